@@ -1,0 +1,43 @@
+// Package atomicfile replaces a file so that a crash at any step leaves the
+// whole old content or the whole new one.
+package atomicfile
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+)
+
+// Write stages data in dir with exactly the mode perm, syncs it, renames it
+// over name (one component) and syncs dir. If check is not nil it runs just
+// before the rename, and its error abandons the write.
+func Write(dir *os.Root, name string, data []byte, perm fs.FileMode, check func() error) error {
+	staged, err := stage(dir, name, perm)
+	if err != nil {
+		return err
+	}
+	defer staged.Cleanup() //nolint:errcheck // the error that matters is returned below
+	if _, err := staged.Write(data); err != nil {
+		return err
+	}
+	if check != nil {
+		// The slow sync goes first, to keep the check close to the rename.
+		if err := staged.Sync(); err != nil {
+			return err
+		}
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	if err := staged.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return SyncDir(dir)
+}
+
+// Leftover reports whether entry looks like a staged copy of name that a
+// killed writer left behind: a dot, the name, and a random 63-bit number.
+func Leftover(name, entry string) bool {
+	number, ok := strings.CutPrefix(entry, "."+name)
+	return ok && len(number) >= 15 && strings.Trim(number, "0123456789") == ""
+}

@@ -1,0 +1,137 @@
+// Package canon resolves links in user space and compares canonical paths.
+//
+// A canonical path is absolute, clean and free of links. Every result here is
+// a hint that a concurrent rename can outdate, so nothing in this package
+// grants access: callers open the result with links forbidden.
+package canon
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const sep = string(filepath.Separator)
+
+// Resolve returns the canonical form of path, which must exist.
+func Resolve(path string) (string, error) {
+	resolved, _, err := Trace(path)
+	return resolved, err
+}
+
+// Trace is Resolve, and also returns the canonical location of each link that
+// it followed. On failure, resolved is the last path that it looked at.
+func Trace(path string) (resolved string, links []string, err error) {
+	if path == "" {
+		return "", nil, &fs.PathError{Op: "resolve", Path: path, Err: fs.ErrNotExist}
+	}
+	abs, err := Abs(path)
+	if err != nil {
+		return "", nil, err
+	}
+	resolved, links, err = trace(abs)
+	if err != nil {
+		err = &fs.PathError{Op: "resolve", Path: path, Err: Cause(err)}
+	}
+	return resolved, links, err
+}
+
+// Cause strips the operation and path from an error of package os.
+func Cause(err error) error {
+	for {
+		switch e := err.(type) { //nolint:errorlint // only the outermost layers are meant
+		case *fs.PathError:
+			err = e.Err
+		case *os.LinkError:
+			err = e.Err
+		default:
+			return err
+		}
+	}
+}
+
+// Join appends name to dir without cleaning, which would change the meaning
+// of ".." after a link.
+func Join(dir, name string) string {
+	switch {
+	case name == ".":
+		return dir
+	case dir != "" && os.IsPathSeparator(dir[len(dir)-1]):
+		return dir + name
+	}
+	return dir + sep + name
+}
+
+// Rel returns path relative to dir, and whether path is dir or lies beneath
+// it. It compares whole components of two clean paths.
+func Rel(dir, path string) (string, bool) {
+	rest, ok := strings.CutPrefix(path, dir)
+	switch {
+	case !ok || dir == "":
+		return "", false
+	case rest == "":
+		return ".", true
+	case strings.HasSuffix(dir, sep):
+		return rest, true
+	}
+	return strings.CutPrefix(rest, sep)
+}
+
+// Within reports whether path is dir or lies beneath it.
+func Within(dir, path string) bool {
+	_, ok := Rel(dir, path)
+	return ok
+}
+
+// Parent returns the parent of a clean absolute path, or "" at the top.
+func Parent(path string) string {
+	top := len(filepath.VolumeName(path)) + 1
+	if len(path) <= top {
+		return ""
+	}
+	return path[:max(strings.LastIndexByte(path, filepath.Separator), top)]
+}
+
+// Broad reports whether the canonical dir is a filesystem's top, home, or a
+// parent of home. It also compares identities, because a volume that ignores
+// case or a bind mount gives one directory several canonical names.
+func Broad(dir, home string) bool {
+	if Parent(dir) == "" || Within(dir, filepath.Clean(home)) {
+		return true
+	}
+	home, err := Resolve(home)
+	if err != nil {
+		return false
+	}
+	for ; home != ""; home = Parent(home) {
+		if Same(dir, home) {
+			return true
+		}
+	}
+	return false
+}
+
+// Same reports whether two canonical paths name one file.
+func Same(a, b string) bool {
+	if a == b {
+		return true
+	}
+	ia, errA := os.Lstat(a)
+	ib, errB := os.Lstat(b)
+	return errA == nil && errB == nil && os.SameFile(ia, ib)
+}
+
+// ExpandHome replaces a leading "~" component with home.
+func ExpandHome(path, home string) string {
+	if path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1]) {
+		return strings.TrimRight(home, sep) + sep + strings.TrimLeft(path[1:], sep+"/")
+	}
+	return path
+}
+
+// ValidName is fs.ValidPath, and also refuses the platform's own separator,
+// which would hide a ".." from that check.
+func ValidName(name string) bool {
+	return fs.ValidPath(name) && (sep == "/" || !strings.ContainsAny(name, sep+":"))
+}

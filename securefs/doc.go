@@ -1,0 +1,36 @@
+// Package securefs confines file access to directories, even while someone
+// renames and relinks the files in them.
+//
+// A path is only a hint here. Access is granted by an open relative to the
+// descriptor of a trusted directory, and each check (type, size, link count)
+// is made on the descriptor that is then used.
+//
+// A [Root] is one directory, with the methods of [os.Root]. A [Set] is an
+// allowlist of directories: it follows links of any kind, says where they
+// lead, and opens a file only if it lies beneath a member.
+//
+// # Back ends
+//
+// On Linux 5.6 and later the kernel confines each open, through openat2 with
+// RESOLVE_BENEATH. Elsewhere, and whenever openat2 is missing or filtered,
+// [os.Root] does, so keep Go patched there. A refusal by one back end is never
+// retried on the other.
+//
+// # What is refused
+//
+// An absolute name, an absolute link or a step above a Root is [ErrEscape].
+// A FIFO, device or socket is [ErrNotRegular] at once, never a hang.
+//
+// # What is not covered
+//
+// Hard links and mount points inside a directory are followed unless
+// [NoHardLinks] or [NoMountCrossing] is given. A caller can learn whether a
+// path outside a Set exists. [os.File.Name] is a path again, and nothing
+// protects a later use of it.
+//
+// # Limits of os.Root that remain
+//
+// Directory handles, changes to names and everything on the portable back end
+// go through os.Root, which cannot pass a directory that it may search but not
+// read (mode 0111).
+package securefs

@@ -1,0 +1,99 @@
+package securefs
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+)
+
+// Backend names the mechanism that confines opens.
+type Backend string
+
+// The back ends.
+const (
+	BackendOpenat2  Backend = "openat2"
+	BackendPortable Backend = "portable"
+)
+
+// An Option changes a [Root] or [Set]. Roots opened from either inherit it.
+type Option func(*config)
+
+// Portable selects the portable back end even where openat2 works.
+func Portable() Option { return func(c *config) { c.portable = true } }
+
+// RequireOpenat2 makes opens fail with [errors.ErrUnsupported] rather than use
+// the portable back end.
+func RequireOpenat2() Option { return func(c *config) { c.requireOpenat2 = true } }
+
+// NoSymlinks refuses to follow any link, with [ErrSymlink]. Links can still be
+// made, examined, renamed and removed.
+func NoSymlinks() Option { return func(c *config) { c.noSymlinks = true } }
+
+// NoMountCrossing refuses to enter a mount point, with [ErrMountCrossing].
+// Only the kernel can see a bind mount, so this implies [RequireOpenat2].
+func NoMountCrossing() Option {
+	return func(c *config) { c.noMounts, c.requireOpenat2 = true, true }
+}
+
+// NoHardLinks refuses to open or change a file that has more than one name,
+// with [ErrHardLink], since another of its names may lie outside.
+func NoHardLinks() Option { return func(c *config) { c.noHardLinks = true } }
+
+// MaxFileSize refuses to open, read whole or write whole a file of more than n
+// bytes, with [ErrTooLarge]. Without it only ReadFile has a limit, of 64 MiB.
+func MaxFileSize(n int64) Option { return func(c *config) { c.maxRead, c.maxSize = n, n } }
+
+// MaxEntries bounds the entries of one ReadDir or Walk. The default is 200,000.
+func MaxEntries(n int) Option { return func(c *config) { c.maxEntries = n } }
+
+// MaxDepth bounds how deep Walk descends. The default is 64.
+func MaxDepth(n int) Option { return func(c *config) { c.maxDepth = n } }
+
+type config struct {
+	portable, requireOpenat2          bool
+	noSymlinks, noMounts, noHardLinks bool
+	maxRead, maxSize                  int64
+	maxEntries, maxDepth              int
+
+	// filtered remembers that openat2 failed. Success is never remembered,
+	// because a filter can arrive at any time.
+	filtered *atomic.Bool
+}
+
+func newConfig(opts []Option) (*config, error) {
+	c := &config{maxRead: 64 << 20, maxSize: 1<<63 - 1, maxEntries: 200_000, maxDepth: 64, filtered: new(atomic.Bool)}
+	for _, opt := range opts {
+		opt(c)
+	}
+	if c.maxSize < 0 || c.maxEntries < 0 || c.maxDepth < 0 {
+		return nil, errors.New("a limit is negative")
+	}
+	if c.noHardLinks && !countsLinks {
+		return nil, fmt.Errorf("this platform cannot count hard links: %w", errors.ErrUnsupported)
+	}
+	return c, c.checkBackend()
+}
+
+// kernel reports whether openat2 is worth trying.
+func (c *config) kernel() bool { return hasOpenat2 && !c.portable && !c.filtered.Load() }
+
+func (c *config) backend() Backend {
+	if c.kernel() && c.probe() {
+		return BackendOpenat2
+	}
+	return BackendPortable
+}
+
+func (c *config) checkBackend() error {
+	if c.requireOpenat2 && c.backend() != BackendOpenat2 {
+		return errNoOpenat2
+	}
+	return nil
+}
+
+// withoutLinks returns a copy of c that follows no link.
+func (c *config) withoutLinks() *config {
+	strict := *c
+	strict.noSymlinks = true
+	return &strict
+}
