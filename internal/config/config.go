@@ -1,0 +1,129 @@
+// Package config finds and reads the layers of configuration that beneath
+// shares with deepagents-code: the managed file, the environment and the user's
+// files. It never looks in a project.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/joho/godotenv"
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/text"
+)
+
+// The variables that carry trust.
+const (
+	EnvPrefix        = "DEEPAGENTS_CODE_"
+	EnvExtraDirs     = EnvPrefix + "EXTRA_SKILLS_DIRS"
+	EnvEnable        = EnvPrefix + "DANGEROUSLY_ENABLE_PROJECT_MCP_SERVERS"
+	EnvDisable       = EnvPrefix + "DISABLED_PROJECT_MCP_SERVERS"
+	EnvLegacyEnabled = EnvPrefix + "ENABLED_PROJECT_MCP_SERVERS"
+)
+
+// Home returns home, or the user's home directory if that is empty.
+func Home(home string) (string, error) {
+	if home == "" {
+		var err error
+		if home, err = os.UserHomeDir(); err != nil {
+			return "", fmt.Errorf("cannot find the home directory: %w", err)
+		}
+	}
+	if !filepath.IsAbs(home) {
+		return "", fmt.Errorf("the home directory %q is not an absolute path", home)
+	}
+	return filepath.Clean(home), nil
+}
+
+// Layers says where configuration comes from.
+type Layers struct {
+	Home      string
+	Managed   string
+	LookupEnv func(string) (string, bool)
+}
+
+// New fills in the default for each empty argument.
+func New(home, managed string, lookupEnv func(string) (string, bool)) (Layers, error) {
+	home, err := Home(home)
+	if err == nil && managed == "" {
+		managed, err = managedPath()
+	}
+	if lookupEnv == nil {
+		lookupEnv = os.LookupEnv
+	}
+	return Layers{home, managed, lookupEnv}, err
+}
+
+// UserConfig is the path of the user's config.toml.
+func (l Layers) UserConfig() string { return filepath.Join(l.Home, ".deepagents", "config.toml") }
+
+// UserEnv is the path of the user's .env.
+func (l Layers) UserEnv() string { return filepath.Join(l.Home, ".deepagents", ".env") }
+
+// Dotenv returns the variables of the user's .env.
+func (l Layers) Dotenv() (map[string]string, error) {
+	return parseFile(l.UserEnv(), ParseDotenv)
+}
+
+// ReadTOML returns the tables of a file, which are empty if it is absent.
+func ReadTOML(path string) (map[string]any, error) { return parseFile(path, ParseTOML) }
+
+func parseFile[T any](path string, parse func([]byte) (T, error)) (parsed T, err error) {
+	raw, err := statefile.Read(path)
+	if err != nil {
+		return parsed, err
+	}
+	if parsed, err = parse(raw); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return parsed, err
+}
+
+// ParseDotenv reads the lines of a .env file. Its errors never quote the file.
+func ParseDotenv(raw []byte) (map[string]string, error) {
+	decoded, err := text.Decode(raw)
+	if err != nil {
+		return nil, err
+	}
+	vars, err := godotenv.UnmarshalBytes(append(decoded, '\n'))
+	switch {
+	case err == nil:
+		return vars, nil
+	case strings.Contains(err.Error(), "unterminated"):
+		return nil, errors.New("a quoted value is not closed")
+	}
+	// The parser names no line, but quotes the file from that line to its end.
+	rest := strings.Count(strings.ReplaceAll(err.Error(), `\\`, ""), `\n`)
+	line := max(strings.Count(string(decoded), "\n")+2-rest, 1)
+	return nil, fmt.Errorf("near line %d: expected NAME=value", line)
+}
+
+// ParseTOML decodes into maps, because struct fields would match keys in any
+// letter case. Its errors never quote the file.
+func ParseTOML(raw []byte) (map[string]any, error) {
+	decoded, err := text.Decode(raw)
+	if err != nil || !utf8.Valid(decoded) {
+		return nil, errors.New("is not UTF-8 text")
+	}
+	tables := map[string]any{}
+	if err = toml.Unmarshal(decoded, &tables); err == nil {
+		return tables, nil
+	}
+	cause := "invalid TOML syntax"
+	if message := err.Error(); strings.Contains(message, "already") || strings.Contains(message, "redefine") {
+		cause = "a key or table is defined twice"
+	} else if strings.Contains(message, "escape") {
+		cause = "invalid escape in a string (write a Windows path in single quotes)"
+	}
+	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := at.Position()
+		return nil, fmt.Errorf("line %d, column %d: %s", line, column, cause)
+	}
+	return nil, errors.New(cause)
+}

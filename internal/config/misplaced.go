@@ -1,0 +1,43 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+// Misplaced returns the dotted path of a key that was meant as table.key but is
+// not: it is in another letter case, has hyphens, or sits in another table. It
+// returns "" if there is none. Ignoring such a key would silently drop a
+// restriction.
+func Misplaced(tables map[string]any, table string, keys ...string) string {
+	var first string
+	path := make([]string, 0, 8)
+	var visit func(value any)
+	visit = func(value any) {
+		switch value := value.(type) {
+		case []any:
+			for _, item := range value {
+				visit(item)
+			}
+		case map[string]any:
+			for name, child := range value {
+				path = append(path, name)
+				right := len(path) == 2 && path[0] == table && slices.Contains(keys, name)
+				if !right && slices.ContainsFunc(keys, func(key string) bool { return resembles(name, key) }) {
+					if where := strings.Join(path, "."); first == "" || where < first {
+						first = where
+					}
+				}
+				visit(child)
+				path = path[:len(path)-1]
+			}
+		}
+	}
+	visit(tables)
+	return first
+}
+
+func resembles(name, key string) bool {
+	name = strings.TrimSpace(name[strings.LastIndexByte(name, '.')+1:]) // "mcp.key" quoted is one key
+	return len(name) >= len(key) && strings.EqualFold(strings.ReplaceAll(name, "-", "_"), key)
+}

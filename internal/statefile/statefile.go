@@ -1,0 +1,214 @@
+// Package statefile reads and rewrites the user's own state: the trust store
+// and config.toml. These live where the user chose, so links are followed.
+package statefile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/beneath/beneath/internal/atomicfile"
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/securefs"
+)
+
+// MaxSize is the largest state file that is read or written.
+const MaxSize = 16 << 20
+
+const (
+	lockTimeout = 10 * time.Second
+	maxAttempts = 5
+)
+
+var (
+	errDangling = errors.New("is or lies behind a link whose target is missing")
+	errConflict = errors.New("another program keeps changing it")
+	errReadOnly = errors.New("is read-only")
+)
+
+// Read returns the content of a regular file, or nil if there is none. A
+// dangling link is an error, since the file that was meant cannot be read.
+func Read(path string) ([]byte, error) {
+	data, err := read(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, canon.Cause(err))
+	}
+	return data, nil
+}
+
+func read(path string) ([]byte, error) {
+	for attempt := 1; ; attempt++ {
+		target, err := locate(path)
+		if target == "" {
+			return nil, err
+		}
+		set, err := securefs.NewCanonicalSet([]string{filepath.Dir(target)}, securefs.MaxFileSize(MaxSize))
+		if err != nil {
+			return nil, err
+		}
+		data, _, err := set.ReadFile(target)
+		if !busy(err) || attempt == 100 {
+			return data, err
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+// locate returns where path leads, or "" if it is simply absent.
+func locate(path string) (string, error) {
+	target, err := canon.Resolve(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
+			return "", err
+		}
+		return target, nil
+	}
+	// The nearest name that exists must be a directory that can be reached.
+	for near := filepath.Clean(path); near != ""; near = canon.Parent(near) {
+		if _, err := os.Lstat(near); err == nil {
+			if _, err := canon.Resolve(near); err != nil {
+				return "", errDangling
+			}
+			break
+		}
+	}
+	return "", nil
+}
+
+// A Change maps the file's content (nil if absent), or the error that reading
+// it gave, to the new content. It returns nil to leave the file alone, and may
+// be called again if another program got in between.
+type Change func(old []byte, readErr error) ([]byte, error)
+
+// Update applies change under a lock that holds across processes. If path is a
+// link its target is written. A new file gets mode 0600; so does an existing
+// one if private is set.
+func Update(path string, private bool, change Change) error {
+	// A change that does nothing must not need a directory or a lock.
+	if old, err := Read(path); old == nil && err == nil {
+		if data, err := change(nil, nil); data == nil {
+			return err
+		}
+		if err := mkdirDurable(filepath.Dir(path)); err != nil {
+			return err
+		}
+	}
+	unlock, err := lock(path+".lock", lockTimeout)
+	if err != nil {
+		return fmt.Errorf("lock %s: %w", path, canon.Cause(err))
+	}
+	defer unlock()
+	for attempt := 1; ; attempt++ {
+		old, readErr := Read(path)
+		data, err := change(old, readErr)
+		if err != nil || data == nil {
+			return err
+		}
+		err = replace(path, data, private, func() error {
+			// deepagents-code and editors take no lock.
+			now, err := Read(path)
+			if (err == nil) != (readErr == nil) || !bytes.Equal(now, old) {
+				return errConflict
+			}
+			return nil
+		})
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, errConflict) || attempt == maxAttempts {
+			return fmt.Errorf("write %s: %w", path, canon.Cause(err))
+		}
+	}
+}
+
+// mkdirDurable is os.MkdirAll, and syncs the parent of each directory it makes.
+func mkdirDurable(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || canon.Parent(dir) == "" {
+		return err
+	}
+	if err := mkdirDurable(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	parent, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return atomicfile.SyncDir(parent)
+}
+
+func replace(path string, data []byte, private bool, unchanged func() error) error {
+	if len(data) > MaxSize {
+		return fmt.Errorf("%w: the limit is %d bytes", securefs.ErrTooLarge, MaxSize)
+	}
+	target, err := locate(path)
+	if err != nil {
+		return err
+	}
+	if target == "" {
+		target = path
+	}
+	dir, err := os.OpenRoot(filepath.Dir(target))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	name, perm := filepath.Base(target), fs.FileMode(0o600)
+	if info, err := dir.Lstat(name); err == nil {
+		switch {
+		case !info.Mode().IsRegular():
+			return securefs.ErrNotRegular
+		case info.Mode()&0o200 == 0:
+			return fmt.Errorf("%s %w", target, errReadOnly)
+		case !private:
+			perm = info.Mode().Perm()
+		}
+	}
+	sweep(dir, name)
+	return atomicfile.Write(dir, name, data, perm, unchanged)
+}
+
+// sweep removes what killed writers staged. The lock shows that none is alive.
+func sweep(dir *os.Root, name string) {
+	entries, _ := fs.ReadDir(dir.FS(), ".")
+	for _, e := range entries {
+		if atomicfile.Leftover(name, e.Name()) {
+			_ = dir.Remove(e.Name()) // litter is no reason to fail a write
+		}
+	}
+}
+
+// lock takes the lock on a file of its own, since one on the data file would
+// be void after the rename. That file is never deleted, and the system drops
+// the lock when its holder dies.
+func lock(path string, timeout time.Duration) (unlock func(), err error) {
+	dir, err := securefs.OpenRoot(filepath.Dir(path), securefs.NoSymlinks())
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	f, err := dir.OpenFile(filepath.Base(path), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(timeout); ; time.Sleep(2 * time.Millisecond) {
+		held, err := tryLock(f)
+		if held {
+			return func() { release(f); f.Close() }, nil
+		}
+		if err == nil && time.Now().After(deadline) {
+			err = fmt.Errorf("another process has held %s for %v", path, timeout)
+		}
+		if err != nil {
+			f.Close()
+			return nil, err
+		}
+	}
+}

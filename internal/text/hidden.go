@@ -1,0 +1,94 @@
+package text
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	joiner    = '\u200d'
+	blackFlag = "\U0001F3F4"
+)
+
+// flags are the only emoji that Unicode builds from tag characters.
+var flags = [...]string{tagged("gbeng"), tagged("gbsct"), tagged("gbwls")}
+
+func tagged(region string) string {
+	return blackFlag + strings.Map(func(r rune) rune { return r + 0xE0000 }, region+"\x7f")
+}
+
+// flagLen returns the length of the flag that s starts with, or 0.
+func flagLen(s string) int {
+	if s[0] != blackFlag[0] {
+		return 0
+	}
+	for _, flag := range flags {
+		if strings.HasPrefix(s, flag) {
+			return len(flag)
+		}
+	}
+	return 0
+}
+
+func isTagOrBidi(r rune) bool {
+	return r >= 0xE0000 && r <= 0xE007F || unicode.Is(unicode.Bidi_Control, r)
+}
+
+// hiddenAt reports whether r, the n bytes at s[i], takes no room and is no
+// part of an emoji.
+func hiddenAt(s string, i int, r rune, n int) bool {
+	if r < utf8.RuneSelf {
+		return false
+	}
+	before, _ := utf8.DecodeLastRuneInString(s[:i])
+	switch {
+	case r == joiner:
+		after, _ := utf8.DecodeRuneInString(s[i+n:])
+		return !pictograph(after) || !pictograph(before) && before != '\ufe0f'
+	case unicode.Is(unicode.Variation_Selector, r):
+		// One picks a glyph. A run of them carries data.
+		return unicode.Is(unicode.Variation_Selector, before)
+	}
+	return isTagOrBidi(r) || r == '\u200b' || r == '\u200c' || r == '\u180e' || r == '\ufeff' ||
+		r >= '\u2060' && r <= '\u206f'
+}
+
+func pictograph(r rune) bool {
+	return r >= 0x1F000 && r <= 0x1FAFF || r >= 0x2190 && r <= 0x2BFF
+}
+
+// DropHidden removes tag, bidi and zero-width characters. Emoji stay whole.
+func DropHidden(s string) string {
+	var b strings.Builder
+	kept := 0
+	for i := 0; i < len(s); {
+		r, n := utf8.DecodeRuneInString(s[i:])
+		if flag := flagLen(s[i:]); flag > 0 {
+			n = flag
+		} else if hiddenAt(s, i, r, n) {
+			b.WriteString(s[kept:i])
+			kept = i + n
+		}
+		i += n
+	}
+	if kept == 0 {
+		return s
+	}
+	return b.String() + s[kept:]
+}
+
+// IndexTagOrBidi returns the offset of the first tag or bidi character in s
+// that is no part of a flag, or -1.
+func IndexTagOrBidi(s string) int {
+	for i := 0; i < len(s); {
+		r, n := utf8.DecodeRuneInString(s[i:])
+		if flag := flagLen(s[i:]); flag > 0 {
+			n = flag
+		} else if r >= utf8.RuneSelf && isTagOrBidi(r) {
+			return i
+		}
+		i += n
+	}
+	return -1
+}

@@ -1,0 +1,177 @@
+package trust
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/beneath/beneath/internal/text"
+)
+
+const formatVersion = 1
+
+// A document is the store as a syntax tree, so that a rewrite keeps the order
+// and the exact text of everything that it does not change.
+type document struct{ top, dirs *hujson.Object }
+
+func newDocument() *document {
+	doc := &document{new(hujson.Object), new(hujson.Object)}
+	set(doc.top, "version", hujson.Int(formatVersion))
+	set(doc.top, "dirs", doc.dirs)
+	return doc
+}
+
+func parseDocument(raw []byte) (*document, error) {
+	data, err := text.Decode(raw)
+	if err != nil || !utf8.Valid(data) {
+		return nil, errors.New("is not UTF-8 text")
+	}
+	// deepagents-code reads only standard JSON, and this also bounds nesting.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("line %d: invalid JSON", 1+bytes.Count(data[:syntax.Offset], []byte("\n")))
+	}
+	tree, err := hujson.Parse(data)
+	top, ok := tree.Value.(*hujson.Object)
+	if err != nil || !ok {
+		return nil, errors.New("is not a JSON object")
+	}
+	version, err := field(top, "version")
+	if err != nil {
+		return nil, err
+	}
+	if version != nil && version.Kind() != 'n' {
+		literal, _ := version.(hujson.Literal)
+		if n, err := strconv.Atoi(string(literal)); err != nil {
+			return nil, errors.New(`"version" is not an integer`)
+		} else if n > formatVersion {
+			return nil, fmt.Errorf("has version %d, and this release reads up to %d", n, formatVersion)
+		}
+	}
+	dirs, err := field(top, "dirs")
+	if err != nil {
+		return nil, err
+	}
+	if dirs == nil {
+		dirs = new(hujson.Object)
+		set(top, "dirs", dirs)
+	}
+	if dirs, ok := dirs.(*hujson.Object); ok {
+		return &document{top, dirs}, nil
+	}
+	return nil, errors.New(`"dirs" is not an object`)
+}
+
+func nameOf(m hujson.ObjectMember) string { return stringOf(m.Name.Value) }
+
+// stringOf returns the value of a JSON string, or "" for anything else.
+func stringOf(v hujson.ValueTrimmed) string {
+	literal, ok := v.(hujson.Literal)
+	switch {
+	case !ok || literal.Kind() != '"':
+		return ""
+	case bytes.IndexByte(literal, '\\') < 0:
+		return string(literal[1 : len(literal)-1])
+	}
+	return literal.String()
+}
+
+// field returns the member name of o, or nil. A repeated name or one in
+// another letter case is ambiguous.
+func field(o *hujson.Object, name string) (hujson.ValueTrimmed, error) {
+	var found hujson.ValueTrimmed
+	for _, m := range o.Members {
+		switch key := nameOf(m); {
+		case !strings.EqualFold(key, name):
+		case key != name:
+			return nil, fmt.Errorf("%q is in the wrong letter case", name)
+		case found != nil:
+			return nil, fmt.Errorf("%q appears twice", name)
+		default:
+			found = m.Value.Value
+		}
+	}
+	return found, nil
+}
+
+// set gives o exactly one member of this name.
+func set(o *hujson.Object, name string, value hujson.ValueTrimmed) {
+	member := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{Value: value}}
+	same := func(m hujson.ObjectMember) bool { return strings.EqualFold(nameOf(m), name) }
+	at := slices.IndexFunc(o.Members, same)
+	if at < 0 {
+		at = len(o.Members)
+	}
+	o.Members = slices.Insert(slices.DeleteFunc(o.Members, same), at, member)
+}
+
+func (d *document) entries() []Entry {
+	entries := make([]Entry, len(d.dirs.Members))
+	for i, m := range d.dirs.Members {
+		e := &entries[i]
+		e.Dir = nameOf(m)
+		fields, ok := m.Value.Value.(*hujson.Object)
+		if !ok {
+			continue
+		}
+		when, _ := field(fields, "trusted_at") // only ever shown
+		e.TrustedAt = stringOf(when)
+		pin, err := field(fields, "pin")
+		if pin == nil && err == nil {
+			continue
+		}
+		e.Pin = new(Manifest)
+		if err == nil {
+			err = e.Pin.decode(hujson.Value{Value: pin}.Pack())
+		}
+		if err != nil {
+			e.Pin, e.PinErr = new(Manifest), fmt.Errorf("the pin cannot be read: %w", err)
+		}
+	}
+	return entries
+}
+
+// put records an approval of dir, in every entry that already names it.
+func (d *document) put(dir, when string, pin *Manifest) {
+	names := func(m hujson.ObjectMember) bool { return trimSlash(nameOf(m)) == dir }
+	if !slices.ContainsFunc(d.dirs.Members, names) {
+		d.dirs.Members = append(d.dirs.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(dir)}})
+	}
+	for i, m := range d.dirs.Members {
+		if !names(m) {
+			continue
+		}
+		fields, ok := m.Value.Value.(*hujson.Object)
+		if !ok {
+			fields = new(hujson.Object)
+			d.dirs.Members[i].Value.Value = fields
+		}
+		set(fields, "trusted_at", hujson.String(when))
+		if pin != nil {
+			set(fields, "pin", hujson.Literal(pin.encode()))
+		}
+	}
+	set(d.top, "version", hujson.Int(formatVersion))
+}
+
+func (d *document) remove(match func(key string) bool) bool {
+	before := len(d.dirs.Members)
+	d.dirs.Members = slices.DeleteFunc(d.dirs.Members, func(m hujson.ObjectMember) bool { return match(nameOf(m)) })
+	return len(d.dirs.Members) < before
+}
+
+func (d *document) encode() ([]byte, error) {
+	tree := hujson.Value{Value: d.top}
+	tree.Minimize() // a removed member can leave a trailing comma
+	var out bytes.Buffer
+	if err := json.Indent(&out, tree.Pack(), "", "  "); err != nil {
+		return nil, err
+	}
+	return append(out.Bytes(), '\n'), nil
+}

@@ -1,0 +1,99 @@
+package trust
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// A Manifest describes the content of a directory. Package skills makes them.
+type Manifest struct {
+	// Digest is "sha256:" and the SHA-256, in hex, of each file in turn as its
+	// digest, a space, its size in decimal, a space, its path and a NUL.
+	Digest string `json:"digest"`
+	Files  []File `json:"files"` // sorted by Path, bytewise
+}
+
+// A File is one file of a [Manifest].
+type File struct {
+	Path   string `json:"path"` // relative, with forward slashes
+	Size   int64  `json:"size"`
+	Digest string `json:"digest"` // "sha256:" and 64 lower-case hex digits
+}
+
+// NewManifest returns the manifest of files.
+func NewManifest(files []File) Manifest {
+	files = append([]File{}, files...)
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	whole := sha256.New()
+	for _, f := range files {
+		fmt.Fprintf(whole, "%s %d %s\x00", f.Digest, f.Size, f.Path)
+	}
+	return Manifest{Digest: fmt.Sprintf("sha256:%x", whole.Sum(nil)), Files: files}
+}
+
+// A Change is one difference between two manifests.
+type Change struct {
+	Path string     `json:"path"`
+	Kind ChangeKind `json:"kind"`
+}
+
+// ChangeKind says what happened to a file.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified"
+	Removed  ChangeKind = "removed"
+)
+
+// Diff returns what changed from m to now, sorted by path.
+func (m Manifest) Diff(now Manifest) []Change {
+	before := make(map[string]File, len(m.Files))
+	for _, f := range m.Files {
+		before[f.Path] = f
+	}
+	var changes []Change
+	for _, f := range now.Files {
+		if old, ok := before[f.Path]; !ok {
+			changes = append(changes, Change{f.Path, Added})
+		} else if old != f {
+			changes = append(changes, Change{f.Path, Modified})
+		}
+		delete(before, f.Path)
+	}
+	for path := range before {
+		changes = append(changes, Change{path, Removed})
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes
+}
+
+func (m *Manifest) validate() error {
+	for i, f := range m.Files {
+		if !fs.ValidPath(f.Path) || i > 0 && m.Files[i-1].Path >= f.Path {
+			return errors.New("its paths are not relative, sorted and unique")
+		}
+	}
+	if NewManifest(m.Files).Digest != m.Digest {
+		return errors.New("its digest does not match its files")
+	}
+	return nil
+}
+
+func (m *Manifest) decode(data []byte) error {
+	if json.Unmarshal(data, m) != nil {
+		return errors.New("it is not a manifest")
+	}
+	return m.validate()
+}
+
+func (m *Manifest) encode() []byte {
+	data, _ := json.Marshal(m) //nolint:errchkjson // strings and integers cannot fail
+	return data
+}
