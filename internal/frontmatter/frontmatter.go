@@ -1,0 +1,287 @@
+// Package frontmatter reads the YAML at the top of a SKILL.md as people really
+// write it, and notes each liberty that it took.
+package frontmatter
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/beneath/beneath/internal/text"
+)
+
+// Limits of the Agent Skills specification, in characters.
+const (
+	maxName          = 64
+	maxDescription   = 1024
+	maxCompatibility = 500
+)
+
+// A Kind sorts notes.
+type Kind int
+
+// The kinds of note.
+const (
+	Repaired Kind = iota // the YAML was not read as a strict parser would
+	Hidden               // invisible characters were dropped
+	BadName
+	BadField
+	Pedantic // departs from the specification, harmlessly
+)
+
+// A Note is a departure from the specification that did not stop the read.
+type Note struct {
+	Kind    Kind
+	Message string
+}
+
+// A Doc is parsed frontmatter.
+type Doc struct {
+	Name, Description      string
+	License, Compatibility string
+	Metadata               map[string]any
+	AllowedTools           []string
+	DisableModelInvocation bool
+	Fields                 map[string]any // every key; scalars are their source text
+	Notes                  []Note         // all but those that Check adds
+
+	late bool // blank lines came first
+}
+
+func (d *Doc) note(kind Kind, format string, args ...any) {
+	d.Notes = append(d.Notes, Note{kind, fmt.Sprintf(format, args...)})
+}
+
+// Parse reads the block. Only a missing description or unreadable YAML fails.
+func (b Block) Parse() (*Doc, error) {
+	if !utf8.ValidString(b.YAML) {
+		return nil, errors.New("frontmatter is not UTF-8 text; save the file as UTF-8")
+	}
+	d := &Doc{late: b.line > 1}
+	source := b.YAML
+	node, err := parseMap(source)
+	if err != nil {
+		var again error
+		source = requote(source)
+		if node, again = parseMap(source); again != nil {
+			return nil, b.explain(err)
+		}
+		d.note(Repaired, "%v; read as text", b.explain(err))
+	}
+	c := newConverter(source)
+	if d.Fields, err = c.mapping(node, 0); err != nil {
+		return nil, err
+	}
+	if c.duplicate > 0 {
+		d.note(Repaired, "line %d: a key is repeated; its last value counts", b.line+c.duplicate)
+	}
+	d.rescueDescription(source, node)
+	return d, d.readFields()
+}
+
+// rescueDescription keeps an unquoted description whole where YAML would take
+// part of it for a comment, a tag, an anchor or a list.
+func (d *Doc) rescueDescription(source string, top *yaml.Node) {
+	var value *yaml.Node
+	for i := 0; i+1 < len(top.Content); i += 2 {
+		if top.Content[i].Value == "description" {
+			value = top.Content[i+1]
+		}
+	}
+	const quoted = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
+	if value == nil || value.Style&quoted != 0 || value.Kind == yaml.AliasNode {
+		return
+	}
+	eaten := value.Style&yaml.FlowStyle != 0 || value.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(value.Tag, "!!") ||
+		value.Anchor != "" && !strings.Contains(source, "*"+value.Anchor) ||
+		value.Kind == yaml.MappingNode // "Use when: ..." on the next line
+	if !eaten && !strings.Contains(source, "#") {
+		return
+	}
+	for _, entry := range slices.Backward(entries(source)) {
+		key, whole, _ := asText(entry)
+		if key != "description" {
+			continue
+		}
+		// A comment on the key's line, above the text, is only a comment.
+		tail := strings.Contains(whole, " #") || strings.Contains(whole, "\t#")
+		if strings.HasPrefix(whole, "#") {
+			tail = value.Value == ""
+		}
+		if eaten || tail {
+			d.Fields["description"] = whole
+			d.note(Repaired, "the description needs quotes, or other YAML readers will lose part of it")
+		}
+		return
+	}
+}
+
+func (d *Doc) readFields() error {
+	switch value := d.Fields["description"].(type) {
+	case string:
+		d.Description = d.visible("description", value)
+	case nil:
+	default:
+		return errors.New(`"description" is not text`)
+	}
+	if d.Description == "" {
+		return errors.New(`frontmatter has no "description"`)
+	}
+	d.Name = d.visible("name", d.text("name"))
+	d.License = d.text("license")
+	d.Compatibility = d.text("compatibility")
+	d.checkLength("description", d.Description, maxDescription)
+	d.checkLength("compatibility", d.Compatibility, maxCompatibility)
+
+	switch value := d.Fields["metadata"].(type) {
+	case map[string]any:
+		d.Metadata = value
+	case nil:
+	default:
+		d.note(BadField, `"metadata" is not a map; ignored`)
+	}
+	d.readTools(d.Fields["allowed-tools"])
+
+	switch strings.ToLower(d.text("disable-model-invocation")) {
+	case "", "false", "no", "n", "off", "0":
+	case "true", "yes", "y", "on", "1":
+		d.DisableModelInvocation = true
+	default:
+		d.DisableModelInvocation = true
+		d.note(BadField, `"disable-model-invocation" is neither true nor false; taken as true`)
+	}
+	for key := range d.Fields {
+		if known := strings.ReplaceAll(strings.ToLower(key), "_", "-"); known != key && isKnown(known) {
+			d.note(BadField, "%q is ignored; the key is spelled %q", key, known)
+		}
+	}
+	slices.SortStableFunc(d.Notes, func(a, b Note) int { return strings.Compare(a.Message, b.Message) })
+	return nil
+}
+
+var specKeys = []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
+
+func isKnown(key string) bool {
+	return slices.Contains(specKeys, key) || key == "disable-model-invocation"
+}
+
+func (d *Doc) text(key string) string {
+	value, ok := d.Fields[key].(string)
+	if !ok && d.Fields[key] != nil {
+		d.note(BadField, "%q is not text; ignored", key)
+	}
+	return strings.TrimSpace(value)
+}
+
+// visible drops hidden characters from a field, in Fields too.
+func (d *Doc) visible(key, value string) string {
+	shown := text.DropHidden(value)
+	if len(shown) != len(value) {
+		d.Fields[key] = shown
+		d.note(Hidden, "invisible characters were dropped from the %s", key)
+	}
+	return strings.TrimSpace(shown)
+}
+
+func (d *Doc) checkLength(key, value string, limit int) {
+	if n := utf8.RuneCountInString(value); n > limit {
+		d.note(BadField, "the %s has %d characters; the specification allows %d", key, n, limit)
+	}
+}
+
+func (d *Doc) readTools(value any) {
+	switch value := value.(type) {
+	case nil:
+	case string:
+		d.AllowedTools = splitTools(value)
+	case []any:
+		for _, item := range value {
+			if tool, ok := item.(string); !ok {
+				d.note(BadField, `an item of "allowed-tools" is not text; ignored`)
+			} else if tool = strings.TrimSpace(tool); tool != "" {
+				d.AllowedTools = append(d.AllowedTools, tool)
+			}
+		}
+	default:
+		d.note(BadField, `"allowed-tools" is neither text nor a list; ignored`)
+	}
+}
+
+// splitTools splits on commas and spaces outside parentheses.
+func splitTools(list string) []string {
+	if strings.HasPrefix(list, "[") && strings.HasSuffix(list, "]") {
+		list = list[1 : len(list)-1] // a broken list that was read as text
+	}
+	var tools []string
+	start, depth := 0, 0
+	for i, r := range list + "," {
+		switch {
+		case r == '(':
+			depth++
+		case r == ')':
+			depth = max(depth-1, 0)
+		case i == len(list), depth == 0 && (r == ',' || unicode.IsSpace(r)):
+			if tool := list[start:i]; tool != "" && tool != "-" {
+				tools = append(tools, tool)
+			}
+			start = i + utf8.RuneLen(r)
+		}
+	}
+	return tools
+}
+
+// ValidName reports whether name follows the specification.
+func ValidName(name string) bool {
+	name = norm.NFKC.String(name)
+	return name != "" && utf8.RuneCountInString(name) <= maxName &&
+		name[0] != '-' && name[len(name)-1] != '-' && !strings.Contains(name, "--") &&
+		!strings.ContainsFunc(name, func(r rune) bool {
+			return r != '-' && !unicode.IsDigit(r) && (!unicode.IsLetter(r) || unicode.ToLower(r) != r)
+		})
+}
+
+// Check returns every note on the document, given the names that its folder
+// goes by. Pedantic ones come only if strict is set.
+func (d *Doc) Check(strict bool, folders ...string) []Note {
+	all := Doc{Notes: slices.Clip(d.Notes)}
+	if d.Name == "" {
+		all.note(BadName, `frontmatter has no "name"; the folder's name is used`)
+	} else {
+		if !ValidName(d.Name) {
+			all.note(BadName, "a name should be at most %d lower-case letters and digits, joined by single hyphens", maxName)
+		}
+		if !slices.ContainsFunc(folders, func(f string) bool { return norm.NFKC.String(f) == norm.NFKC.String(d.Name) }) {
+			all.note(BadName, "the name %q differs from the folder's", d.Name)
+		}
+	}
+	if !strict {
+		return all.Notes
+	}
+	if d.late {
+		all.note(Pedantic, "blank lines come before the frontmatter")
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.Fields)) {
+		if !slices.Contains(specKeys, key) {
+			all.note(Pedantic, "%q is not a key of the specification", key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.Metadata)) {
+		if _, ok := d.Metadata[key].(string); !ok {
+			all.note(Pedantic, "metadata %q is not text", key)
+		}
+	}
+	if _, list := d.Fields["allowed-tools"].([]any); list {
+		all.note(Pedantic, `"allowed-tools" is a list, not text separated by spaces`)
+	}
+	if _, set := d.Fields["compatibility"]; set && d.Compatibility == "" {
+		all.note(Pedantic, `"compatibility" is empty`)
+	}
+	return all.Notes
+}

@@ -1,0 +1,82 @@
+package frontmatter
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/securefs"
+)
+
+// ErrShort reports that the head of a file ends before its frontmatter does.
+var ErrShort = errors.New("frontmatter goes on")
+
+// Text decodes a SKILL.md and gives its lines Unix endings.
+func Text(raw []byte) (string, error) {
+	decoded, err := text.Decode(raw)
+	if bytes.IndexByte(decoded, '\r') >= 0 {
+		decoded = bytes.ReplaceAll(bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	return string(decoded), err
+}
+
+// A Block is the YAML between the two "---" lines.
+type Block struct {
+	YAML string
+	line int // of the opening "---"
+}
+
+// Split finds the frontmatter, of at most limit bytes, at the start of a text.
+// whole says that the text is all of the file; if not, the error can be ErrShort.
+func Split(content string, whole bool, limit int) (block Block, body string, err error) {
+	start, at := -1, 0
+	for line := range strings.Lines(content) {
+		if at-max(start, 0) > limit {
+			break
+		}
+		if !whole && !strings.HasSuffix(line, "\n") {
+			if len(line) > limit { // else it may yet prove to be a "---" line
+				at += len(line)
+			}
+			break
+		}
+		switch bare := strings.TrimRight(line, " \t\n\u00a0"); {
+		case start >= 0 && bare == "---":
+			block.YAML = content[start:at]
+			return block, content[at+len(line):], nil
+		case start >= 0:
+		case bare == "---":
+			start = at + len(line)
+			block.line++
+		case bare == "":
+			block.line++
+		default:
+			return Block{}, "", notOpened(content, whole)
+		}
+		at += len(line)
+	}
+	switch {
+	case start >= 0 && at-start > limit:
+		return Block{}, "", fmt.Errorf("frontmatter is %w: the limit is %d bytes", securefs.ErrTooLarge, limit)
+	case !whole && (start >= 0 || at <= limit):
+		return Block{}, "", ErrShort
+	case start < 0:
+		return Block{}, "", notOpened(content, whole)
+	}
+	return Block{}, "", errors.New(`frontmatter has no closing "---" line`)
+}
+
+func notOpened(content string, whole bool) error {
+	trimmed := strings.TrimSpace(content)
+	switch {
+	case trimmed == "" && whole:
+		return errors.New("the file is empty")
+	case strings.ContainsRune(trimmed, 0):
+		return errors.New("the file is binary, or UTF-16 with no byte-order mark; save it as UTF-8")
+	case whole && !strings.Contains(trimmed, "\n") && strings.HasSuffix(strings.ToLower(trimmed), ".md"):
+		return errors.New("the file holds only a path: Git checked a link out as text (see core.symlinks)")
+	}
+	return errors.New(`no frontmatter: the file must start with a "---" line`)
+}

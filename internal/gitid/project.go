@@ -1,0 +1,84 @@
+// Package gitid works out which project a directory belongs to and which
+// repository that is a worktree of. It reads Git's files and never runs git.
+package gitid
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/securefs"
+)
+
+// maxPointer is the largest pointer file that is believed.
+const maxPointer = 4 << 10
+
+// Project returns the canonical project of dir: its nearest ancestor with a
+// .git directory or pointer file, else dir itself. Home and its parents are
+// never a project; for them it returns "".
+func Project(dir, home string) (string, error) {
+	if dir == "" {
+		dir = "."
+	}
+	start, err := canon.Resolve(dir)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Lstat(start); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s: %w", dir, syscall.ENOTDIR)
+	}
+	if canon.Broad(start, home) {
+		return "", nil
+	}
+	for at := start; !canon.Broad(at, home); at = canon.Parent(at) {
+		if info, err := os.Stat(canon.Join(at, ".git")); err == nil && info.IsDir() {
+			return at, nil
+		}
+		if _, ok := pointer(at, ".git", "gitdir:"); ok {
+			return at, nil
+		}
+	}
+	return start, nil
+}
+
+// pointer returns what follows prefix in a small regular file in the canonical
+// dir, less one line ending.
+func pointer(dir, name, prefix string) (string, bool) {
+	set, err := securefs.NewCanonicalSet([]string{dir}, securefs.NoSymlinks(), securefs.MaxFileSize(maxPointer))
+	if err != nil {
+		return "", false
+	}
+	data, _, err := set.ReadFile(canon.Join(dir, name))
+	if err != nil {
+		return "", false
+	}
+	line := strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r")
+	return strings.CutPrefix(strings.TrimLeft(line, " \t"), prefix)
+}
+
+// IsGitDir reports whether a volume that ignores case, and like HFS+ ignores
+// format characters, would take name for ".git".
+func IsGitDir(name string) bool {
+	if name == "" || name[0] != '.' && name[0] < unicode.MaxASCII {
+		return false
+	}
+	return strings.EqualFold(".git", strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, name))
+}
+
+// EntersGit reports whether a component of path is a Git directory's name.
+func EntersGit(path string) bool {
+	for part := range strings.SplitSeq(path, string(os.PathSeparator)) {
+		if IsGitDir(part) {
+			return true
+		}
+	}
+	return false
+}

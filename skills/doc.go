@@ -1,0 +1,29 @@
+// Package skills finds and loads Agent Skills (folders with a SKILL.md) and
+// reads nothing outside the directories that the user trusts, even while
+// someone swaps links under it.
+//
+// [DefaultOptions] gives the usual roots for a working directory, [Discover]
+// builds a [Catalog] from them, and [Catalog.Load] returns a skill's text.
+//
+// # The allowlist
+//
+// A file is read only if it lies beneath a root, an extra directory or a
+// directory approved in the [trust.Store]. A link to a skill anywhere else
+// becomes a [CodeNeedsApproval] diagnostic: show its Target to the user, record
+// the answer with [trust.Store.Trust] or [Catalog.AllowOnce], and call
+// [Catalog.Refresh].
+//
+// # Fences
+//
+// Project and plugin roots are someone else's choice, so each has a fence: the
+// project, or the plugin's folder. Links to skills strictly beneath the fence
+// need no approval. The resources of a fenced skill must lie beneath its real
+// folder or a root of the same fence, so a cloned skill cannot link its way
+// into the user's own skills.
+//
+// # What is not covered
+//
+// Nothing here judges whether a skill's text is benign. [Skill.Path] is for
+// display: a shell or file tool that opens it follows every link again, so give
+// the model [Catalog.ReadFile] instead.
+package skills

@@ -1,0 +1,87 @@
+package skills
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/config"
+)
+
+const extraKey = "extra_allowed_dirs"
+
+// extraDirs takes the list, whole, from the first layer that has one. A layer
+// that cannot be read may have had one, so it leaves none.
+func extraDirs(layers config.Layers) ([]string, []Diagnostic) {
+	source := layers.Managed
+	listed, found, err := extraFromFile(source)
+	if !found && err == nil {
+		source = config.EnvExtraDirs
+		listed, found, err = extraFromEnv(layers)
+	}
+	if !found && err == nil {
+		source = layers.UserConfig()
+		listed, _, err = extraFromFile(source)
+	}
+	if err != nil {
+		message := strings.TrimPrefix(err.Error(), source+": ")
+		return nil, []Diagnostic{diagnostic(CodeConfig, source, "", "%s; no extra directories are allowed", message)}
+	}
+	var dirs []string
+	var notes []Diagnostic
+	for _, dir := range listed {
+		switch dir = canon.ExpandHome(strings.TrimSpace(dir), layers.Home); {
+		case filepath.IsAbs(dir):
+			dirs = append(dirs, dir)
+		case dir != "":
+			notes = append(notes, relativeExtra(source, dir))
+		}
+	}
+	return dirs, notes
+}
+
+func relativeExtra(source, dir string) Diagnostic {
+	return diagnostic(CodeConfig, source, "", "the extra directory %q is relative; ignored", dir)
+}
+
+func extraFromEnv(layers config.Layers) (dirs []string, found bool, err error) {
+	list, set := layers.LookupEnv(config.EnvExtraDirs)
+	if !set {
+		dotenv, err := layers.Dotenv()
+		if err != nil {
+			return nil, false, err
+		}
+		list = dotenv[config.EnvExtraDirs]
+	}
+	return filepath.SplitList(list), strings.TrimSpace(list) != "", nil
+}
+
+func extraFromFile(path string) (dirs []string, found bool, err error) {
+	tables, err := config.ReadTOML(path)
+	if err != nil {
+		return nil, false, err
+	}
+	if where := config.Misplaced(tables, "skills", extraKey); where != "" {
+		return nil, false, errors.New(where + " must be spelled " + extraKey + " and stand directly in [skills]")
+	}
+	section, isTable := tables["skills"].(map[string]any)
+	if !isTable && tables["skills"] != nil {
+		return nil, false, errors.New("skills is not a table")
+	}
+	errType := errors.New("skills." + extraKey + " is not a list of strings")
+	switch value := section[extraKey].(type) {
+	case nil:
+		return nil, false, nil
+	case []any:
+		for _, item := range value {
+			dir, ok := item.(string)
+			if !ok {
+				return nil, false, errType
+			}
+			dirs = append(dirs, dir)
+		}
+		return dirs, true, nil
+	}
+	return nil, false, errType
+}

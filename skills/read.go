@@ -1,0 +1,131 @@
+package skills
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/beneath/beneath/internal/frontmatter"
+	"github.com/beneath/beneath/internal/stamp"
+	"github.com/beneath/beneath/securefs"
+)
+
+// openRegular opens a regular file of at most limit bytes.
+func openRegular(t tree, p place, limit int64) (fs.File, fs.FileInfo, error) {
+	f, err := t.open(p.real)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		err = securefs.ErrNotRegular
+	case info.Size() > limit:
+		err = tooLarge("the file", limit, "bytes")
+	default:
+		return f, info, nil
+	}
+	f.Close()
+	return nil, nil, err
+}
+
+// readWhole returns a file's bytes, which are the bytes that any pin checked.
+func (a *approvals) readWhole(t tree, p place, limit int64) ([]byte, fs.FileInfo, error) {
+	claims, refusal := a.claims(p)
+	if refusal != nil {
+		return nil, nil, refusal
+	}
+	f, info, err := openRegular(t, p, limit)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer f.Close()
+	buf := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := buf.ReadFrom(io.LimitReader(f, max(limit+1, limit))); err != nil {
+		return nil, nil, err
+	}
+	if int64(buf.Len()) > limit {
+		return nil, nil, tooLarge("the file", limit, "bytes")
+	}
+	if len(claims) > 0 {
+		if err := verify(claims, p, digestOf(buf.Bytes())); err != nil {
+			return nil, nil, err
+		}
+	}
+	return buf.Bytes(), info, nil
+}
+
+// parse reads the frontmatter from raw, which is all of a file or its head.
+func parse(raw []byte, whole bool, limits Limits) (doc *frontmatter.Doc, text, body string, err error) {
+	if text, err = frontmatter.Text(raw); err != nil {
+		return nil, "", "", err
+	}
+	block, body, err := frontmatter.Split(text, whole, limits.FrontmatterSize)
+	if err != nil {
+		return nil, "", "", err
+	}
+	block.YAML = strings.Clone(block.YAML) // a Doc must not keep the body alive
+	doc, err = block.Parse()
+	return doc, text, body, err
+}
+
+// A head is what discovery keeps of one version of a SKILL.md.
+type head struct {
+	doc     *frontmatter.Doc
+	err     error // why there is no doc
+	stamp   stamp.Stamp
+	settled bool // the stamp alone will show any later change
+}
+
+const headSize = 2048 // holds nearly every real frontmatter
+
+var headBuffers = sync.Pool{New: func() any { return new([headSize]byte) }}
+
+// readHead reads as little of a SKILL.md as it can: nothing if last is still
+// current, all of it if it is pinned, and otherwise up to the closing "---".
+func (z *zone) readHead(t tree, p place, last *head, now time.Time) (*head, error) {
+	limits := z.opts.Limits
+	if claims, refusal := z.approvals.claims(p); len(claims) > 0 || refusal != nil {
+		raw, info, err := z.approvals.readWhole(t, p, limits.SkillSize)
+		if err != nil {
+			return nil, err
+		}
+		h := &head{stamp: stamp.Of(info)}
+		h.doc, _, _, h.err = parse(raw, true, limits)
+		return h, nil
+	}
+	if last != nil && last.settled {
+		info, err := t.stat(p.real)
+		if err != nil {
+			return nil, err
+		}
+		if stamp.Of(info) == last.stamp {
+			return last, nil
+		}
+	}
+	f, info, err := openRegular(t, p, limits.SkillSize)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	h := &head{stamp: stamp.Of(info)}
+	h.settled = h.stamp.Settled(now)
+
+	pooled := headBuffers.Get().(*[headSize]byte)
+	defer headBuffers.Put(pooled)
+	for buf, n := pooled[:], 0; ; buf = append(buf, make([]byte, 3*len(buf))...) {
+		more, err := io.ReadFull(f, buf[n:])
+		if n += more; err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, err
+		}
+		// Split stops asking for more once it has seen past the limit.
+		if h.doc, _, _, h.err = parse(buf[:n], n < len(buf), limits); !errors.Is(h.err, frontmatter.ErrShort) {
+			return h, nil
+		}
+	}
+}

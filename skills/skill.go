@@ -1,0 +1,121 @@
+package skills
+
+import (
+	"fmt"
+	"io/fs"
+
+	"github.com/beneath/beneath/securefs"
+)
+
+// A Skill is what a SKILL.md says about itself. Its maps and slices are shared
+// and must not be changed.
+type Skill struct {
+	Name        string
+	Description string
+	Path        string // its SKILL.md as found under the root, links unresolved
+	Scope       Scope
+
+	License                string
+	Compatibility          string
+	Metadata               map[string]any
+	AllowedTools           []string
+	DisableModelInvocation bool
+
+	// Frontmatter holds every key. A value is a string (the source text of a
+	// scalar, so 1.10 stays "1.10"), nil, a []any or a map[string]any.
+	Frontmatter map[string]any
+}
+
+// Content is one read of a SKILL.md.
+type Content struct {
+	Skill Skill  // parsed from Raw
+	Raw   []byte // the file's bytes
+	Text  string // Raw decoded, with Unix line endings
+	Body  string // Text after the frontmatter
+}
+
+// A Diagnostic explains why something was left out or read leniently.
+type Diagnostic struct {
+	Code     Code
+	Severity Severity
+	Path     string // the entry as found under its root
+	Message  string
+	Target   string // where a link leads, or the directory to approve
+	Name     string // the name that the skill is asked for by, if there is one
+}
+
+// Severity ranks a [Diagnostic].
+type Severity string
+
+// The severities.
+const (
+	SeverityError   Severity = "error"   // something is broken and was left out
+	SeverityWarning Severity = "warning" // anything else
+)
+
+// Code is the stable kind of a [Diagnostic].
+type Code string
+
+// Codes for what was refused.
+const (
+	CodeNeedsApproval Code = "needs-approval" // loads once Target is approved
+	CodeOutside       Code = "outside"        // leads to Target, and is never offered for approval
+	CodeChanged       Code = "changed"        // differs from the pin on Target
+	CodeDangling      Code = "dangling"       // a link to nothing
+	CodeLoop          Code = "loop"           // a link that leads back to itself
+	CodeNotRegular    Code = "not-regular"    // a FIFO, device, socket or directory in a file's place
+	CodeTooLarge      Code = "too-large"      // past one of the Limits
+	CodeUnreadable    Code = "unreadable"     // any other failure to read
+	CodeInvalid       Code = "invalid"        // frontmatter that cannot be used
+	CodeShadowed      Code = "shadowed"       // lost its name to the skill at Target
+)
+
+// Codes for skills that still load.
+const (
+	CodeRepaired   Code = "repaired"          // broken YAML was read as text
+	CodeHiddenText Code = "hidden-characters" // dropped from the name or description
+	CodeName       Code = "name"              // missing, malformed, or not the folder's
+	CodeField      Code = "field"             // too long or of the wrong type
+	CodeFileName   Code = "file-name"         // SKILL.md in another letter case
+	CodeSpec       Code = "spec"              // any other departure; from Validate only
+)
+
+// Codes for the user's own state.
+const (
+	CodeConfig        Code = "config"         // an extra directory or its source is unusable
+	CodeStore         Code = "trust-store"    // unreadable, so nothing is approved
+	CodeStaleApproval Code = "stale-approval" // the approved Path now passes through a link
+)
+
+// ErrNotFound reports a name that is not in the catalog. It matches
+// [fs.ErrNotExist].
+var ErrNotFound error = notFound{}
+
+type notFound struct{}
+
+func (notFound) Error() string        { return "no such skill" }
+func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
+
+// An Error is a [Diagnostic] that stopped a call. A refusal (needs-approval,
+// outside or changed) matches [fs.ErrPermission], and the first two
+// [securefs.ErrEscape] as well.
+type Error struct{ Diagnostic }
+
+func (e *Error) Error() string { return fmt.Sprintf("%q: %s", e.Path, e.Message) }
+
+// Unwrap returns the sentinel that corresponds to the code, if there is one.
+func (e *Error) Unwrap() error {
+	switch e.Code {
+	case CodeNeedsApproval, CodeOutside:
+		return securefs.ErrEscape
+	case CodeChanged:
+		return fs.ErrPermission
+	case CodeDangling:
+		return fs.ErrNotExist
+	case CodeNotRegular:
+		return securefs.ErrNotRegular
+	case CodeTooLarge:
+		return securefs.ErrTooLarge
+	}
+	return nil
+}
