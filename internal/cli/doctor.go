@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/securefs"
+	"github.com/beneath/beneath/skills"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return a.leaf(&cobra.Command{
+		Use: "doctor", Short: "Show the back end and the paths in use, and check their health",
+		Long:    "Show the back end and the paths in use, and check their health.\nExits with 1 if the trust store or a policy file cannot be used.",
+		Example: "  beneath doctor",
+	}, a.doctor)
+}
+
+type doctorJSON struct {
+	Version   string           `json:"version"`
+	Platform  string           `json:"platform"`
+	Backend   securefs.Backend `json:"backend"`
+	Home      string           `json:"home"`
+	Project   string           `json:"project"`
+	Skills    int              `json:"skills"`
+	Approvals int              `json:"approvals"`
+	Paths     []pathJSON       `json:"paths"`
+}
+
+type pathJSON struct {
+	Role   string `json:"role"`
+	Path   string `json:"path"`
+	Status string `json:"status"` // ok, absent or problem
+}
+
+func (a *app) doctor(ctx context.Context, _ []string) error {
+	opts, err := a.skillOptions()
+	if err != nil {
+		return err
+	}
+	layers, errLayers := config.New(opts.Home, a.ManagedConfig, nil)
+	project, errProject := gitid.Project(".", opts.Home)
+	probe, errSet := securefs.NewSet(nil)
+	catalog, errCatalog := skills.Discover(ctx, opts)
+	if err := errors.Join(errLayers, errProject, errSet, errCatalog); err != nil {
+		return err
+	}
+	data := doctorJSON{
+		Version: a.version(), Platform: runtime.GOOS + "/" + runtime.GOARCH + ", " + runtime.Version(),
+		Backend: probe.Backend(), Home: opts.Home, Project: project, Skills: len(catalog.Skills()),
+	}
+	a.noteSkills(slices.DeleteFunc(catalog.Diagnostics(), func(d skills.Diagnostic) bool { return d.Code == skills.CodeStaleApproval }))
+	approvals, broken := a.approvals(ctx, opts.Store)
+	data.Approvals = len(approvals)
+
+	add := func(role, path string) {
+		status := "ok"
+		if slices.ContainsFunc(a.report.Diagnostics, func(d diagnostic) bool { return d.Path == path }) {
+			status = "problem"
+		} else if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+			status = "absent"
+		}
+		data.Paths = append(data.Paths, pathJSON{role, path, status})
+	}
+	for _, source := range opts.Sources {
+		add(string(source.Scope)+" root", source.Dir)
+	}
+	for _, dir := range opts.ExtraDirs {
+		add("extra directory", dir)
+	}
+	add("trust store", opts.Store.Path())
+	add("managed config", layers.Managed)
+	add("user config", layers.UserConfig())
+	add("user .env", layers.UserEnv())
+
+	a.result(data, func() { a.showDoctor(data) })
+	return broken
+}
+
+func (a *app) showDoctor(data doctorJSON) {
+	backend := string(data.Backend)
+	if data.Backend == securefs.BackendPortable && runtime.GOOS == "linux" {
+		backend += " (openat2 is missing or filtered)"
+	}
+	a.table([][]string{
+		{"Version", data.Version + " (" + data.Platform + ")"},
+		{"Back end", backend},
+		{"Home", data.Home},
+		{"Project", cmp.Or(data.Project, "none")},
+		{"Found", plural(data.Skills, "skill") + ", " + plural(data.Approvals, "approval")},
+	}, wrap)
+	a.write("\n")
+	rows := [][]string{{"ROLE", "STATUS", "PATH"}}
+	for _, p := range data.Paths {
+		rows = append(rows, []string{p.Role, p.Status, p.Path})
+	}
+	a.table(rows, wrap)
+}

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"golang.org/x/term"
+
+	"github.com/beneath/beneath/internal/text"
+)
+
+// A report is the one object that --json prints.
+type report struct {
+	SchemaVersion int          `json:"schema_version"`
+	Command       string       `json:"command"`
+	Data          any          `json:"data,omitempty"`
+	Diagnostics   []diagnostic `json:"diagnostics"`
+	Error         string       `json:"error,omitempty"`
+}
+
+type diagnostic struct {
+	Code     string `json:"code"`
+	Severity string `json:"severity"`
+	Path     string `json:"path"`
+	Message  string `json:"message"`
+	Target   string `json:"target"`
+
+	remedy string // for people: what would mend it
+	fatal  bool   // the command's error says the same
+}
+
+func (a *app) note(d diagnostic) { a.report.Diagnostics = append(a.report.Diagnostics, d) }
+
+// result records data for --json, or else calls show to print it for people.
+func (a *app) result(data any, show func()) {
+	if a.json {
+		a.report.Data = data
+	} else {
+		show()
+	}
+}
+
+// list keeps an empty list from being printed as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+// printf writes one escaped line of results.
+func (a *app) printf(format string, args ...any) {
+	a.write(text.Escape(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// write sends s to standard output as it is. finish reports a failure.
+func (a *app) write(s string) { _, _ = a.out.WriteString(s) }
+
+// say writes one escaped line to standard error.
+func (a *app) say(format string, args ...any) {
+	_ = a.out.Flush() // keeps the two streams in order; finish reports a failure
+	fmt.Fprintln(os.Stderr, text.Escape(fmt.Sprintf(format, args...)))
+}
+
+// document prints a file: its very bytes into a pipe, and inert text on a terminal.
+func (a *app) document(raw []byte) {
+	if !isTerminal(os.Stdout) {
+		a.write(string(raw))
+		return
+	}
+	decoded, _ := text.Decode(raw) // what cannot be decoded is shown escaped
+	a.write(text.EscapeBlock(strings.ReplaceAll(string(decoded), "\r\n", "\n")))
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// finish prints the diagnostics and the error, or the JSON object.
+func (a *app) finish(err error) error {
+	if a.json && !a.raw {
+		a.report.SchemaVersion = 1
+		a.report.Diagnostics = list(a.report.Diagnostics)
+		if err != nil {
+			a.report.Error = err.Error()
+		}
+		if err := a.writeJSON(a.report); err != nil {
+			return err
+		}
+		return a.out.Flush()
+	}
+	a.flushNotes()
+	if err != nil && !slices.ContainsFunc(a.report.Diagnostics, func(d diagnostic) bool { return d.fatal }) {
+		a.say("beneath: %v", err)
+	}
+	return a.out.Flush()
+}
+
+// flushNotes prints the diagnostics for people.
+func (a *app) flushNotes() {
+	for _, d := range a.report.Diagnostics {
+		severity := d.Severity
+		if d.fatal {
+			severity = "beneath"
+		}
+		a.say("%s: %s: %s [%s]", severity, d.Path, d.Message, d.Code)
+		if d.remedy != "" {
+			a.say("  %s", d.remedy)
+		}
+	}
+}
+
+// writeJSON prints v with every invisible character as an escape, so that it is
+// as safe on a terminal as in a parser.
+func (a *app) writeJSON(v any) error {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	for _, r := range buf.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			_, _ = a.out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			a.write(fmt.Sprintf(`\u%04x`, unit))
+		}
+	}
+	return nil
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/skills"
+)
+
+func skillDiagnostic(d skills.Diagnostic) diagnostic {
+	return diagnostic{
+		Code: string(d.Code), Severity: string(d.Severity), Path: d.Path, Message: d.Message, Target: d.Target,
+		remedy: remedy(d),
+	}
+}
+
+// remedy says what would mend d. It never suggests approving the target of an
+// outside link: that is how a repository would ask for ~/.ssh.
+func remedy(d skills.Diagnostic) string {
+	switch d.Code {
+	case skills.CodeNeedsApproval:
+		return "To approve it: beneath skills trust add " + text.Quote(d.Target)
+	case skills.CodeChanged:
+		return "To see the changes and approve them: beneath skills trust add --pin " + text.Quote(d.Target)
+	case skills.CodeStaleApproval:
+		return "To remove it: beneath skills trust revoke " + text.Quote(d.Path)
+	case skills.CodeStore:
+		return "Mend the file, or start again with: beneath skills trust clear"
+	case skills.CodeConfig:
+		return "Mend it, then check with: beneath doctor"
+	case skills.CodeOutside:
+		return "Replace the link with a copy. If you made it and trust where it leads, see: beneath skills trust --help"
+	case skills.CodeDangling, skills.CodeLoop:
+		return "Mend the link, or remove it."
+	case skills.CodeShadowed:
+		return "Give one of the two another name."
+	case skills.CodeInvalid, skills.CodeRepaired, skills.CodeHiddenText, skills.CodeName, skills.CodeField, skills.CodeFileName:
+		return "Mend the file, then check with: beneath skills validate " + text.Quote(d.Path)
+	}
+	return ""
+}

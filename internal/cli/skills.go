@@ -1,0 +1,344 @@
+package cli
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/beneath/beneath/skills"
+)
+
+func (a *app) skillsCommand() *cobra.Command {
+	names := a.complete(a.completeSkill)
+	cmd := group(&cobra.Command{Use: "skills", Short: "List, read and approve skills"},
+		a.leaf(&cobra.Command{
+			Use: "list", Aliases: []string{"ls"}, Short: "List the skills, and explain any that were left out",
+			Example: "  beneath skills list\n  beneath skills list --root ./skills --json",
+		}, a.skillsList),
+		a.leaf(&cobra.Command{
+			Use: "info NAME", Short: "Describe one skill", ValidArgsFunction: names,
+			Example: "  beneath skills info release-notes",
+		}, a.skillsInfo),
+		a.leaf(&cobra.Command{
+			Use: "show NAME", Short: "Print a skill's SKILL.md", ValidArgsFunction: names,
+			Long:    "Print a skill's SKILL.md. On a terminal, ask first if it needs approval.",
+			Example: "  beneath skills show release-notes",
+		}, a.skillsShow),
+		a.leaf(&cobra.Command{
+			Use: "files NAME", Short: "List a skill's files", ValidArgsFunction: names,
+			Example: "  beneath skills files release-notes",
+		}, a.skillsFiles),
+		a.leaf(&cobra.Command{
+			Use: "read NAME PATH", Short: "Print one of a skill's files", ValidArgsFunction: a.complete(a.completeFile),
+			Example: "  beneath skills read release-notes references/style.md",
+		}, a.skillsRead),
+		a.leaf(&cobra.Command{
+			Use: "prompt", Short: "Print the <available_skills> block for a system prompt",
+			Example: "  beneath skills prompt >> system-prompt.txt",
+		}, a.skillsPrompt),
+		a.leaf(&cobra.Command{
+			Use: "validate PATH...", Short: "Check skills strictly against the Agent Skills specification",
+			Long:    "Check skills strictly against the Agent Skills specification.\nPATH is a SKILL.md, a skill's folder, or a folder of skills. Findings exit with 4.",
+			Example: "  beneath skills validate .agents/skills",
+		}, a.skillsValidate),
+		a.trustCommand(),
+	)
+	a.catalogFlags(cmd)
+	return cmd
+}
+
+func (a *app) catalogFlags(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringArrayVar(&a.roots, "root", nil, "search `DIR` instead of the default roots (repeatable; later ones win)")
+	cmd.PersistentFlags().BoolVar(&a.gate, "gate-project", false, "keep the project's own skills out until they are approved")
+	must(cmd.MarkPersistentFlagDirname("root"))
+}
+
+// skillOptions returns the default options as the flags change them.
+func (a *app) skillOptions() (skills.Options, error) {
+	opts, err := skills.DefaultOptions(".", skills.Host{Agent: a.agent, ManagedConfig: a.ManagedConfig})
+	if errors.Is(err, fs.ErrInvalid) {
+		err = exitError{exitUsage, err}
+	}
+	opts.GateProject = a.gate
+	if len(a.roots) > 0 {
+		opts.Sources = nil
+	}
+	for _, root := range a.roots {
+		if root == "" {
+			return opts, failf(exitUsage, "--root needs a directory")
+		}
+		if _, err := os.Lstat(root); errors.Is(err, fs.ErrNotExist) {
+			a.note(diagnostic{Code: "missing-root", Severity: "warning", Path: root, Message: "does not exist", remedy: "Check the path given to --root."})
+		}
+		opts.Sources = append(opts.Sources, skills.Source{Dir: root})
+	}
+	return opts, err
+}
+
+func (a *app) catalog(ctx context.Context) (*skills.Catalog, error) {
+	opts, err := a.skillOptions()
+	if err != nil {
+		return nil, err
+	}
+	return skills.Discover(ctx, opts)
+}
+
+// onSkill runs use, and reports the diagnostics that concern the skill name.
+func (a *app) onSkill(ctx context.Context, name string, use func(*skills.Catalog) error) error {
+	catalog, err := a.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	err = use(catalog)
+	cause, _ := errors.AsType[*skills.Error](err)
+	for _, d := range catalog.Diagnostics() {
+		aboutState := d.Code == skills.CodeStore || d.Code == skills.CodeConfig || d.Code == skills.CodeStaleApproval
+		if (d.Name == name || aboutState && err != nil) && (cause == nil || d != cause.Diagnostic) {
+			a.note(skillDiagnostic(d))
+		}
+	}
+	if cause != nil {
+		d := skillDiagnostic(cause.Diagnostic)
+		d.fatal = true
+		a.note(d)
+	}
+	if errors.Is(err, skills.ErrNotFound) {
+		return fmt.Errorf("%w; 'beneath skills list' shows the names", err)
+	}
+	return err
+}
+
+func (a *app) noteSkills(notes []skills.Diagnostic) {
+	for _, d := range notes {
+		a.note(skillDiagnostic(d))
+	}
+}
+
+type skillJSON struct {
+	Name          string         `json:"name"`
+	Description   string         `json:"description"`
+	Path          string         `json:"path"`
+	Source        skills.Scope   `json:"source"`
+	License       string         `json:"license"`
+	Compatibility string         `json:"compatibility"`
+	Metadata      map[string]any `json:"metadata"`
+	AllowedTools  []string       `json:"allowed_tools"`
+}
+
+func toJSON(s skills.Skill) skillJSON {
+	if s.Metadata == nil {
+		s.Metadata = map[string]any{}
+	}
+	return skillJSON{s.Name, s.Description, s.Path, s.Scope, s.License, s.Compatibility, s.Metadata, list(s.AllowedTools)}
+}
+
+func (a *app) skillsList(ctx context.Context, _ []string) error {
+	catalog, err := a.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	a.noteSkills(catalog.Diagnostics())
+	data := []skillJSON{}
+	for _, s := range catalog.Skills() {
+		data = append(data, toJSON(s))
+	}
+	a.result(data, func() {
+		if len(data) == 0 {
+			a.say("No skills found. 'beneath doctor' shows where they are looked for.")
+			return
+		}
+		rows := [][]string{{"NAME", "SOURCE", "DESCRIPTION"}}
+		for _, s := range data {
+			rows = append(rows, []string{s.Name, string(s.Source), oneLine(s.Description)})
+		}
+		a.table(rows, cut)
+	})
+	return nil
+}
+
+func (a *app) skillsInfo(ctx context.Context, args []string) error {
+	return a.onSkill(ctx, args[0], func(catalog *skills.Catalog) error {
+		s, err := catalog.Skill(args[0])
+		if err != nil {
+			return err
+		}
+		a.result(toJSON(s), func() {
+			rows := [][]string{
+				{"Name", s.Name}, {"Description", oneLine(s.Description)}, {"Path", s.Path}, {"Source", string(s.Scope)},
+				{"License", s.License}, {"Compatibility", oneLine(s.Compatibility)}, {"Allowed tools", strings.Join(s.AllowedTools, ", ")},
+			}
+			for _, key := range slices.Sorted(maps.Keys(s.Metadata)) {
+				value, ok := s.Metadata[key].(string)
+				if !ok {
+					encoded, _ := json.Marshal(s.Metadata[key]) // maps, lists and strings cannot fail
+					value = string(encoded)
+				}
+				rows = append(rows, []string{"Metadata", key + ": " + value})
+			}
+			a.table(slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }), wrap)
+		})
+		return nil
+	})
+}
+
+func (a *app) skillsShow(ctx context.Context, args []string) error {
+	return a.onSkill(ctx, args[0], func(catalog *skills.Catalog) error {
+		content, err := catalog.Load(ctx, args[0])
+		if refusal, ok := errors.AsType[*skills.Error](err); ok && a.interactive() {
+			content, err = a.approveAndLoad(ctx, catalog, refusal)
+		}
+		if err != nil {
+			return err
+		}
+		a.result(struct {
+			skillJSON
+			Text string `json:"text"`
+		}{toJSON(content.Skill), content.Text}, func() { a.document(content.Raw) })
+		return nil
+	})
+}
+
+func (a *app) skillsFiles(ctx context.Context, args []string) error {
+	type fileJSON struct {
+		Path string `json:"path"`
+		Size int64  `json:"size"`
+	}
+	return a.onSkill(ctx, args[0], func(catalog *skills.Catalog) error {
+		files, notes, err := catalog.Files(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		a.noteSkills(notes)
+		data, rows := []fileJSON{}, [][]string{{"SIZE", "PATH"}}
+		for _, f := range files {
+			data, rows = append(data, fileJSON(f)), append(rows, []string{strconv.FormatInt(f.Size, 10), f.Path})
+		}
+		a.result(data, func() { a.table(rows, wrap) })
+		return nil
+	})
+}
+
+func (a *app) skillsRead(ctx context.Context, args []string) error {
+	path := strings.TrimPrefix(filepath.ToSlash(args[1]), "./")
+	return a.onSkill(ctx, args[0], func(catalog *skills.Catalog) error {
+		raw, err := catalog.ReadFile(ctx, args[0], path)
+		if err != nil {
+			return err
+		}
+		if !a.json {
+			a.document(raw)
+			return nil
+		}
+		data := struct {
+			Path     string `json:"path"`
+			Size     int    `json:"size"`
+			Encoding string `json:"encoding"`
+			Content  string `json:"content"`
+		}{path, len(raw), "utf-8", string(raw)}
+		if !utf8.Valid(raw) {
+			data.Encoding, data.Content = "base64", base64.StdEncoding.EncodeToString(raw)
+		}
+		a.report.Data = data
+		return nil
+	})
+}
+
+func (a *app) skillsPrompt(ctx context.Context, _ []string) error {
+	catalog, err := a.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	a.noteSkills(catalog.Diagnostics())
+	block := catalog.Prompt()
+	a.result(map[string]string{"prompt": block}, func() { a.write(block) })
+	return nil
+}
+
+func (a *app) skillsValidate(ctx context.Context, paths []string) error {
+	opts, err := a.skillOptions()
+	if err != nil {
+		return err
+	}
+	checked, findings := 0, 0
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		switch {
+		case strings.EqualFold(filepath.Base(path), "SKILL.md") && (err != nil || !info.IsDir()):
+			if _, err := os.Lstat(path); err != nil {
+				return err
+			}
+			path = filepath.Dir(path)
+		case err != nil:
+			return err
+		case !info.IsDir():
+			return failf(exitUsage, "%s is neither a folder nor a SKILL.md", path)
+		}
+		opts.Sources = []skills.Source{{Dir: path}}
+		n, notes, err := skills.Validate(ctx, opts)
+		if err != nil {
+			return err
+		}
+		notes = slices.DeleteFunc(notes, func(d skills.Diagnostic) bool { return d.Code == skills.CodeStore || d.Code == skills.CodeConfig })
+		if n == 0 && len(notes) == 0 {
+			notes = []skills.Diagnostic{{Code: skills.CodeInvalid, Severity: skills.SeverityError, Path: path, Message: "holds no SKILL.md"}}
+		}
+		for _, d := range notes {
+			out := skillDiagnostic(d)
+			if strings.Contains(out.remedy, "skills validate") {
+				out.remedy = ""
+			}
+			a.note(out)
+		}
+		checked, findings = checked+n, findings+len(notes)
+	}
+	a.result(map[string]int{"skills": checked, "findings": findings}, func() {
+		if findings == 0 {
+			a.printf("%s checked, no findings.", plural(checked, "skill"))
+		}
+	})
+	if findings > 0 {
+		return failf(exitFindings, "%s", plural(findings, "finding"))
+	}
+	return nil
+}
+
+func (a *app) completeSkill(ctx context.Context, args []string) (names []string) {
+	catalog, err := a.catalog(ctx)
+	if err != nil || len(args) > 0 {
+		return nil
+	}
+	for _, s := range catalog.Skills() {
+		names = append(names, s.Name)
+	}
+	for _, d := range catalog.Diagnostics() {
+		if d.Code == skills.CodeNeedsApproval {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
+func (a *app) completeFile(ctx context.Context, args []string) (paths []string) {
+	if len(args) != 1 {
+		return a.completeSkill(ctx, args)
+	}
+	if catalog, err := a.catalog(ctx); err == nil {
+		files, _, _ := catalog.Files(ctx, args[0]) // no files, no suggestions
+		for _, f := range files {
+			paths = append(paths, f.Path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,299 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/skills"
+	"github.com/beneath/beneath/trust"
+)
+
+func (a *app) trustCommand() *cobra.Command {
+	var pin, force bool
+	add := a.leaf(&cobra.Command{
+		Use: "add DIR", Short: "Approve the directory that DIR resolves to",
+		Long: `Approve the directory that DIR resolves to, and all beneath it. Links in your
+skills roots may then lead there, and agents may read what they find.
+
+With --pin only today's content is approved. A pinned directory stays pinned:
+adding it again shows what changed and pins that. To unpin, revoke it first.`,
+		Example: "  beneath skills trust add ~/dotfiles/skills\n  beneath skills trust add --pin ~/src/team-skills/deploy",
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return nil, cobra.ShellCompDirectiveFilterDirs
+		},
+	}, withStore(func(ctx context.Context, store *trust.Store, args []string) error {
+		return a.trustAdd(ctx, store, args[0], pin, force)
+	}))
+	add.Flags().BoolVar(&pin, "pin", false, "refuse any file that later changes or appears")
+	add.Flags().BoolVar(&force, "force", false, "permit /, the home directory and its parents")
+	return group(&cobra.Command{Use: "trust", Short: "Manage the approved directories"},
+		a.leaf(&cobra.Command{
+			Use: "list", Aliases: []string{"ls"}, Short: "List the approvals, and whether each is in force",
+			Example: "  beneath skills trust list",
+		}, withStore(a.trustList)),
+		add,
+		a.leaf(&cobra.Command{
+			Use: "revoke DIR", Short: "Remove an approval", Example: "  beneath skills trust revoke ~/dotfiles/skills",
+			ValidArgsFunction: a.complete(approvedDirs),
+		}, withStore(a.trustRevoke)),
+		a.leaf(&cobra.Command{
+			Use: "clear", Short: "Remove every approval, even from a damaged store", Example: "  beneath skills trust clear",
+		}, withStore(a.trustClear)),
+	)
+}
+
+func withStore(run func(context.Context, *trust.Store, []string) error) func(context.Context, []string) error {
+	return func(ctx context.Context, args []string) error {
+		store, err := trust.NewStore(trust.Options{})
+		if err != nil {
+			return err
+		}
+		return run(ctx, store, args)
+	}
+}
+
+func approvedDirs(context.Context, []string) (dirs []string) {
+	if store, err := trust.NewStore(trust.Options{}); err == nil {
+		dirs, _ = store.Dirs() // no store, no suggestions
+	}
+	return dirs
+}
+
+type approvalJSON struct {
+	Dir       string         `json:"dir"`
+	TrustedAt string         `json:"trusted_at"`
+	Status    trust.Status   `json:"status"`
+	Pinned    bool           `json:"pinned,omitempty"`
+	Changes   []trust.Change `json:"changes,omitempty"`
+}
+
+// approvals checks every entry of the store, pins included, and notes each one
+// that is not in force.
+func (a *app) approvals(ctx context.Context, store *trust.Store) ([]approvalJSON, error) {
+	entries, err := store.Entries()
+	if err != nil {
+		return nil, err
+	}
+	data := []approvalJSON{}
+	for _, e := range entries {
+		row := approvalJSON{Dir: e.Dir, TrustedAt: e.TrustedAt, Status: e.Status(), Pinned: e.Pin != nil}
+		problem := e.PinErr
+		if dir, _ := e.Canonical(); row.Status == trust.StatusOK && row.Pinned {
+			var now trust.Manifest
+			if now, _, problem = skills.DirManifest(ctx, dir, skills.Options{}); problem == nil {
+				row.Changes = e.Pin.Diff(now)
+			}
+			if len(row.Changes) > 0 {
+				problem = fmt.Errorf("%s changed since it was pinned", plural(len(row.Changes), "file"))
+			}
+			if problem != nil {
+				row.Status = trust.StatusChanged
+			}
+		}
+		d := skills.Diagnostic{Code: skills.CodeStaleApproval, Severity: skills.SeverityWarning, Path: e.Dir}
+		switch row.Status {
+		case trust.StatusStale:
+			d.Message = "does not resolve to itself, so the approval grants nothing"
+		case trust.StatusMissing:
+			d.Message = "is gone, or cannot be reached"
+		case trust.StatusChanged:
+			d.Code, d.Target, d.Message = skills.CodeChanged, e.Dir, problem.Error()
+		}
+		if d.Message != "" {
+			a.note(skillDiagnostic(d))
+		}
+		data = append(data, row)
+	}
+	return data, nil
+}
+
+func (a *app) trustList(ctx context.Context, store *trust.Store, _ []string) error {
+	data, err := a.approvals(ctx, store)
+	if err != nil {
+		return fmt.Errorf("%w; mend the file, or start again with: beneath skills trust clear", err)
+	}
+	a.result(data, func() {
+		if len(data) == 0 {
+			a.say("No directory is approved.")
+			return
+		}
+		rows := [][]string{{"STATUS", "PINNED", "APPROVED", "DIRECTORY"}}
+		for _, row := range data {
+			day, _, _ := strings.Cut(row.TrustedAt, "T")
+			rows = append(rows, []string{string(row.Status), yesNo(row.Pinned), day, row.Dir})
+		}
+		a.table(rows, wrap)
+	})
+	return nil
+}
+
+func yesNo(b bool) string {
+	if b {
+		return "yes"
+	}
+	return "no"
+}
+
+func (a *app) trustAdd(ctx context.Context, store *trust.Store, arg string, pin, force bool) error {
+	home, err := config.Home("")
+	if err != nil {
+		return err
+	}
+	dir, err := canon.Resolve(canon.ExpandHome(arg, home))
+	if err != nil {
+		return err
+	}
+	var opts []trust.Option
+	if err := trust.Check(dir, home); errors.Is(err, trust.ErrTooBroad) && force {
+		opts = append(opts, trust.Force())
+	} else if errors.Is(err, trust.ErrTooBroad) {
+		return fmt.Errorf("%w; approve a narrower directory, or add --force", err)
+	} else if err != nil {
+		return err
+	}
+	done, err := a.approve(ctx, store, dir, pin, opts...)
+	if err != nil {
+		return err
+	}
+	a.result(done, func() {
+		if done.Digest == "" {
+			a.printf("Approved %s", dir)
+		} else {
+			a.printf("Approved %s, pinned to its %s", dir, plural(done.files, "file"))
+		}
+	})
+	return nil
+}
+
+type approvedJSON struct {
+	Dir     string         `json:"dir"`
+	Digest  string         `json:"digest,omitempty"`
+	Changes []trust.Change `json:"changes,omitempty"`
+	files   int
+}
+
+var errDeclined = exitError{exitRefused, errors.New("not approved")}
+
+// approve records an approval of dir. If dir was pinned it shows what changed,
+// and the manifest that it compared is the one that it saves.
+func (a *app) approve(ctx context.Context, store *trust.Store, dir string, pin bool, opts ...trust.Option) (approvedJSON, error) {
+	done := approvedJSON{Dir: dir}
+	entries, err := store.Entries()
+	if err != nil {
+		return done, err
+	}
+	pinned := slices.IndexFunc(entries, func(e trust.Entry) bool {
+		key, _ := e.Canonical()
+		return key == dir && e.Pin != nil
+	})
+	if !pin && pinned < 0 {
+		return done, store.Trust(dir, opts...)
+	}
+	now, leftOut, err := skills.DirManifest(ctx, dir, skills.Options{})
+	if err != nil {
+		return done, err
+	}
+	for _, d := range leftOut {
+		d.Message += "; the pin leaves it out, so it will be refused"
+		a.note(skillDiagnostic(d))
+	}
+	if pinned >= 0 {
+		done.Changes = entries[pinned].Pin.Diff(now)
+	}
+	if pinned >= 0 && !a.json {
+		a.say("%s changed since %s was pinned.", plural(len(done.Changes), "file"), dir)
+		for _, change := range done.Changes {
+			a.say("  %-8s  %s", change.Kind, change.Path)
+		}
+		if a.interactive() && a.ask("Pin it as it is now? [y/N]", "yes") == "" {
+			return done, errDeclined
+		}
+	}
+	done.Digest, done.files = now.Digest, len(now.Files)
+	return done, store.Trust(dir, append(opts, trust.Pin(now))...)
+}
+
+// approveAndLoad asks once about the skill that was refused, and loads it if
+// the answer is yes. What it approves is the target that it showed.
+func (a *app) approveAndLoad(ctx context.Context, catalog *skills.Catalog, refusal *skills.Error) (skills.Content, error) {
+	store, err := trust.NewStore(trust.Options{})
+	if err != nil {
+		return skills.Content{}, err
+	}
+	answer := ""
+	switch refusal.Code {
+	case skills.CodeChanged:
+		answer = "pin" // approve shows any changes and asks
+	case skills.CodeNeedsApproval:
+		a.say("The skill %s", text.Quote(refusal.Name))
+		a.say("  found at  %s", refusal.Path)
+		a.say("  lies in   %s", refusal.Target)
+		a.say("Approving lets agents read that directory and everything beneath it.")
+		answer = a.ask("Approve? [y]es and remember, [p]in today's content, [o]nce, [N]o:", "yes", "pin", "once")
+	}
+	switch answer {
+	case "":
+		err = refusal
+	case "once":
+		err = catalog.AllowOnce(refusal.Target)
+	default:
+		_, err = a.approve(ctx, store, refusal.Target, answer == "pin")
+	}
+	var changes skills.Changes
+	if err == nil {
+		changes, err = catalog.Refresh(ctx)
+	}
+	if err != nil {
+		return skills.Content{}, err
+	}
+	// It was asked for by its folder's name, and may call itself otherwise.
+	for _, name := range slices.Concat(changes.Added, changes.Changed) {
+		if s, err := catalog.Skill(name); err == nil && canon.Within(refusal.Path, s.Path) {
+			return catalog.Load(ctx, name)
+		}
+	}
+	return catalog.Load(ctx, refusal.Name)
+}
+
+func (a *app) trustRevoke(_ context.Context, store *trust.Store, args []string) error {
+	removed, err := store.Revoke(args[0])
+	if err != nil {
+		return err
+	}
+	result := "not_found"
+	if removed {
+		result = "removed"
+	}
+	dir := args[0]
+	if home, err := config.Home(""); err == nil && dir != "" {
+		if abs, err := filepath.Abs(canon.ExpandHome(dir, home)); err == nil {
+			dir = abs
+		}
+	}
+	a.result(map[string]string{"dir": dir, "result": result}, func() {
+		if removed {
+			a.printf("Revoked %s", dir)
+		} else {
+			a.printf("%s was not approved", dir)
+		}
+	})
+	return nil
+}
+
+func (a *app) trustClear(_ context.Context, store *trust.Store, _ []string) error {
+	cleared, err := store.Clear()
+	if err != nil {
+		return err
+	}
+	a.result(map[string]int{"cleared": cleared}, func() { a.printf("Removed %s", plural(cleared, "approval")) })
+	return nil
+}
