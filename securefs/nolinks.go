@@ -100,6 +100,8 @@ func openNoFollow(dir *os.Root, name string, flag int, perm fs.FileMode) (*os.Fi
 			return nil, err
 		case canon.MaybeLink(seen.Mode()):
 			return nil, ErrSymlink
+		case seen.IsDir() && flag&os.O_CREATE != 0:
+			return nil, syscall.EISDIR
 		case !seen.Mode().IsRegular() && !seen.IsDir():
 			return nil, ErrNotRegular
 		}

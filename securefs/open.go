@@ -106,6 +106,24 @@ func (r *Root) sameDir(name string, h handle) (*os.Root, error) {
 	return dir, sameAs(dir, h.is)
 }
 
+// sameDirFile is sameDir for a file. Only a directory that os.Root opened stats
+// its entries by descriptor.
+func (r *Root) sameDirFile(name string, h handle) (*os.File, error) {
+	defer h.close()
+	if err := r.needOS(); err != nil {
+		return nil, err
+	}
+	again, err := r.portableOpen(name, os.O_RDONLY|oDirectory, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := again.file.Stat(); err != nil || !h.is(info) {
+		again.close()
+		return nil, errSwapped
+	}
+	return again.file, nil
+}
+
 // sameAs closes dir and fails unless is recognises it.
 func sameAs(dir *os.Root, is func(fs.FileInfo) bool) error {
 	info, err := dir.Stat(".")

@@ -139,9 +139,10 @@ func (c *config) explain(err error) error {
 // probe tells a filter from a real refusal: nothing else forbids this call.
 func (c *config) probe() bool {
 	fd, err := openat2(unix.AT_FDCWD, "/", unix.O_PATH, 0, 0)
-	if err == nil {
+	switch err {
+	case nil:
 		unix.Close(fd)
-	} else if err == unix.ENOSYS || err == unix.EPERM {
+	case unix.ENOSYS, unix.EPERM:
 		c.filtered.Store(true)
 		return false
 	}
@@ -173,8 +174,9 @@ func (d *descriptor) open(cfg *config, name string, flag int, perm fs.FileMode) 
 }
 
 // openOrdinary avoids opening a special file where the kernel can.
+// With O_NOFOLLOW a link must give ELOOP, which EFTYPE would hide.
 func (d *descriptor) openOrdinary(cfg *config, name string, flags, mode uint64) (int, error) {
-	if flags&(unix.O_DIRECTORY|unix.O_PATH) != 0 || oldKernel.Load() {
+	if flags&(unix.O_DIRECTORY|unix.O_PATH|unix.O_NOFOLLOW) != 0 || oldKernel.Load() {
 		return d.beneath(cfg, name, flags, mode)
 	}
 	fd, err := d.beneath(cfg, name, flags|openat2Regular, mode)

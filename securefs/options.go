@@ -44,6 +44,7 @@ func NoHardLinks() Option { return func(c *config) { c.noHardLinks = true } }
 func MaxFileSize(n int64) Option { return func(c *config) { c.maxRead, c.maxSize = n, n } }
 
 // MaxEntries bounds the entries of one ReadDir or Walk. The default is 200,000.
+// It does not apply to [Root.FS], whose listings are complete like any other.
 func MaxEntries(n int) Option { return func(c *config) { c.maxEntries = n } }
 
 // MaxDepth bounds how deep Walk descends. The default is 64.

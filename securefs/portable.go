@@ -36,13 +36,12 @@ func tooIntricate(err error) bool {
 
 // shorten resolves the links in name, the final one only if follow is set.
 func (r *Root) shorten(name string, follow bool) (string, error) {
+	if follow {
+		return canon.Beneath(r.os, name)
+	}
 	dir, leaf, slash := split(name)
-	if follow || slash {
-		resolved, err := canon.Beneath(r.os, name)
-		if slash {
-			resolved += "/"
-		}
-		return resolved, err
+	if slash {
+		leaf += "/"
 	}
 	dir, err := canon.Beneath(r.os, dir+"/")
 	return dir + "/" + leaf, err
@@ -141,7 +140,8 @@ func (r *Root) portableStat(name string, follow bool) (info fs.FileInfo, err err
 	if r.cfg.noSymlinks {
 		err = r.inParent(name, look)
 	} else {
-		err = r.viaOS(name, follow, look)
+		_, _, slash := split(name)
+		err = r.viaOS(name, follow || slash, look)
 	}
 	return info, err
 }

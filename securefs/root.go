@@ -102,13 +102,7 @@ func (r *Root) openFile(name string, flag int, perm fs.FileMode) (*os.File, erro
 		return nil, tooLarge(r.cfg.maxSize, "bytes")
 	}
 	if h.mode.IsDir() && h.file == nil {
-		// Only a directory that os.Root opened stats its entries by descriptor.
-		dir, err := r.sameDir(name, h)
-		if err != nil {
-			return nil, err
-		}
-		defer dir.Close()
-		return dir.Open(".")
+		return r.sameDirFile(name, h)
 	}
 	f := h.toFile(canon.Join(r.name, name), flag)
 	if flag&os.O_TRUNC != 0 && (h.size > 0 || flag&os.O_EXCL == 0) {

@@ -67,6 +67,9 @@ func withFD(dir *os.Root, use func(fd int) error) error {
 
 // renameAt and linkAt act between two open directories.
 func renameAt(from *os.Root, oldname string, to *os.Root, newname string) error {
+	if info, err := to.Lstat(newname); err == nil && info.IsDir() {
+		return syscall.EEXIST // as in package os
+	}
 	return withFD(from, func(oldfd int) error {
 		return withFD(to, func(newfd int) error { return unix.Renameat(oldfd, oldname, newfd, newname) })
 	})

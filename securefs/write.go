@@ -18,9 +18,10 @@ import (
 
 func (c *config) restrictsPath() bool { return c.noSymlinks || c.noMounts }
 
-// onEntry runs op, which does not follow a final link, on name.
+// onEntry runs op, which does not follow a final link, on name. os.Root would
+// apply it to the target of "link/", where the kernel refuses.
 func (r *Root) onEntry(name string, op func(dir *os.Root, name string) error) error {
-	if r.cfg.restrictsPath() {
+	if _, leaf, slash := split(name); slash || leaf == "." || r.cfg.restrictsPath() {
 		return r.inParent(name, op)
 	}
 	return r.viaOS(name, false, op)
@@ -62,7 +63,8 @@ func (r *Root) WriteFile(name string, data []byte, perm fs.FileMode) error {
 
 // WriteFileAtomic replaces name with a new file that holds data and has exactly
 // the mode perm. Readers, and the disk after a crash, see the whole old file or
-// the whole new one. A link at name is replaced, not followed.
+// the whole new one. A link at name is replaced, not followed. The staged
+// copy needs 20 bytes more than the last component of name.
 func (r *Root) WriteFileAtomic(name string, data []byte, perm fs.FileMode) error {
 	if int64(len(data)) > r.cfg.maxSize {
 		return pathError("write", name, tooLarge(r.cfg.maxSize, "bytes"))
@@ -79,9 +81,17 @@ func (r *Root) WriteFileAtomic(name string, data []byte, perm fs.FileMode) error
 	}))
 }
 
+// trimSlash drops the separators after the last component.
+func trimSlash(name string) string {
+	if _, _, slash := split(name); slash {
+		return strings.TrimRight(name, separators)
+	}
+	return name
+}
+
 // Mkdir creates a directory.
 func (r *Root) Mkdir(name string, perm fs.FileMode) error {
-	return pathError("mkdir", name, r.onEntry(name, func(dir *os.Root, name string) error {
+	return pathError("mkdir", name, r.onEntry(trimSlash(name), func(dir *os.Root, name string) error {
 		return dir.Mkdir(name, perm)
 	}))
 }
@@ -135,15 +145,16 @@ func (r *Root) Remove(name string) error {
 // RemoveAll removes name and all beneath it, and never follows a link there.
 // A missing name is no error.
 func (r *Root) RemoveAll(name string) error {
-	trimmed := name
-	if dir, leaf, slash := split(name); slash {
-		trimmed = dir + "/" + leaf
-	}
 	var err error
-	if r.cfg.noMounts {
-		err = r.removeEach(trimmed)
-	} else {
-		err = r.onEntry(trimmed, (*os.Root).RemoveAll)
+	switch _, leaf, _ := split(name); {
+	case leaf == ".": // os.Root would empty the whole root for "d/.."
+		if _, err = r.stat(name, true); err == nil {
+			err = syscall.EINVAL
+		}
+	case r.cfg.noMounts:
+		err = r.removeEach(name)
+	default:
+		err = r.onEntry(trimSlash(name), (*os.Root).RemoveAll)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -160,9 +171,6 @@ func (r *Root) removeEach(name string) error {
 		return err
 	}
 	defer dir.Close()
-	if leaf == "." {
-		return syscall.EINVAL
-	}
 	return dir.removeChild(leaf)
 }
 

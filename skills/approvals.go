@@ -1,8 +1,7 @@
 package skills
 
 import (
-	"crypto/sha256"
-	"fmt"
+	"encoding/hex"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +22,8 @@ type approvals struct {
 	dirs []string                 // sorted
 	pins map[string][]trust.Entry // by folded directory
 
+	above map[string]string // a folded directory, and a pinned one that is or lies beneath it
+
 	err     error // why the store cannot be read
 	stamp   stamp.Stamp
 	settled bool
@@ -31,7 +32,7 @@ type approvals struct {
 
 // readApprovals returns the approvals in force, and reuses last if it is current.
 func readApprovals(opts *Options, once []string, last *approvals) (*approvals, error) {
-	a := &approvals{once: len(once), pins: map[string][]trust.Entry{}}
+	a := &approvals{once: len(once), pins: map[string][]trust.Entry{}, above: map[string]string{}}
 	var entries []trust.Entry
 	if opts.Store != nil {
 		if info, err := os.Stat(opts.Store.Path()); err == nil {
@@ -44,15 +45,23 @@ func readApprovals(opts *Options, once []string, last *approvals) (*approvals, e
 		entries, a.err = opts.Store.Entries()
 	}
 	if a.err != nil && last != nil {
-		a.pins = last.pins // damage to the store must not lift a pin
+		// Damage to the store must not lift a pin.
+		for _, pins := range last.pins {
+			entries = append(entries, pins...)
+		}
 	}
 	for _, e := range entries {
 		dir, ok := e.Canonical()
 		if ok && e.Pin != nil {
 			e.Dir = dir
-			a.pins[fold(dir)] = append(a.pins[fold(dir)], e)
+			if key := fold(dir); a.err == nil || !slices.ContainsFunc(a.pins[key], func(old trust.Entry) bool { return old.Dir == dir }) {
+				a.pins[key] = append(a.pins[key], e)
+			}
+			for up := dir; up != ""; up = canon.Parent(up) {
+				a.above[fold(up)] = dir
+			}
 		}
-		if ok && e.PinErr == nil {
+		if ok && e.PinErr == nil && a.err == nil {
 			a.dirs = append(a.dirs, dir)
 		}
 	}
@@ -95,10 +104,13 @@ func (a *approvals) claims(p place) ([]claim, *Error) {
 		return nil, nil
 	}
 	var claims []claim
-	for i, path := range append([]string{p.real, p.found}, p.links...) {
-		if i == 1 && p.found == p.real {
-			continue
+	for _, link := range p.links {
+		if dir, ok := a.above[fold(link)]; ok {
+			return nil, newError(CodeChanged, p.found, dir, "%q has become a link since %q was pinned", link, dir)
 		}
+	}
+	names := slices.Compact([]string{p.real, p.via, p.found})
+	for i, path := range append(slices.Clip(names), p.links...) {
 		for dir := path; dir != ""; dir = canon.Parent(dir) {
 			for _, pin := range a.pins[fold(dir)] {
 				if !canon.Same(dir, pin.Dir) {
@@ -107,26 +119,27 @@ func (a *approvals) claims(p place) ([]claim, *Error) {
 				if pin.PinErr != nil {
 					return nil, newError(CodeChanged, p.found, pin.Dir, "lies in %q, and %v", pin.Dir, pin.PinErr)
 				}
-				claims = append(claims, claim{pin, filepath.ToSlash(relative(dir, path)), i < 2})
+				claims = append(claims, claim{pin, filepath.ToSlash(relative(dir, path)), i < len(names)})
 			}
 		}
 	}
 	return claims, nil
 }
 
-// verify checks the digest of the file at p against each claim.
-func verify(claims []claim, p place, digest string) error {
+// verify checks the file at p against each claim. is says whether a pinned file
+// is that file.
+func verify(claims []claim, p place, is func(trust.File) bool) error {
 	for _, c := range claims {
 		files := c.pin.Pin.Files
 		find := func(name string) (int, bool) {
 			return slices.BinarySearchFunc(files, name, func(f trust.File, name string) int { return strings.Compare(f.Path, name) })
 		}
 		i, known := find(c.name)
-		matches := known && files[i].Digest == digest
+		matches := known && is(files[i])
 		if !known && !c.exact {
-			prefix := strings.TrimPrefix(c.name+"/", "./")
+			prefix := c.name + "/"
 			for i, _ = find(prefix); i < len(files) && strings.HasPrefix(files[i].Path, prefix) && !matches; i++ {
-				known, matches = true, files[i].Digest == digest
+				known, matches = true, is(files[i])
 			}
 		}
 		switch {
@@ -139,4 +152,8 @@ func verify(claims []claim, p place, digest string) error {
 	return nil
 }
 
-func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
+func hasDigest(digest string) func(trust.File) bool {
+	return func(f trust.File) bool { return f.Digest == digest }
+}
+
+func formatDigest(sum []byte) string { return "sha256:" + hex.EncodeToString(sum) }

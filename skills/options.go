@@ -39,7 +39,7 @@ type Source struct {
 	// Namespace makes names "<namespace>:<folders between>:<name>", in lower case.
 	Namespace string
 	// Fence is the directory that holds someone else's root: the project or the
-	// plugin's folder. In those scopes it defaults to Dir.
+	// plugin's folder. Those scopes require it. It may be Dir itself.
 	Fence string
 	// Depth overrides Limits.Depth for this root.
 	Depth int
@@ -55,7 +55,7 @@ type Limits struct {
 	FrontmatterSize int   // 64 KiB
 	Depth           int   // folders below a root: 6
 	Entries         int   // directory entries visited per root or skill: 200,000
-	Files           int   // files listed per skill: 10,000
+	Files           int   // files, and likewise folders, listed per skill: 10,000
 }
 
 func (l Limits) withDefaults() (Limits, error) {
@@ -130,8 +130,8 @@ func (s *Source) normalize(limits Limits) (err error) {
 		s.Scope = cmp.Or(s.Scope, ScopeProject)
 	}
 	s.Scope = cmp.Or(s.Scope, ScopeUser)
-	if s.Scope == ScopePlugin || s.Scope == ScopeProject {
-		s.Fence = cmp.Or(s.Fence, s.Dir)
+	if (s.Scope == ScopePlugin || s.Scope == ScopeProject) && s.Fence == "" {
+		return fmt.Errorf("a %s root needs a Fence", s.Scope)
 	}
 	if s.Dir, err = absolute(s.Dir); err == nil && s.Fence != "" {
 		s.Fence, err = absolute(s.Fence)

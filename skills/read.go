@@ -2,6 +2,7 @@ package skills
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -53,7 +54,8 @@ func (a *approvals) readWhole(t tree, p place, limit int64) ([]byte, fs.FileInfo
 		return nil, nil, tooLarge("the file", limit, "bytes")
 	}
 	if len(claims) > 0 {
-		if err := verify(claims, p, digestOf(buf.Bytes())); err != nil {
+		sum := sha256.Sum256(buf.Bytes())
+		if err := verify(claims, p, hasDigest(formatDigest(sum[:]))); err != nil {
 			return nil, nil, err
 		}
 	}

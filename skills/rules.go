@@ -26,6 +26,7 @@ func isSkillFile(path string) bool { return strings.EqualFold(filepath.Base(path
 type place struct {
 	found string
 	real  string   // canonical, unless an open proves otherwise
+	via   string   // what real was before it was last resolved, if it was
 	links []string // the canonical location of each link on the way
 }
 
@@ -41,10 +42,12 @@ func (p place) child(name string) place {
 
 // resolve follows the links in p. The error is an *Error unless p is simply absent.
 func (p place) resolve() (place, error) {
-	resolved, links, err := canon.Trace(p.real)
+	resolved, links, err := canon.QuickTrace(p.real)
 	switch {
 	case err == nil:
-		return place{p.found, resolved, append(slices.Clip(p.links), links...)}, nil
+		return place{p.found, resolved, p.real, append(slices.Clip(p.links), links...)}, nil
+	case errors.Is(err, syscall.ENAMETOOLONG):
+		return p, newError(CodeTooLarge, p.found, "", "its path or its links are too long to follow")
 	case errors.Is(err, syscall.ELOOP):
 		return p, newError(CodeLoop, p.found, "", "its links form a loop")
 	case absent(err) && !endsInLink(p.real):
@@ -181,9 +184,11 @@ func (z *zone) offer(p place) *Error {
 // resources returns the rule for the other files of the skill whose SKILL.md
 // is really at file.
 func (z *zone) resources(file string) rule {
-	// The fence itself is never a real folder: it holds the user's .env.
+	// A real folder that holds the fence holds the user's .env, so it counts only
+	// if that very folder was approved.
 	own := canon.Parent(file)
-	ownCounts := z.folder(own) != nil
+	_, approved := slices.BinarySearch(z.approvals.dirs, own)
+	ownCounts := z.folder(own) != nil && (approved || !canon.Within(own, z.fence))
 	return func(p place) (tree, error) {
 		var t tree
 		switch {
@@ -205,15 +210,6 @@ func (z *zone) resources(file string) rule {
 // newZones resolves the roots and builds the allowlist.
 func newZones(opts *Options, approved *approvals) (zones []*zone, notes []Diagnostic, err error) {
 	var members []string
-	for _, dir := range opts.ExtraDirs {
-		if !filepath.IsAbs(dir) {
-			notes = append(notes, relativeExtra(dir, dir))
-		} else if resolved, err := canon.Resolve(dir); err == nil {
-			members = append(members, resolved)
-		} else if !absent(err) {
-			notes = append(notes, diagnostic(CodeConfig, dir, "", "the extra directory is ignored: %v", canon.Cause(err)))
-		}
-	}
 	fenced := map[string][]string{}
 	for _, src := range opts.Sources {
 		z := &zone{src: src, opts: opts, approvals: approved, root: placeAt(src.Dir)}
@@ -230,7 +226,8 @@ func newZones(opts *Options, approved *approvals) (zones []*zone, notes []Diagno
 			members = append(members, z.root.real)
 		}
 	}
-	roots, err := securefs.NewCanonicalSet(members, opts.FSOptions...)
+	extras, notes := resolveExtras(opts, zones)
+	roots, err := securefs.NewCanonicalSet(append(members, extras...), opts.FSOptions...)
 	for _, z := range zones {
 		if z.roots = roots; z.fence != "" && err == nil {
 			z.inFence, err = securefs.NewCanonicalSet([]string{z.fence}, opts.FSOptions...)
@@ -242,16 +239,20 @@ func newZones(opts *Options, approved *approvals) (zones []*zone, notes []Diagno
 	return zones, notes, err
 }
 
+func isLink(path string) bool {
+	info, err := os.Lstat(filepath.Clean(path))
+	return err != nil || canon.MaybeLink(info.Mode())
+}
+
 func (z *zone) resolveRoot() (err error) {
-	if z.root, err = z.root.resolve(); err != nil {
-		return err
-	}
 	if z.src.Fence != "" {
-		z.fence, err = canon.Resolve(z.src.Fence)
-		return err
+		if z.fence, err = canon.Resolve(z.src.Fence); err != nil {
+			z.fence = ""
+			return err
+		}
 	}
-	if info, err := os.Lstat(z.src.Dir); len(z.root.links) == 0 || err == nil && !canon.MaybeLink(info.Mode()) {
-		return nil
+	if z.root, err = z.root.resolve(); err != nil || z.fence != "" || len(z.root.links) == 0 || !isLink(z.src.Dir) {
+		return err
 	}
 	home, err := config.Home(z.opts.Home)
 	if err != nil {
@@ -270,9 +271,5 @@ func (z *zone) ownsRoot() bool {
 		return true
 	}
 	rel, within := canon.Rel(z.fence, z.root.real)
-	if z.src.Dir != z.src.Fence {
-		return within && rel != "." && !gitid.EntersGit(rel)
-	}
-	home, _ := config.Home(z.opts.Home)
-	return within && (len(z.root.links) == 0 || !canon.Broad(z.fence, home))
+	return within && (rel != "." || z.src.Dir == z.src.Fence) && !gitid.EntersGit(rel)
 }

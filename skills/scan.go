@@ -110,7 +110,7 @@ func (s *scan) examine(ctx context.Context, level []node) error {
 	for _, links := range []bool{false, true} { // a folder beats a link to it
 		for i := range level {
 			n := &level[i]
-			if n.link != links || n.skip {
+			if n.link != links || n.skip || n.link && s.folder(n.real) == nil { // each refused link is reported
 				continue
 			}
 			if n.skip = !s.firstVisit(n.real); n.skip && n.link && n.loops(len(s.root.links)) {
@@ -188,9 +188,14 @@ func (s *scan) probe(n *node) {
 		return
 	}
 	s.read(n, n.child(skillFile), n.found)
-	// A folder whose SKILL.md is no file at all is not a skill.
+	n.search = s.searches(n)
+}
+
+// searches reports whether to look inside a folder. One whose SKILL.md is no
+// file at all is not a skill.
+func (s *scan) searches(n *node) bool {
 	e, _ := errors.AsType[*Error](n.err)
-	n.search = n.skill == nil && n.err == nil || s.src.Nested || n.found == s.root.found ||
+	return n.skill == nil && n.err == nil || s.src.Nested || n.found == s.root.found ||
 		e != nil && (e.Code == CodeNotRegular || e.Code == CodeDangling || e.Code == CodeLoop)
 }
 
@@ -241,7 +246,7 @@ func (s *scan) collect(n *node, depth int, next []node) []node {
 	if n.skill == nil && n.err == nil {
 		if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return isSkillFile(e.Name()) }); i >= 0 {
 			s.read(n, n.child(entries[i].Name()), n.found)
-			if !s.src.Nested && depth > 0 {
+			if !s.searches(n) {
 				entries = nil
 			}
 		}
@@ -300,10 +305,7 @@ func (s *scan) take(n *node) {
 	}
 	d := explain(n.found, n.err).Diagnostic
 	d.Name = s.qualify(n.found, filepath.Base(n.found))
-	// A second route to a skill that awaits approval needs no second question.
-	if d.Code != CodeNeedsApproval || s.firstVisit("\x00"+d.Target) {
-		s.notes = append(append(s.notes, d), n.stale...)
-	}
+	s.notes = append(append(s.notes, d), n.stale...)
 }
 
 // qualify returns the catalog's name for the skill called name in folder.

@@ -92,29 +92,41 @@ func search(ctx context.Context, opts *Options, once []string, last *snapshot) (
 		s.notes = append(s.notes, diagnostic(CodeStore, opts.Store.Path(), "", "%s; no directory is approved", cause))
 	}
 	var records []*record
-	taken := map[string]bool{} // real folders, from roots of higher precedence
+	roots := 0 // that hold a skill
 	for _, z := range slices.Backward(zones) {
 		found, err := z.scan(ctx, last.heads)
 		if err != nil {
 			return nil, nil, err
 		}
 		s.notes = append(s.notes, found.notes...)
-		if len(found.records) > 0 && len(taken) < len(records) {
-			for _, r := range records {
-				taken[r.realFolder] = r.zone.src.FS == nil
-			}
-		}
+		roots += min(len(found.records), 1)
 		for _, r := range found.records {
 			if z.src.FS == nil {
 				s.heads[r.real] = r.head
 			}
-			if r.head.doc != nil && (!taken[r.realFolder] || z.src.FS != nil) {
+			if r.head.doc != nil {
 				r.name = r.nameFrom(r.head.doc)
 				records = append(records, r)
 			}
 		}
 	}
+	if roots > 1 {
+		records = oneRouteEach(records)
+	}
 	return records, s, ctx.Err()
+}
+
+// oneRouteEach keeps the first route to each real folder. A route that leaves
+// a fence yields to any other, or a project could take over the user's skill.
+func oneRouteEach(records []*record) []*record {
+	borrowed := func(r *record) bool { return r.zone.fence != "" && !canon.Within(r.zone.fence, r.realFolder) }
+	kept := make(map[string]*record, len(records))
+	for _, r := range records {
+		if first := kept[r.realFolder]; r.zone.src.FS == nil && (first == nil || borrowed(first) && !borrowed(r)) {
+			kept[r.realFolder] = r
+		}
+	}
+	return slices.DeleteFunc(records, func(r *record) bool { return r.zone.src.FS == nil && kept[r.realFolder] != r })
 }
 
 func newSnapshot(ctx context.Context, opts *Options, once []string, last *snapshot) (*snapshot, error) {

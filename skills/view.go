@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"math"
@@ -13,7 +12,6 @@ import (
 	"path/filepath"
 	"unicode/utf8"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gitid"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
@@ -39,12 +37,13 @@ func (r *record) view() (*view, error) {
 	if err != nil {
 		return nil, r.failure(r.path, err)
 	}
-	top := place{found: r.folder, real: canon.Parent(file.real), links: file.links}
-	if z.src.FS != nil {
+	top := place{found: r.folder, real: filepath.Dir(file.real), links: file.links}
+	switch {
+	case z.src.FS != nil:
 		top.real = r.folder
-	} else if r.folder == "" {
+	case r.folder == "":
 		top.found = r.path
-	} else if len(file.links) > 0 {
+	case len(file.links) > 0:
 		// Names are looked up where the skill was found, as a person would,
 		// unless only its real folder may be listed.
 		if folder, err := placeAt(r.folder).resolve(); err == nil && z.folder(folder.real) != nil {
@@ -134,11 +133,15 @@ func (v *view) checkPins(ctx context.Context, it item) error {
 	if len(claims) == 0 {
 		return nil
 	}
+	// A new or resized file is refused before it is hashed, however large.
+	if err := verify(claims, it.place, func(f trust.File) bool { return f.Size == it.info.Size() }); err != nil {
+		return err
+	}
 	file, err := v.sum(ctx, it)
 	if err != nil {
 		return err
 	}
-	return verify(claims, it.place, file.Digest)
+	return verify(claims, it.place, hasDigest(file.Digest))
 }
 
 // sum hashes a file as a stream, once however many links lead to it.
@@ -160,7 +163,7 @@ func (v *view) sum(ctx context.Context, it item) (trust.File, error) {
 	if v.sums == nil {
 		v.sums = map[string]trust.File{}
 	}
-	v.sums[it.real] = trust.File{Size: size, Digest: fmt.Sprintf("sha256:%x", hash.Sum(nil))}
+	v.sums[it.real] = trust.File{Size: size, Digest: formatDigest(hash.Sum(nil))}
 	return v.sums[it.real], nil
 }
 
@@ -186,7 +189,7 @@ func (v *view) walk(ctx context.Context, visit func(name string, it item) error)
 	if err != nil {
 		return nil, err
 	}
-	limits, files, entries := v.opts.Limits, 0, 0
+	limits, files, folders, entries := v.opts.Limits, 0, 0, 0
 	for queue := []folder{{".", top}}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
 		n, err := v.children(ctx, dir.item, func(name string, it item, refusal *Error) error {
@@ -194,7 +197,10 @@ func (v *view) walk(ctx context.Context, visit func(name string, it item) error)
 			switch {
 			case refusal != nil:
 				notes = append(notes, refusal.Diagnostic)
+			case it.info.IsDir() && folders >= limits.Files:
+				return tooLarge("the folder", int64(limits.Files), "subfolders")
 			case it.info.IsDir():
+				folders++
 				queue = append(queue, folder{name, it})
 			case files >= limits.Files:
 				return tooLarge("the folder", int64(limits.Files), "files")

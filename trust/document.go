@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,6 +133,24 @@ func (d *document) entries() []Entry {
 		}
 		if err != nil {
 			e.Pin, e.PinErr = new(Manifest), fmt.Errorf("the pin cannot be read: %w", err)
+		}
+	}
+	return entries
+}
+
+var objectKey = regexp.MustCompile(`("(?:[^"\\\n]|\\.)*")\s*:`)
+
+// salvagePins finds, in text that does not parse, each "pin" key and the
+// directory key before it.
+func salvagePins(raw []byte) (entries []Entry) {
+	data, _ := text.Decode(raw)
+	var dir string
+	for _, m := range objectKey.FindAllSubmatch(data, -1) {
+		switch key := stringOf(hujson.Literal(m[1])); {
+		case validKey(trimSlash(key)):
+			dir = key
+		case dir != "" && strings.EqualFold(key, "pin"):
+			entries = append(entries, Entry{Dir: dir, Pin: new(Manifest), PinErr: errors.New("the store that holds its pin cannot be read")})
 		}
 	}
 	return entries

@@ -31,7 +31,7 @@ func NewManifest(files []File) Manifest {
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	whole := sha256.New()
 	for _, f := range files {
-		fmt.Fprintf(whole, "%s %d %s\x00", f.Digest, f.Size, f.Path)
+		whole.Write(fmt.Appendf(nil, "%s %d %s\x00", f.Digest, f.Size, f.Path))
 	}
 	return Manifest{Digest: fmt.Sprintf("sha256:%x", whole.Sum(nil)), Files: files}
 }

@@ -142,10 +142,15 @@ func validKey(dir string) bool {
 }
 
 // Entries returns every approval, sorted by directory.
+//
+// With the error for a damaged store it returns the directories that can still
+// be seen to have had a pin, each with a PinErr. They grant nothing; they are
+// there so that the damage does not lift the pins.
 func (s *Store) Entries() ([]Entry, error) {
-	doc, err := s.parse(statefile.Read(s.path))
+	raw, err := statefile.Read(s.path)
+	doc, err := s.parse(raw, err)
 	if err != nil {
-		return nil, err
+		return salvagePins(raw), err
 	}
 	entries := doc.entries()
 	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Dir, b.Dir) })
@@ -166,13 +171,16 @@ func (s *Store) Verified() ([]string, error) {
 
 func (s *Store) collect(pick func(Entry) (string, bool)) ([]string, error) {
 	entries, err := s.Entries()
+	if err != nil {
+		return nil, err
+	}
 	var dirs []string
 	for _, e := range entries {
 		if dir, ok := pick(e); ok {
 			dirs = append(dirs, dir)
 		}
 	}
-	return slices.Compact(dirs), err
+	return slices.Compact(dirs), nil
 }
 
 // IsTrusted reports whether the very directory that dir resolves to is

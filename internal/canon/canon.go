@@ -23,6 +23,16 @@ func Resolve(path string) (string, error) {
 // Trace is Resolve, and also returns the canonical location of each link that
 // it followed. On failure, resolved is the last path that it looked at.
 func Trace(path string) (resolved string, links []string, err error) {
+	return traceWithin(path, defaultBudget)
+}
+
+// QuickTrace is Trace for callers that resolve many untrusted links. It gives
+// up after a few hundred lookups.
+func QuickTrace(path string) (resolved string, links []string, err error) {
+	return traceWithin(path, quickBudget)
+}
+
+func traceWithin(path string, budget int) (resolved string, links []string, err error) {
 	if path == "" {
 		return "", nil, &fs.PathError{Op: "resolve", Path: path, Err: fs.ErrNotExist}
 	}
@@ -30,7 +40,7 @@ func Trace(path string) (resolved string, links []string, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	resolved, links, err = trace(abs)
+	resolved, links, err = trace(abs, budget)
 	if err != nil {
 		err = &fs.PathError{Op: "resolve", Path: path, Err: Cause(err)}
 	}
@@ -125,7 +135,7 @@ func Same(a, b string) bool {
 // ExpandHome replaces a leading "~" component with home.
 func ExpandHome(path, home string) string {
 	if path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1]) {
-		return strings.TrimRight(home, sep) + sep + strings.TrimLeft(path[1:], sep+"/")
+		return strings.TrimRight(home, sep) + sep + path[min(len(path), 2):]
 	}
 	return path
 }

@@ -14,6 +14,15 @@ import (
 // maxLinks is the number of links that Linux follows in one lookup.
 const maxLinks = 40
 
+// A few long links can demand tens of thousands of lookups, each as slow as its
+// path is deep. So a lookup costs its length plus lookupCost, and a resolution
+// that overspends fails with ENAMETOOLONG.
+const (
+	lookupCost    = 64
+	defaultBudget = 256 << 10
+	quickBudget   = 48 << 10
+)
+
 // ErrAbove reports that a name given to Beneath leaves its directory.
 var ErrAbove = errors.New("path leaves its directory")
 
@@ -21,9 +30,10 @@ var ErrAbove = errors.New("path leaves its directory")
 // through missing names and through files, as in "nope/../f" and "file/..".
 type strictVFS struct {
 	securejoin.VFS
-	last  string   // the latest name looked at
-	end   error    // why nothing may follow last
-	links []string // the links followed
+	budget int
+	last   string   // the latest name looked at
+	end    error    // why nothing may follow last
+	links  []string // the links followed
 }
 
 // opaque hides an error from securejoin, which ignores "not found".
@@ -34,6 +44,9 @@ func (o opaque) Error() string { return o.err.Error() }
 func (v *strictVFS) Lstat(name string) (fs.FileInfo, error) {
 	if v.end != nil {
 		return nil, opaque{v.end}
+	}
+	if v.budget -= lookupCost + len(name); v.budget < 0 {
+		return nil, syscall.ENAMETOOLONG
 	}
 	v.last = filepath.Clean(name)
 	info, err := v.VFS.Lstat(v.last)
@@ -102,7 +115,7 @@ func Beneath(dir securejoin.VFS, name string) (string, error) {
 	if rooted(name) {
 		return "", ErrAbove
 	}
-	v := strictVFS{VFS: rootVFS{dir}}
+	v := strictVFS{VFS: rootVFS{dir}, budget: defaultBudget}
 	resolved, err := v.join(mountPoint + sep + name)
 	if err != nil {
 		return "", err

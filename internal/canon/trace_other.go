@@ -31,8 +31,8 @@ func (hostVFS) Readlink(name string) (string, error)   { return os.Readlink(name
 
 // trace joins from the filesystem's top, where clamping ".." is what the
 // kernel does too.
-func trace(abs string) (string, []string, error) {
-	v := strictVFS{VFS: hostVFS{}}
+func trace(abs string, budget int) (string, []string, error) {
+	v := strictVFS{VFS: hostVFS{}, budget: budget}
 	resolved, err := v.join(abs)
 	if err == nil && (errors.Is(v.end, fs.ErrNotExist) || v.end != nil && resolved != v.last) {
 		err = v.end

@@ -25,7 +25,8 @@ func MaybeLink(mode fs.FileMode) bool {
 // cleaning keeps the meaning.
 func Abs(path string) (string, error) { return filepath.Abs(path) }
 
-func trace(abs string) (string, []string, error) {
+// trace needs no budget: each link is cleaned before anything is looked up.
+func trace(abs string, _ int) (string, []string, error) {
 	var links []string
 	for {
 		link, rest, err := firstLink(abs)

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
+	"github.com/beneath/beneath/trust"
 )
 
 func skillDiagnostic(d skills.Diagnostic) diagnostic {
@@ -19,6 +22,9 @@ func remedy(d skills.Diagnostic) string {
 	case skills.CodeNeedsApproval:
 		return "To approve it: beneath skills trust add " + text.Quote(d.Target)
 	case skills.CodeChanged:
+		if errors.Is(trust.Check(d.Target, ""), trust.ErrNotCanonical) {
+			return "If you expect that, drop the pin: beneath skills trust revoke " + text.Quote(d.Target)
+		}
 		return "To see the changes and approve them: beneath skills trust add --pin " + text.Quote(d.Target)
 	case skills.CodeStaleApproval:
 		return "To remove it: beneath skills trust revoke " + text.Quote(d.Path)

@@ -17,6 +17,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/gitid"
 	"github.com/beneath/beneath/skills"
 )
 
@@ -82,9 +84,27 @@ func (a *app) skillOptions() (skills.Options, error) {
 		if _, err := os.Lstat(root); errors.Is(err, fs.ErrNotExist) {
 			a.note(diagnostic{Code: "missing-root", Severity: "warning", Path: root, Message: "does not exist", remedy: "Check the path given to --root."})
 		}
-		opts.Sources = append(opts.Sources, skills.Source{Dir: root})
+		opts.Sources = append(opts.Sources, a.rootSource(root, opts.Home))
 	}
 	return opts, err
+}
+
+// rootSource is a root that the user chose. The gate applies to it all the same
+// if it lies in the project.
+func (a *app) rootSource(root, home string) skills.Source {
+	source := skills.Source{Dir: root}
+	if !a.gate {
+		return source
+	}
+	project, _ := gitid.Project(".", home) // DefaultOptions has reported any error
+	resolved, links, _ := canon.Trace(root)
+	if slices.ContainsFunc(append(links, resolved), func(path string) bool { return canon.Within(project, path) }) {
+		source.Fence = project
+		if resolved == project && !slices.ContainsFunc(links, func(link string) bool { return canon.Within(project, link) }) {
+			source.Dir = project
+		}
+	}
+	return source
 }
 
 func (a *app) catalog(ctx context.Context) (*skills.Catalog, error) {
@@ -104,8 +124,8 @@ func (a *app) onSkill(ctx context.Context, name string, use func(*skills.Catalog
 	err = use(catalog)
 	cause, _ := errors.AsType[*skills.Error](err)
 	for _, d := range catalog.Diagnostics() {
-		aboutState := d.Code == skills.CodeStore || d.Code == skills.CodeConfig || d.Code == skills.CodeStaleApproval
-		if (d.Name == name || aboutState && err != nil) && (cause == nil || d != cause.Diagnostic) {
+		aboutState := d.Code == skills.CodeConfig || d.Code == skills.CodeStaleApproval
+		if (d.Name == name || d.Code == skills.CodeStore || aboutState && err != nil) && (cause == nil || d != cause.Diagnostic) {
 			a.note(skillDiagnostic(d))
 		}
 	}

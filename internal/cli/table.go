@@ -67,8 +67,11 @@ func layOut(rows [][]string, columns int, last overflow) string {
 			line += cell + strings.Repeat(" ", max(widths[i]-cells(cell), 0)+gap)
 		}
 		rest := row[end]
-		for last == wrap && cells(rest) > widths[end] {
+		for last == wrap {
 			head := prefix(rest, widths[end])
+			if head == rest {
+				break
+			}
 			if space := strings.LastIndexByte(head, ' '); space > len(head)/2 {
 				head = head[:space+1]
 			}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -128,7 +128,7 @@ func (a *app) trustList(ctx context.Context, store *trust.Store, _ []string) err
 		}
 		rows := [][]string{{"STATUS", "PINNED", "APPROVED", "DIRECTORY"}}
 		for _, row := range data {
-			day, _, _ := strings.Cut(row.TrustedAt, "T")
+			day := prefix(row.TrustedAt, len(time.DateOnly))
 			rows = append(rows, []string{string(row.Status), yesNo(row.Pinned), day, row.Dir})
 		}
 		a.table(rows, wrap)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -59,6 +60,8 @@ func (d *Doc) note(kind Kind, format string, args ...any) {
 	d.Notes = append(d.Notes, Note{kind, fmt.Sprintf(format, args...)})
 }
 
+var documentMarker = regexp.MustCompile(`(?m)^(\.\.\.|---)([ \t].*)?$`)
+
 // Parse reads the block. Only a missing description or unreadable YAML fails.
 func (b Block) Parse() (*Doc, error) {
 	if !utf8.ValidString(b.YAML) {
@@ -66,6 +69,12 @@ func (b Block) Parse() (*Doc, error) {
 	}
 	d := &Doc{late: b.line > 1}
 	source := b.YAML
+	if strings.Contains(source, "\n...") || strings.Contains(source, "\n---") {
+		// The parser would stop at a document marker and drop the keys after it.
+		if source = documentMarker.ReplaceAllString(source, ""); source != b.YAML {
+			d.note(Repaired, "a YAML document marker was ignored")
+		}
+	}
 	node, err := parseMap(source)
 	if err != nil {
 		var again error
@@ -83,7 +92,10 @@ func (b Block) Parse() (*Doc, error) {
 		d.note(Repaired, "line %d: a key is repeated; its last value counts", b.line+c.duplicate)
 	}
 	d.rescueDescription(source, node)
-	return d, d.readFields()
+	if err := d.readFields(); err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
 // rescueDescription keeps an unquoted description whole where YAML would take
@@ -107,7 +119,7 @@ func (d *Doc) rescueDescription(source string, top *yaml.Node) {
 	}
 	for _, entry := range slices.Backward(entries(source)) {
 		key, whole, _ := asText(entry)
-		if key != "description" {
+		if strings.Trim(key, `"'`) != "description" {
 			continue
 		}
 		// A comment on the key's line, above the text, is only a comment.

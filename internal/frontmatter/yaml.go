@@ -139,7 +139,7 @@ func (c *converter) mapping(n *yaml.Node, depth int) (map[string]any, error) {
 	return fields, nil
 }
 
-var keyLine = regexp.MustCompile(`^([^\s#'"\[{-][^:]*):(?:[ \t]|$)`)
+var keyLine = regexp.MustCompile(`^("[^"]*"|'[^']*'|[^\s#'"\[{-][^:]*):(?:[ \t]|$)`)
 
 // entries cuts source before each top-level key.
 func entries(source string) []string {

@@ -4,6 +4,7 @@ package statefile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -89,7 +90,8 @@ type Change func(old []byte, readErr error) ([]byte, error)
 // one if private is set.
 func Update(path string, private bool, change Change) error {
 	// A change that does nothing must not need a directory or a lock.
-	if old, err := Read(path); old == nil && err == nil {
+	old, unreadable := Read(path)
+	if old == nil && unreadable == nil {
 		if data, err := change(nil, nil); data == nil {
 			return err
 		}
@@ -99,7 +101,7 @@ func Update(path string, private bool, change Change) error {
 	}
 	unlock, err := lock(path+".lock", lockTimeout)
 	if err != nil {
-		return fmt.Errorf("lock %s: %w", path, canon.Cause(err))
+		return cmp.Or(unreadable, fmt.Errorf("lock %s: %w", path, canon.Cause(err)))
 	}
 	defer unlock()
 	for attempt := 1; ; attempt++ {

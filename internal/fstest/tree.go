@@ -1,0 +1,140 @@
+// Package fstest builds hostile directory trees and races for tests.
+package fstest
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Secret is the content of every file that must never be read.
+const Secret = "outside-secret-marker"
+
+// Dir returns a new temporary directory by its canonical path.
+func Dir(t testing.TB) string {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	Must(t, err)
+	return dir
+}
+
+// Must stops the test on an error in its setup.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Tree builds entries in a new temporary directory, and returns it.
+func Tree(t testing.TB, entries ...string) string {
+	t.Helper()
+	dir := Dir(t)
+	Build(t, dir, entries...)
+	return dir
+}
+
+// Build makes each entry beneath dir, with its parents. It skips the test if
+// the platform cannot make one. In a link's target, $DIR stands for dir.
+//
+//	a/b/          a directory
+//	a/f=text      a file
+//	a/l -> ../b   a symbolic link
+//	a/h => a/f    a hard link to a path beneath dir
+//	a/p|          a FIFO
+func Build(t testing.TB, dir string, entries ...string) {
+	t.Helper()
+	for _, entry := range entries {
+		err := Make(dir, entry)
+		if errors.Is(err, errors.ErrUnsupported) {
+			t.Skipf("cannot make %q here: %v", entry, err)
+		}
+		Must(t, err)
+	}
+}
+
+// Make makes one entry, as described at Build.
+func Make(dir, entry string) error {
+	name, create := entry, func(path string) error { return os.MkdirAll(path, 0o755) }
+	head, content, isFile := strings.Cut(entry, "=")
+	if link, target, ok := strings.Cut(entry, " -> "); ok && len(link) < len(head) {
+		name, create = link, func(path string) error { return Symlink(strings.ReplaceAll(target, "$DIR", dir), path) }
+	} else if link, target, ok := strings.Cut(entry, " => "); ok && len(link) < len(head) {
+		name, create = link, func(path string) error { return os.Link(filepath.Join(dir, target), path) }
+	} else if isFile {
+		name, create = head, func(path string) error { return os.WriteFile(path, []byte(content), 0o644) }
+	} else if fifo, ok := strings.CutSuffix(entry, "|"); ok {
+		name, create = fifo, mkfifo
+	}
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return create(path)
+}
+
+// Symlink is os.Symlink, and checks that the link exists. Wine reports success
+// and makes nothing, which would let an escape test pass falsely.
+func Symlink(target, path string) error {
+	err := os.Symlink(filepath.FromSlash(target), path)
+	if filepath.Separator == '/' {
+		return err
+	}
+	if info, statErr := os.Lstat(path); statErr != nil || info.Mode()&fs.ModeSymlink == 0 {
+		return errors.Join(errors.ErrUnsupported, err)
+	}
+	return err
+}
+
+// Relink points the link at path somewhere else.
+func Relink(t testing.TB, path, target string) {
+	t.Helper()
+	Must(t, os.Remove(path))
+	Must(t, Symlink(target, path))
+}
+
+// Skill is the entry of a valid SKILL.md in folder, named after it.
+func Skill(folder string) string {
+	return folder + "/SKILL.md=" + SkillText(filepath.Base(folder), "Does it.")
+}
+
+// SkillText is a valid SKILL.md. Its body repeats the description.
+func SkillText(name, description string) string {
+	return "---\nname: " + name + "\ndescription: " + description + "\n---\n" + description + "\n"
+}
+
+// Reaches stops the test unless a plain read of path finds the Secret. Without
+// that, a refusal would prove nothing.
+func Reaches(t testing.TB, path string) {
+	t.Helper()
+	if data, err := os.ReadFile(path); !strings.Contains(string(data), Secret) {
+		t.Fatalf("a plain read of %s does not reach the outside file (%v), so refusing it proves nothing", path, err)
+	}
+}
+
+// Snapshot describes everything beneath dir: type, mode, content and link text.
+func Snapshot(t testing.TB, dir string) map[string]string {
+	t.Helper()
+	dir = filepath.Clean(dir)
+	state := map[string]string{}
+	Must(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := d.Info()
+		if err != nil {
+			return err
+		}
+		var content []byte
+		target, _ := os.Readlink(path)
+		if info.Mode().IsRegular() {
+			content, err = os.ReadFile(path)
+		}
+		state[path[len(dir):]] = info.Mode().String() + " " + target + string(content)
+		return err
+	}))
+	return state
+}
