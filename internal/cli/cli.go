@@ -118,11 +118,11 @@ func (a *app) rootCommand() *cobra.Command {
 Exit codes: 0 done, 1 failure, 2 usage, 3 refused or needs approval, 4 findings.`,
 		Example: `  beneath skills list
   beneath skills show release-notes
-  beneath -C ~/src/app --json skills list`,
+  beneath -C ~/src/app --json mcp list`,
 		Version:       cmp.Or(a.version(), "(devel)"),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, a.skillsCommand(), a.doctorCommand())
+	}, a.skillsCommand(), a.mcpCommand(), a.doctorCommand())
 	root.SetVersionTemplate("beneath {{.Version}}\n")
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")

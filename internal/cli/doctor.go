@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -13,6 +15,8 @@ import (
 
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/mcpconfig"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/skills"
 )
@@ -26,14 +30,16 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 type doctorJSON struct {
-	Version   string           `json:"version"`
-	Platform  string           `json:"platform"`
-	Backend   securefs.Backend `json:"backend"`
-	Home      string           `json:"home"`
-	Project   string           `json:"project"`
-	Skills    int              `json:"skills"`
-	Approvals int              `json:"approvals"`
-	Paths     []pathJSON       `json:"paths"`
+	Version        string           `json:"version"`
+	Platform       string           `json:"platform"`
+	Backend        securefs.Backend `json:"backend"`
+	Home           string           `json:"home"`
+	Project        string           `json:"project"`
+	Skills         int              `json:"skills"`
+	Approvals      int              `json:"approvals"`
+	Servers        int              `json:"servers"`
+	AllowedServers int              `json:"allowed_servers"`
+	Paths          []pathJSON       `json:"paths"`
 }
 
 type pathJSON struct {
@@ -60,7 +66,9 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 	}
 	a.noteSkills(slices.DeleteFunc(catalog.Diagnostics(), func(d skills.Diagnostic) bool { return d.Code == skills.CodeStaleApproval }))
 	approvals, broken := a.approvals(ctx, opts.Store)
-	data.Approvals = len(approvals)
+	servers, policyErr := mcpconfig.Load(".", a.mcpOptions())
+	a.noteMCP(servers.Diagnostics)
+	data.Approvals, data.Servers, data.AllowedServers = len(approvals), len(servers.Servers), len(servers.Allowed())
 
 	add := func(role, path string) {
 		status := "ok"
@@ -81,9 +89,15 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 	add("managed config", layers.Managed)
 	add("user config", layers.UserConfig())
 	add("user .env", layers.UserEnv())
+	add("user servers", layers.UserServers())
+	for _, name := range mcpjson.ProjectFiles {
+		if project != "" {
+			add("project servers", filepath.Join(project, name))
+		}
+	}
 
 	a.result(data, func() { a.showDoctor(data) })
-	return broken
+	return cmp.Or(broken, policyErr)
 }
 
 func (a *app) showDoctor(data doctorJSON) {
@@ -96,7 +110,8 @@ func (a *app) showDoctor(data doctorJSON) {
 		{"Back end", backend},
 		{"Home", data.Home},
 		{"Project", cmp.Or(data.Project, "none")},
-		{"Found", plural(data.Skills, "skill") + ", " + plural(data.Approvals, "approval")},
+		{"Skills", fmt.Sprintf("%d found, %s", data.Skills, plural(data.Approvals, "approval"))},
+		{"MCP servers", fmt.Sprintf("%d found, %d allowed", data.Servers, data.AllowedServers)},
 	}, wrap)
 	a.write("\n")
 	rows := [][]string{{"ROLE", "STATUS", "PATH"}}

@@ -70,8 +70,8 @@ func (a *app) catalogFlags(cmd *cobra.Command) {
 // skillOptions returns the default options as the flags change them.
 func (a *app) skillOptions() (skills.Options, error) {
 	opts, err := skills.DefaultOptions(".", skills.Host{Agent: a.agent, ManagedConfig: a.ManagedConfig})
-	if errors.Is(err, fs.ErrInvalid) {
-		err = exitError{exitUsage, err}
+	if err != nil {
+		return opts, usageIfInvalid(err)
 	}
 	opts.GateProject = a.gate
 	if len(a.roots) > 0 {
@@ -86,7 +86,7 @@ func (a *app) skillOptions() (skills.Options, error) {
 		}
 		opts.Sources = append(opts.Sources, a.rootSource(root, opts.Home))
 	}
-	return opts, err
+	return opts, nil
 }
 
 // rootSource is a root that the user chose. The gate applies to it all the same

@@ -66,6 +66,9 @@ func (l Layers) UserConfig() string { return filepath.Join(l.Home, ".deepagents"
 // UserEnv is the path of the user's .env.
 func (l Layers) UserEnv() string { return filepath.Join(l.Home, ".deepagents", ".env") }
 
+// UserServers is the path of the user's MCP servers.
+func (l Layers) UserServers() string { return filepath.Join(l.Home, ".deepagents", ".mcp.json") }
+
 // Dotenv returns the variables of the user's .env.
 func (l Layers) Dotenv() (map[string]string, error) {
 	return parseFile(l.UserEnv(), ParseDotenv)

@@ -1,0 +1,70 @@
+package gitid
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/beneath/beneath/internal/canon"
+)
+
+// CommonDir returns the Git directory that the canonical worktree shares with
+// its sibling worktrees, or false if it cannot prove that it has one. Anyone can
+// copy a pointer file, so a linked worktree counts only if the repository's own
+// record of it points back.
+func CommonDir(worktree string) (string, bool) {
+	dotGit := canon.Join(worktree, ".git")
+	if isRepository(dotGit) {
+		return dotGit, true
+	}
+	admin, ok := follow(worktree, ".git", "gitdir: ")
+	if !ok {
+		return "", false
+	}
+	common, ok := follow(admin, "commondir", "")
+	if !ok || canon.Parent(admin) != canon.Join(common, "worktrees") || !isRepository(common) || !isKind(admin, "HEAD", 0) {
+		return "", false
+	}
+	// The way back is compared as written: a link in it could be anyone's.
+	if back, ok := target(admin, "gitdir", ""); !ok || filepath.Clean(back) != dotGit {
+		return "", false
+	}
+	return common, true
+}
+
+// isRepository reports whether dir is a Git directory. One that holds a .git is
+// a checkout whose tracked files only look the part.
+func isRepository(dir string) bool {
+	_, err := os.Lstat(canon.Join(dir, ".git"))
+	return os.IsNotExist(err) && isKind(dir, ".", os.ModeDir) &&
+		isKind(dir, "HEAD", 0) && isKind(dir, "config", 0) && isKind(dir, "objects", os.ModeDir) && isKind(dir, "refs", os.ModeDir)
+}
+
+func isKind(dir, name string, kind os.FileMode) bool {
+	info, err := os.Lstat(canon.Join(dir, name))
+	return err == nil && info.Mode().Type() == kind
+}
+
+// target returns the absolute path that a pointer file in dir holds.
+func target(dir, name, prefix string) (string, bool) {
+	path, ok := pointer(dir, name, prefix)
+	if !ok || strings.ContainsAny(path, "\r\n") {
+		return "", false
+	}
+	path = strings.TrimSpace(path)
+	if !filepath.IsAbs(path) {
+		return canon.Join(dir, path), path != ""
+	}
+	// Even looking at another host's share would contact that host.
+	volume := filepath.VolumeName(filepath.Clean(path))
+	return path, len(volume) <= len("C:") || strings.EqualFold(volume, filepath.VolumeName(dir))
+}
+
+func follow(dir, name, prefix string) (string, bool) {
+	path, ok := target(dir, name, prefix)
+	if !ok {
+		return "", false
+	}
+	resolved, err := canon.Resolve(path)
+	return resolved, err == nil
+}

@@ -1,0 +1,170 @@
+package mcpjson
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The transports.
+const (
+	Stdio = "stdio"
+	HTTP  = "http"
+	SSE   = "sse"
+)
+
+var knownKeys = []string{
+	"type", "transport", "command", "args", "env", "cwd", "url", "headers", "auth", "allowedTools", "disabledTools", "description",
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+// A Definition is one server's entry, unexpanded.
+type Definition struct {
+	Name      string
+	Canonical []byte // nil if the entry cannot be decoded
+	Err       error  // why it is invalid; names fields, never values
+
+	Transport    string
+	Command, URL string
+	Cwd          string
+	Args         []string
+	Env, Headers map[string]string
+	Unknown      []string // keys, sorted
+	Fields       map[string]any
+}
+
+// NewDefinition checks a value that Decode returned.
+func NewDefinition(name string, value any) Definition {
+	d := Definition{Name: name, Canonical: Canonical(value)}
+	if d.Fields, _ = value.(map[string]any); d.Fields == nil {
+		d.Err = errors.New("its definition is not an object")
+	} else if d.Err = d.check(); d.Err == nil && !validName.MatchString(name) {
+		d.Err = errors.New("a name may hold only ASCII letters, digits, hyphens and underscores")
+	}
+	if d.Err != nil {
+		d.Transport = ""
+	}
+	return d
+}
+
+// Fingerprint is that of the canonical JSON, or "" if there is none.
+func (d Definition) Fingerprint() string {
+	if d.Canonical == nil {
+		return ""
+	}
+	return Fingerprint(d.Canonical)
+}
+
+// FixedURL reports whether the definition means the same in every worktree.
+func (d Definition) FixedURL() bool {
+	return d.Err == nil && d.Transport != Stdio && !strings.Contains(d.URL, "${") && len(d.Unknown) == 0
+}
+
+func (d *Definition) has(key string) bool {
+	_, ok := d.Fields[key]
+	return ok
+}
+
+func (d *Definition) check() error {
+	for _, key := range slices.Sorted(maps.Keys(d.Fields)) {
+		i := slices.IndexFunc(knownKeys, func(known string) bool { return strings.EqualFold(key, known) })
+		if i < 0 {
+			d.Unknown = append(d.Unknown, key)
+		} else if key != knownKeys[i] {
+			// A Go client would obey it, whatever the prompt showed.
+			return fmt.Errorf("the key %q must be spelled %q", key, knownKeys[i])
+		}
+	}
+	r := reader{fields: d.Fields}
+	d.Command, d.URL, d.Cwd = r.text("command"), r.text("url"), r.text("cwd")
+	d.Args, d.Env, d.Headers = r.list("args"), r.table("env"), r.table("headers")
+	kind, transport, auth := r.text("type"), r.text("transport"), r.text("auth")
+	allowed, disabled := r.list("allowedTools"), r.list("disabledTools")
+	if r.err != nil {
+		return r.err
+	}
+	switch {
+	case kind != "":
+	case d.Fields["transport"] != nil:
+		kind = transport
+	case d.has("url"):
+		kind = HTTP
+	default:
+		kind = Stdio
+	}
+	if d.Transport = kind; kind == "streamable_http" || kind == "streamable-http" {
+		d.Transport = HTTP
+	}
+	remote := d.Transport == HTTP || d.Transport == SSE
+	switch {
+	case !remote && d.Transport != Stdio:
+		return errors.New(`its type must be "stdio", "http" or "sse"`)
+	case d.has("command") && d.has("url"):
+		return errors.New(`it has both "command" and "url"`)
+	case remote && d.URL == "":
+		return errors.New(`it needs a "url"`)
+	case !remote && strings.TrimSpace(d.Command) == "":
+		return errors.New(`it needs a "command", or a "url" for a remote server`)
+	case d.has("allowedTools") && d.has("disabledTools"):
+		return errors.New(`it has both "allowedTools" and "disabledTools"`)
+	case (d.has("allowedTools") || d.has("disabledTools")) && len(allowed)+len(disabled) == 0:
+		return errors.New("its list of tools is empty")
+	case d.Fields["auth"] == nil:
+		return nil
+	case auth != "oauth" || !remote:
+		return errors.New(`"auth" can only be "oauth", on a remote server`)
+	}
+	for name := range d.Headers {
+		if strings.EqualFold(name, "Authorization") {
+			return errors.New(`it has both "auth" and an Authorization header`)
+		}
+	}
+	return nil
+}
+
+// A reader takes typed fields and keeps the first mismatch.
+type reader struct {
+	fields map[string]any
+	err    error
+}
+
+func (r *reader) expect(ok bool, field, kind string) {
+	if !ok && r.err == nil {
+		r.err = fmt.Errorf("%q must be %s", field, kind)
+	}
+}
+
+func (r *reader) text(key string) string {
+	s, ok := r.fields[key].(string)
+	r.expect(ok || r.fields[key] == nil, key, "a string")
+	return s
+}
+
+func (r *reader) list(key string) []string {
+	value, present := r.fields[key]
+	items, ok := value.([]any)
+	r.expect(ok || !present, key, "a list of strings")
+	list := make([]string, len(items))
+	for i, item := range items {
+		if list[i], ok = item.(string); !ok {
+			r.expect(false, fmt.Sprintf("%s[%d]", key, i), "a string")
+		}
+	}
+	return list
+}
+
+func (r *reader) table(key string) map[string]string {
+	value, present := r.fields[key]
+	entries, ok := value.(map[string]any)
+	r.expect(ok || !present, key, "an object of strings")
+	table := make(map[string]string, len(entries))
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		table[name], ok = entries[name].(string)
+		r.expect(ok, key+"."+name, "a string")
+	}
+	return table
+}

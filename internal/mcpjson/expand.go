@@ -1,0 +1,82 @@
+package mcpjson
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+var reference = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^{}]*)?\}`)
+
+// Expand returns the canonical JSON of a valid definition with ${VAR} and
+// ${VAR:-default} replaced in its command, URL, arguments, and the values of its
+// environment and headers. A value is never expanded again.
+func (d Definition) Expand(lookup func(string) (string, bool)) ([]byte, error) {
+	var failure error
+	expand := func(field, s string) any {
+		expanded, err := expandString(s, lookup)
+		if err != nil && failure == nil {
+			failure = fmt.Errorf("%q %w", field, err)
+		}
+		return expanded
+	}
+	fields := maps.Clone(d.Fields)
+	if d.Transport == Stdio {
+		fields["command"] = expand("command", d.Command)
+	} else {
+		fields["url"] = expand("url", d.URL)
+	}
+	if d.has("args") {
+		args := make([]any, len(d.Args))
+		for i, arg := range d.Args {
+			args[i] = expand(fmt.Sprintf("args[%d]", i), arg)
+		}
+		fields["args"] = args
+	}
+	expandTable := func(key string, table map[string]string) {
+		values := make(map[string]any, len(table))
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			values[name] = expand(key+"."+name, table[name])
+		}
+		if d.has(key) {
+			fields[key] = values
+		}
+	}
+	expandTable("env", d.Env)
+	expandTable("headers", d.Headers)
+	if failure != nil {
+		return nil, failure
+	}
+	return Canonical(fields), nil
+}
+
+// WellFormed reports the first malformed reference, without any environment.
+func (d Definition) WellFormed() error {
+	_, err := d.Expand(func(string) (string, bool) { return "", true })
+	return err
+}
+
+func expandString(s string, lookup func(string) (string, bool)) (_ string, err error) {
+	if strings.Count(s, "${") != len(reference.FindAllStringIndex(s, -1)) {
+		return "", errors.New("has a malformed reference: only ${VAR} and ${VAR:-default} are expanded")
+	}
+	expanded := reference.ReplaceAllStringFunc(s, func(ref string) string {
+		name, fallback, hasDefault := strings.Cut(ref[len("${"):len(ref)-len("}")], ":-")
+		value, set := lookup(name)
+		switch {
+		case value == "" && hasDefault:
+			return fallback
+		case err != nil:
+		case !set:
+			err = fmt.Errorf("refers to %s, which is unset", name)
+		case !utf8.ValidString(value):
+			err = fmt.Errorf("refers to %s, which is not UTF-8", name)
+		}
+		return value
+	})
+	return expanded, err
+}

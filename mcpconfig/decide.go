@@ -1,0 +1,136 @@
+package mcpconfig
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/mcpjson"
+)
+
+// A scope is where a project's approvals are kept.
+type scope struct {
+	worktree string // canonical
+	common   string // its validated Git common directory, or ""
+}
+
+func scopeOf(worktree string) scope {
+	common, _ := gitid.CommonDir(worktree)
+	return scope{worktree, common}
+}
+
+// covers reports whether a is an approval for this project.
+func (s scope) covers(a Approval) bool {
+	if a.GitCommonDir {
+		return a.ProjectRoot == s.common
+	}
+	return a.ProjectRoot == s.worktree
+}
+
+// Decide judges one project server, for a host that reads server files itself.
+// root is the project's top directory and definition is the server's JSON. The
+// error says that root cannot be resolved; the Server is then denied.
+func (p *Policy) Decide(root, name string, definition []byte) (Server, error) {
+	d := mcpjson.Definition{Name: name}
+	if value, err := mcpjson.Decode(definition); err != nil {
+		d.Err = err
+	} else {
+		d = mcpjson.NewDefinition(name, value)
+	}
+	worktree, err := canon.Resolve(canon.ExpandHome(root, p.layers.Home))
+	if err != nil {
+		return newServer(d, SourceProject).with(Deny, RulePolicyFailed, "", err.Error()), err
+	}
+	return p.decideProject(d, scopeOf(worktree)), nil
+}
+
+func newServer(d mcpjson.Definition, source Source) Server {
+	return Server{
+		Name: d.Name, Source: source, Transport: d.Transport,
+		Definition: d.Canonical, Fingerprint: d.Fingerprint(), UnknownKeys: d.Unknown,
+	}
+}
+
+func (s Server) with(decision Decision, rule Rule, source, reason string) Server {
+	s.Decision, s.Rule, s.RuleSource, s.Reason = decision, rule, source, reason
+	return s
+}
+
+// refuse applies the rules that nothing overrides.
+func (p *Policy) refuse(s Server, invalid error) (Server, bool) {
+	deniedBy := p.blocked[s.Name]
+	if s.Source == SourceProject {
+		deniedBy = cmp.Or(deniedBy, p.denied[s.Name])
+	}
+	switch {
+	case deniedBy != "":
+		return s.with(Deny, RuleDenied, deniedBy, "denied by "+deniedBy), true
+	case invalid != nil:
+		return s.with(Invalid, RuleInvalid, "", invalid.Error()), true
+	case !p.loaded:
+		return s.with(Deny, RulePolicyFailed, "", cmp.Or(p.err, errors.New("no policy was loaded")).Error()), true
+	}
+	return s, false
+}
+
+func (p *Policy) decideUser(d mcpjson.Definition) Server {
+	s, refused := p.refuse(newServer(d, SourceUser), d.Err)
+	if refused {
+		return s
+	}
+	return s.with(Allow, RuleUser, "", "your own server")
+}
+
+func (p *Policy) decideProject(d mcpjson.Definition, at scope) Server {
+	s := newServer(d, SourceProject)
+	// An exact approval holds for any definition, a shared one for a fixed URL.
+	exact := Approval{at.worktree, s.Name, s.Fingerprint, false}
+	shared := Approval{at.common, s.Name, s.Fingerprint, true}
+	if s.Approval, s.worktree = exact, at.worktree; at.common != "" && d.FixedURL() {
+		s.Approval = shared
+	}
+	s, refused := p.refuse(s, d.Err)
+	if refused {
+		return s
+	}
+	file := p.layers.UserConfig()
+	if p.managed {
+		file = p.layers.Managed
+	}
+	changed := p.approvesAny(exact) || p.approvesAny(shared)
+	switch {
+	case p.approves(exact) || p.approves(s.Approval):
+		return s.with(Allow, RuleApproved, file, "approved in "+file)
+	case p.managed && changed:
+		return s.with(Deny, RuleManaged, file, "its definition has changed since the administrator approved it in the managed file "+file)
+	case p.managed:
+		return s.with(Deny, RuleManaged, file, "not on the administrator's list in the managed file "+file)
+	case slices.Contains(p.opts.Once, s.Approval):
+		return s.with(Allow, RuleOnce, "", "approved for this run")
+	case p.enabled[s.Name] != "":
+		return s.with(Allow, RuleEnabled, p.enabled[s.Name], "enabled by "+p.enabled[s.Name])
+	case p.opts.TrustProject:
+		return s.with(Allow, RuleTrustProject, "", "the whole project is trusted for this run")
+	case changed:
+		return s.with(Ask, RuleChanged, file, "its definition has changed since it was approved")
+	}
+	return s.with(Ask, RuleUnapproved, "", "not approved for this project")
+}
+
+func (p *Policy) approves(a Approval) bool {
+	_, ok := slices.BinarySearchFunc(p.approvals, a, compareApprovals)
+	return ok
+}
+
+// approvesAny reports whether any definition is approved under a's name and place.
+func (p *Policy) approvesAny(a Approval) bool {
+	a.Fingerprint = ""
+	i, _ := slices.BinarySearchFunc(p.approvals, a, compareApprovals)
+	if i == len(p.approvals) {
+		return false
+	}
+	a.Fingerprint = p.approvals[i].Fingerprint
+	return a == p.approvals[i]
+}

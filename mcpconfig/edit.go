@@ -1,0 +1,203 @@
+package mcpconfig
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/tomledit"
+)
+
+// ErrRefused reports a server that no approval of the user's can allow.
+var ErrRefused = errors.New("cannot be approved")
+
+// Approve saves the approval of project servers, exactly as they were when they
+// were loaded, in the user's config.toml. It drops each name's older approvals
+// for that place. It saves all of them or none.
+//
+// Like every edit here, it changes only the bytes concerned, under a lock that
+// holds across processes, and refuses a file that [LoadPolicy] cannot use.
+func Approve(opts Options, servers ...Server) error {
+	policy, err := LoadPolicy(opts)
+	if err != nil {
+		return err
+	}
+	for _, s := range servers {
+		if err := policy.approvable(s); err != nil {
+			return err
+		}
+	}
+	return edit(opts, func(f *tomledit.File, home string) error {
+		for _, s := range servers {
+			if err := saveApproval(f, s, home); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (p *Policy) approvable(s Server) error {
+	now, refused := p.refuse(s, nil)
+	var why string
+	switch {
+	case refused:
+		why = now.Reason
+	case s.Decision == Invalid:
+		why = s.Reason
+	case s.Source != SourceProject || s.worktree == "":
+		why = "it is not a project's server"
+	case p.managed:
+		why = "only the administrator's list in " + p.layers.Managed + " counts"
+	case !utf8.ValidString(s.Approval.ProjectRoot):
+		why = "the project's path is not UTF-8"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%q %w: %s", s.Name, ErrRefused, why)
+}
+
+func saveApproval(f *tomledit.File, s Server, home string) error {
+	a := s.Approval
+	older := scope{worktree: s.worktree}
+	if a.GitCommonDir {
+		older.common = a.ProjectRoot
+	}
+	saved := false
+	_, err := f.Remove(keyApprovals, func(row any) bool {
+		old, ok := parseApproval(row, home)
+		saved = saved || ok && old == a
+		return ok && old != a && old.Name == a.Name && older.covers(old)
+	})
+	if err == nil && !saved {
+		fields := []tomledit.Field{{Key: "project_root", Value: a.ProjectRoot}, {Key: "name", Value: a.Name}, {Key: "fingerprint", Value: a.Fingerprint}}
+		if a.GitCommonDir {
+			fields = append(fields, tomledit.Field{Key: "git_common_dir", Value: true})
+		}
+		err = f.AppendRow(keyApprovals, fields...)
+	}
+	if err != nil {
+		return err
+	}
+	return removeName(f, keyLegacy, a.Name)
+}
+
+// Revoke removes the user's approvals of names in the project of the working
+// directory dir, and returns the names that had one.
+func Revoke(dir string, opts Options, names ...string) (revoked []string, err error) {
+	err = edit(opts, func(f *tomledit.File, home string) error {
+		project, err := gitid.Project(dir, home)
+		if revoked = nil; project == "" {
+			return err
+		}
+		at := scopeOf(project)
+		_, err = f.Remove(keyApprovals, func(row any) bool {
+			a, ok := parseApproval(row, home)
+			drop := ok && at.covers(a) && slices.Contains(names, a.Name)
+			if drop && !slices.Contains(revoked, a.Name) {
+				revoked = append(revoked, a.Name)
+			}
+			return drop
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return revoked, nil
+}
+
+// AddDeny puts names on the user's disabled_project_servers, which holds in
+// every project, and returns those that were not on it. Approvals are kept.
+func AddDeny(opts Options, names ...string) (added []string, err error) {
+	return editDenied(opts, names, false, func(f *tomledit.File, name string) error {
+		if _, isString := f.Get(keyDenied).(string); isString {
+			return f.Rewrite(keyDenied, func(list string) string { return strings.Join(append(splitNames(list), name), ", ") })
+		}
+		return f.AppendString(keyDenied, name)
+	})
+}
+
+// RemoveDeny takes names off the user's disabled_project_servers, and returns
+// those that were on it. A deny from another source stays in force.
+func RemoveDeny(opts Options, names ...string) (removed []string, err error) {
+	return editDenied(opts, names, true, func(f *tomledit.File, name string) error {
+		return removeName(f, keyDenied, name)
+	})
+}
+
+// editDenied calls change for each name that is, or is not, listed.
+func editDenied(opts Options, names []string, listed bool, change func(*tomledit.File, string) error) (changed []string, err error) {
+	for _, name := range names {
+		if !slices.Equal(splitNames(name), []string{name}) || !utf8.ValidString(name) {
+			return nil, fmt.Errorf("server name %q: %w: it must be UTF-8, with no comma and no spaces around it", name, fs.ErrInvalid)
+		}
+	}
+	err = edit(opts, func(f *tomledit.File, _ string) error {
+		changed = nil
+		for _, name := range names {
+			if denied, _ := nameList(f.Get(keyDenied)); slices.Contains(denied, name) == listed {
+				if err := change(f, name); err != nil {
+					return err
+				}
+				changed = append(changed, name)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return changed, nil
+}
+
+// removeName takes name out of a list of names in any of its forms.
+func removeName(f *tomledit.File, key, name string) error {
+	without := func(list string) string {
+		if names := splitNames(list); slices.Contains(names, name) {
+			return strings.Join(slices.DeleteFunc(names, func(n string) bool { return n == name }), ", ")
+		}
+		return list
+	}
+	_, err := f.Remove(key, func(item any) bool {
+		list, _ := item.(string)
+		return list != "" && without(list) == ""
+	})
+	if err != nil {
+		return err
+	}
+	return f.Rewrite(key, without)
+}
+
+func edit(opts Options, change func(f *tomledit.File, home string) error) error {
+	layers, err := opts.layers()
+	if err != nil {
+		return err
+	}
+	path := layers.UserConfig()
+	return statefile.Update(path, false, func(old []byte, err error) ([]byte, error) {
+		if err != nil {
+			return nil, err
+		}
+		f, err := tomledit.Open(old, table)
+		if err == nil {
+			err = checkTables(f.Tables(), false)
+		}
+		if err == nil {
+			err = change(f, layers.Home)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if data := f.Bytes(); !bytes.Equal(data, old) {
+			return data, nil
+		}
+		return nil, nil
+	})
+}

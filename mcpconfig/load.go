@@ -1,0 +1,126 @@
+package mcpconfig
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/securefs"
+)
+
+// A Config is every server that the user's and the project's files define.
+type Config struct {
+	Project     string   // canonical; empty in the home directory and its parents
+	Servers     []Server // by name; the user's before the project's of that name
+	Diagnostics []Diagnostic
+
+	policy *Policy
+}
+
+// Load decides on the servers in ~/.deepagents/.mcp.json and in the project of
+// the working directory dir. It always returns a Config; with an error, that
+// Config allows nothing. A server file that cannot be read is only a diagnostic.
+func Load(dir string, opts Options) (*Config, error) {
+	policy, policyErr := LoadPolicy(opts)
+	c := &Config{policy: policy, Diagnostics: policy.Diagnostics()}
+	if policy.layers.Home == "" {
+		return c, policyErr
+	}
+	var err error
+	if c.Project, err = gitid.Project(dir, policy.layers.Home); err != nil {
+		return c, err
+	}
+
+	own := map[string]int{}
+	path := policy.layers.UserServers()
+	raw, err := statefile.Read(path)
+	for _, d := range c.parse(path, raw, err) {
+		s := policy.decideUser(d)
+		s.Path, own[s.Name] = path, len(c.Servers)
+		c.Servers = append(c.Servers, s)
+	}
+	for _, s := range c.projectServers() {
+		i, overrides := own[s.Name]
+		if s.Overrides = overrides; overrides && s.Decision == Allow && c.Servers[i].Decision == Allow {
+			c.Servers[i] = c.Servers[i].with(Deny, RuleOverridden, s.Path, "overridden by the project's server of this name")
+		}
+		c.Servers = append(c.Servers, s)
+	}
+	slices.SortStableFunc(c.Servers, func(a, b Server) int { return strings.Compare(a.Name, b.Name) })
+	return c, policyErr
+}
+
+// projectServers keeps only the topmost definition of each name, whatever is
+// decided about it, so that refusing one never uncovers another.
+func (c *Config) projectServers() map[string]Server {
+	if c.Project == "" {
+		return nil
+	}
+	at := scopeOf(c.Project)
+	servers := map[string]Server{}
+	for _, name := range mcpjson.ProjectFiles {
+		path := filepath.Join(c.Project, name)
+		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		raw, err := mcpjson.ReadInProject(c.Project, filepath.FromSlash(name))
+		for _, d := range c.parse(path, raw, err) {
+			s := c.policy.decideProject(d, at)
+			s.Path = path
+			servers[s.Name] = s
+		}
+	}
+	return servers
+}
+
+// parse returns the definitions in a file, and notes why there are none.
+func (c *Config) parse(path string, raw []byte, err error) (definitions []mcpjson.Definition) {
+	var warnings []string
+	if err == nil && raw != nil {
+		definitions, warnings, err = mcpjson.ParseFile(raw)
+	}
+	for _, warning := range warnings {
+		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeServerFile, SeverityWarning, path, warning, ""})
+	}
+	if outside, ok := errors.AsType[*securefs.OutsideError](err); ok {
+		message := fmt.Sprintf("leads to %q; a project's server file must lie in the project, outside .git", outside.Target)
+		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeOutside, SeverityError, path, message, outside.Target})
+	} else if err != nil {
+		message := strings.TrimPrefix(canon.Cause(err).Error(), path+": ")
+		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeServerFile, SeverityError, path, message, ""})
+	}
+	return definitions
+}
+
+// Allowed returns the servers that may start, one for each name, unexpanded.
+func (c *Config) Allowed() []Server {
+	return slices.DeleteFunc(slices.Clone(c.Servers), func(s Server) bool { return s.Decision != Allow })
+}
+
+// Expand is [Config.Allowed] with ${VAR} and ${VAR:-default} replaced in each
+// Definition, from the environment and then the user's .env. A server that
+// cannot be expanded is left out, with a diagnostic.
+func (c *Config) Expand() (servers []Server, notes []Diagnostic) {
+	for _, s := range c.Allowed() {
+		value, err := mcpjson.Decode(s.Definition)
+		d := mcpjson.NewDefinition(s.Name, value)
+		if err = cmp.Or(err, d.Err); err == nil {
+			s.Definition, err = d.Expand(c.policy.lookupEnv)
+		}
+		if err != nil {
+			notes = append(notes, Diagnostic{CodeExpand, SeverityError, s.Path, fmt.Sprintf("%s is left out: %v", s.Name, err), ""})
+		} else {
+			servers = append(servers, s)
+		}
+	}
+	return servers, notes
+}

@@ -1,0 +1,112 @@
+package mcpconfig
+
+import (
+	"encoding/json"
+
+	"github.com/beneath/beneath/internal/mcpjson"
+)
+
+// Fingerprint returns "sha256:" and the hash of the canonical form of one
+// server's unexpanded JSON. It equals the fingerprint that deepagents-code gives.
+func Fingerprint(definition []byte) (string, error) {
+	value, err := mcpjson.Decode(definition)
+	if err != nil {
+		return "", err
+	}
+	return mcpjson.Fingerprint(mcpjson.Canonical(value)), nil
+}
+
+// A Server is one definition and what was decided about it.
+type Server struct {
+	Name      string
+	Source    Source
+	Path      string // the file that defines it
+	Transport string // "stdio", "http" or "sse"; empty if invalid
+
+	// Definition is the canonical JSON that was fingerprinted, unexpanded. Start
+	// the server from this, never from the file, which may have changed.
+	Definition  json.RawMessage
+	Fingerprint string
+	UnknownKeys []string // some clients act on these, so show them when asking
+	Overrides   bool     // the user has a server of this name
+
+	Decision   Decision
+	Rule       Rule
+	RuleSource string // the file or variable behind Rule, if there is one
+	Reason     string // Rule, for people
+
+	// Approval is what would allow this project server, for [Options.Once].
+	Approval Approval
+
+	worktree string
+}
+
+// Source says whose file defines a server.
+type Source string
+
+// The sources.
+const (
+	SourceUser    Source = "user"
+	SourceProject Source = "project"
+)
+
+// A Decision says whether a server may start.
+type Decision string
+
+// The decisions. Only Allow may start.
+const (
+	Allow   Decision = "allow"
+	Ask     Decision = "ask" // the user can approve it
+	Deny    Decision = "deny"
+	Invalid Decision = "invalid"
+)
+
+// A Rule is the stable name of the reason for a [Decision].
+type Rule string
+
+// The rules.
+const (
+	RuleUser         Rule = "user"          // Allow: the user's own
+	RuleApproved     Rule = "approved"      // Allow: a saved or managed approval
+	RuleOnce         Rule = "once"          // Allow: Options.Once
+	RuleEnabled      Rule = "enabled"       // Allow: named in the environment
+	RuleTrustProject Rule = "trust-project" // Allow: Options.TrustProject
+	RuleUnapproved   Rule = "unapproved"    // Ask
+	RuleChanged      Rule = "changed"       // Ask: another definition was approved
+	RuleDenied       Rule = "denied"        // Deny: on a deny list
+	RuleManaged      Rule = "managed"       // Deny: not on the administrator's list
+	RuleOverridden   Rule = "overridden"    // Deny: an allowed project server has its name
+	RulePolicyFailed Rule = "policy-failed" // Deny: the policy cannot be read
+	RuleInvalid      Rule = "invalid"       // Invalid
+)
+
+// A Diagnostic describes a problem in a policy source or a server file.
+type Diagnostic struct {
+	Code     Code
+	Severity Severity
+	Path     string // a file or a variable
+	Message  string
+	Target   string // where a link leads
+}
+
+// Severity ranks a [Diagnostic].
+type Severity string
+
+// The severities.
+const (
+	SeverityError   Severity = "error"
+	SeverityWarning Severity = "warning"
+)
+
+// Code is the stable kind of a [Diagnostic].
+type Code string
+
+// The codes.
+const (
+	CodePolicy            Code = "policy"             // cannot be read, so nothing is allowed
+	CodeLegacy            Code = "legacy"             // an old key or variable that grants nothing
+	CodeMalformedApproval Code = "malformed-approval" // rows that were skipped
+	CodeOutside           Code = "outside"            // a project's file leads out of it
+	CodeServerFile        Code = "server-file"        // unreadable or ambiguous
+	CodeExpand            Code = "expand"             // a server was left out by Config.Expand
+)
