@@ -168,7 +168,9 @@ func (p *Policy) readFile(path string, managed bool) []Approval {
 		addNames(into, names, path)
 	}
 	if names, _ := nameList(section[keyLegacy]); len(names) > 0 {
-		p.legacy = append(p.legacy, names...)
+		if !managed { // the list is of what the user can approve again
+			p.legacy = names
+		}
 		p.warn(CodeLegacy, path, "%s.%s grants nothing; approve these again: %s", table, keyLegacy, strings.Join(names, ", "))
 	}
 	if section[keyApprovals] == nil {
