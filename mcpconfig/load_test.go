@@ -152,9 +152,9 @@ func TestWiderGrantsNeverBeatARefusal(t *testing.T) {
 
 func TestUserDotenv(t *testing.T) {
 	w := newWorld(t, theirs+`{"a": {"command": "${X}${Y}"}, "b": {"command": "x"}, "c": {"command": "x"}}`,
-		"home/.deepagents/.env=\ufeffexport "+enable+"=\"a, b\"\r\n"+disable+"=b # why\r\nX=file\r\nY=file")
+		"home/.deepagents/.env=\ufeff# mine\rexport "+enable+"=\"a, b\"\r\n"+disable+"=b # why\r\nX=fi$LE\r\nY=file")
 	w.env[disable], w.env["Y"] = "c", "process"
-	if expanded, _ := w.want("a:enabled b:denied c:denied").Expand(); string(expanded[0].Definition) != `{"command":"fileprocess"}` {
+	if expanded, _ := w.want("a:enabled b:denied c:denied").Expand(); string(expanded[0].Definition) != `{"command":"fi$LEprocess"}` {
 		t.Errorf("got %s", expanded[0].Definition)
 	}
 	w.env[enable] = ""
@@ -169,6 +169,10 @@ func TestFailedPolicyAllowsNothing(t *testing.T) {
 		".env: near line 2":   "home/.deepagents/.env=A=1\nnot-a-name " + fstest.Secret + "\nB=2\n",
 		"not closed":          "home/.deepagents/.env=A='" + fstest.Secret,
 		"upper case":          "home/.deepagents/.env=" + strings.ToLower(disable) + "=a",
+		"set again":           "home/.deepagents/.env=" + disable + "=a\n" + disable + "=b",
+		"outside any quotes":  "home/.deepagents/.env=W=\"\n" + disable + "=a\n\"",
+		"names themselves":    "home/.deepagents/.env=" + disable + "=${TEAM}",
+		"disabledServers":     "home/" + userConfig + "[mcp]\ndisabledServers = ['m']",
 		"ui.disabled_servers": "home/" + userConfig + "[ui]\ndisabled_servers = ['m']",
 		"disabled-servers":    "home/" + userConfig + "[mcp]\ndisabled-servers = ['m']",
 	} {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/mcpjson"
 )
 
 // The keys of the [mcp] table.
@@ -104,6 +105,13 @@ func LoadPolicy(opts Options) (*Policy, error) {
 	for name := range p.denied {
 		delete(p.enabled, name)
 	}
+	for _, list := range []map[string]string{p.denied, p.blocked} {
+		for _, name := range sortedKeys(list) {
+			if !mcpjson.ValidName(name) {
+				p.warn(CodeDenyName, list[name], "the deny of %q matches no valid server; separate names with commas, and use no wildcard", name)
+			}
+		}
+	}
 	p.approvals = slices.DeleteFunc(p.approvals, func(a Approval) bool { return p.denied[a.Name] != "" })
 	slices.SortFunc(p.approvals, compareApprovals)
 	p.approvals = slices.Compact(p.approvals)
@@ -182,7 +190,8 @@ func (p *Policy) readFile(path string, managed bool) []Approval {
 	p.managed = p.managed || managed
 	rows, isList := section[keyApprovals].([]any)
 	if !isList {
-		rows = []any{nil}
+		p.malformed++
+		p.warn(CodeMalformedApproval, path, "%s.%s is not a list of tables; remove it", table, keyApprovals)
 	}
 	approvals := make([]Approval, 0, len(rows))
 	for _, row := range rows {
@@ -275,11 +284,6 @@ func (p *Policy) readEnv() {
 	var err error
 	if p.dotenv, err = p.layers.Dotenv(); err != nil {
 		p.fail(file, err)
-	}
-	for name := range p.dotenv {
-		if name != config.EnvDisable && strings.EqualFold(name, config.EnvDisable) {
-			p.fail(file, errors.New(config.EnvDisable+" must be in upper case"))
-		}
 	}
 	denied, _ := p.layers.LookupEnv(config.EnvDisable)
 	addNames(p.denied, splitNames(denied), config.EnvDisable)

@@ -106,6 +106,7 @@ const (
 	CodePolicy            Code = "policy"             // cannot be read, so nothing is allowed
 	CodeLegacy            Code = "legacy"             // an old key or variable that grants nothing
 	CodeMalformedApproval Code = "malformed-approval" // rows that were skipped
+	CodeDenyName          Code = "deny-name"          // a denied name that no server can have
 	CodeOutside           Code = "outside"            // a project's file leads out of it
 	CodeServerFile        Code = "server-file"        // unreadable or ambiguous
 	CodeExpand            Code = "expand"             // a server was left out by Config.Expand

@@ -31,6 +31,13 @@ func (a *app) mcpCommand() *cobra.Command {
 		Use: "approve NAME...", Short: "Show what a project's server would run, then approve it", ValidArgsFunction: names,
 		Example: "  beneath mcp approve docs\n  beneath mcp approve docs --yes --fingerprint sha256:...",
 	}, func(_ context.Context, args []string) error { return a.mcpApprove(args, yes, fingerprint) })
+	approve.PreRunE = func(cmd *cobra.Command, names []string) error {
+		// An unset shell variable must not switch the check off.
+		if cmd.Flags().Changed("fingerprint") && (fingerprint == "" || len(names) > 1) {
+			return errors.New("--fingerprint needs a value and one NAME")
+		}
+		return nil
+	}
 	approve.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask; needed without a terminal")
 	approve.Flags().StringVar(&fingerprint, "fingerprint", "", "approve only if the definition has the fingerprint `F`")
 
@@ -206,6 +213,8 @@ func (a *app) mcpDeny(_ context.Context, names []string) error {
 		return usageIfInvalid(err)
 	}
 	a.showEdit(names, changed, outcome{"added", "Denied %s in every project"}, outcome{"unchanged", "%s was already denied"})
+	policy, _ := mcpconfig.LoadPolicy(a.mcpOptions()) // the deny is saved whatever else is wrong
+	a.noteMCP(slices.DeleteFunc(policy.Diagnostics(), func(d mcpconfig.Diagnostic) bool { return d.Code != mcpconfig.CodeDenyName }))
 	return nil
 }
 

@@ -15,9 +15,6 @@ import (
 // mcpApprove loads the servers once. The values that it shows are the values
 // that it saves, whatever happens to the file during the prompt.
 func (a *app) mcpApprove(names []string, yes bool, fingerprint string) error {
-	if fingerprint != "" && len(names) > 1 {
-		return failf(exitUsage, "--fingerprint goes with one NAME")
-	}
 	config, err := mcpconfig.Load(".", a.mcpOptions())
 	a.noteMCP(config.Diagnostics)
 	if err != nil {
@@ -63,7 +60,7 @@ func toApprove(config *mcpconfig.Config, name, fingerprint string) (mcpconfig.Se
 	}
 	switch {
 	case s.Source == "":
-		return s, fmt.Errorf("this project has no server %q; 'beneath mcp list' shows the names", name)
+		return s, fmt.Errorf("no server %q was read from this project; 'beneath mcp list' shows the names", name)
 	case s.Source == mcpconfig.SourceUser:
 		return s, fmt.Errorf("%q is your own server and needs no approval", name)
 	case s.Decision == mcpconfig.Invalid, s.Decision == mcpconfig.Deny:

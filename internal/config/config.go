@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/joho/godotenv"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/beneath/beneath/internal/statefile"
@@ -70,9 +69,7 @@ func (l Layers) UserEnv() string { return filepath.Join(l.Home, ".deepagents", "
 func (l Layers) UserServers() string { return filepath.Join(l.Home, ".deepagents", ".mcp.json") }
 
 // Dotenv returns the variables of the user's .env.
-func (l Layers) Dotenv() (map[string]string, error) {
-	return parseFile(l.UserEnv(), ParseDotenv)
-}
+func (l Layers) Dotenv() (map[string]string, error) { return parseFile(l.UserEnv(), parseDotenv) }
 
 // ReadTOML returns the tables of a file, which are empty if it is absent.
 func ReadTOML(path string) (map[string]any, error) { return parseFile(path, ParseTOML) }
@@ -86,25 +83,6 @@ func parseFile[T any](path string, parse func([]byte) (T, error)) (parsed T, err
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return parsed, err
-}
-
-// ParseDotenv reads the lines of a .env file. Its errors never quote the file.
-func ParseDotenv(raw []byte) (map[string]string, error) {
-	decoded, err := text.Decode(raw)
-	if err != nil {
-		return nil, err
-	}
-	vars, err := godotenv.UnmarshalBytes(append(decoded, '\n'))
-	switch {
-	case err == nil:
-		return vars, nil
-	case strings.Contains(err.Error(), "unterminated"):
-		return nil, errors.New("a quoted value is not closed")
-	}
-	// The parser names no line, but quotes the file from that line to its end.
-	rest := strings.Count(strings.ReplaceAll(err.Error(), `\\`, ""), `\n`)
-	line := max(strings.Count(string(decoded), "\n")+2-rest, 1)
-	return nil, fmt.Errorf("near line %d: expected NAME=value", line)
 }
 
 // ParseTOML decodes into maps, because struct fields would match keys in any

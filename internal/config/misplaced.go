@@ -5,8 +5,11 @@ import (
 	"strings"
 )
 
+// maxDepth is deeper than any key could stray by accident.
+const maxDepth = 32
+
 // Misplaced returns the dotted path of a key that was meant as table.key but is
-// not: it is in another letter case, has hyphens, or sits in another table. It
+// not: it is spelled with other capitals or separators, or sits in another table. It
 // returns "" if there is none. Ignoring such a key would silently drop a
 // restriction.
 func Misplaced(tables map[string]any, table string, keys ...string) string {
@@ -14,6 +17,9 @@ func Misplaced(tables map[string]any, table string, keys ...string) string {
 	path := make([]string, 0, 8)
 	var visit func(value any)
 	visit = func(value any) {
+		if len(path) > maxDepth {
+			return
+		}
 		switch value := value.(type) {
 		case []any:
 			for _, item := range value {
@@ -37,7 +43,10 @@ func Misplaced(tables map[string]any, table string, keys ...string) string {
 	return first
 }
 
+// resembles ignores letter case, hyphens and underscores.
 func resembles(name, key string) bool {
 	name = strings.TrimSpace(name[strings.LastIndexByte(name, '.')+1:]) // "mcp.key" quoted is one key
-	return len(name) >= len(key) && strings.EqualFold(strings.ReplaceAll(name, "-", "_"), key)
+	return name != "" && strings.EqualFold(name[:1], key[:1]) && strings.EqualFold(squeeze.Replace(name), squeeze.Replace(key))
 }
+
+var squeeze = strings.NewReplacer("-", "", "_", "")

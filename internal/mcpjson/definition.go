@@ -22,6 +22,9 @@ var knownKeys = []string{
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
+// ValidName reports whether a server may have this name.
+func ValidName(name string) bool { return validName.MatchString(name) }
+
 // A Definition is one server's entry, unexpanded.
 type Definition struct {
 	Name      string
@@ -42,7 +45,7 @@ func NewDefinition(name string, value any) Definition {
 	d := Definition{Name: name, Canonical: Canonical(value)}
 	if d.Fields, _ = value.(map[string]any); d.Fields == nil {
 		d.Err = errors.New("its definition is not an object")
-	} else if d.Err = d.check(); d.Err == nil && !validName.MatchString(name) {
+	} else if d.Err = d.check(); d.Err == nil && !ValidName(name) {
 		d.Err = errors.New("a name may hold only ASCII letters, digits, hyphens and underscores")
 	}
 	if d.Err != nil {

@@ -48,6 +48,9 @@ func (d Definition) Expand(lookup func(string) (string, bool)) ([]byte, error) {
 	}
 	expandTable("env", d.Env)
 	expandTable("headers", d.Headers)
+	if failure == nil && (fields["command"] == "" || fields["url"] == "") {
+		failure = errors.New("its command or URL expands to nothing")
+	}
 	if failure != nil {
 		return nil, failure
 	}
@@ -56,7 +59,7 @@ func (d Definition) Expand(lookup func(string) (string, bool)) ([]byte, error) {
 
 // WellFormed reports the first malformed reference, without any environment.
 func (d Definition) WellFormed() error {
-	_, err := d.Expand(func(string) (string, bool) { return "", true })
+	_, err := d.Expand(func(string) (string, bool) { return "value", true })
 	return err
 }
 

@@ -19,8 +19,9 @@ import (
 
 const (
 	// MaxSize is the largest server file that is read.
-	MaxSize    = 1 << 20
-	maxNesting = 64
+	MaxSize     = 1 << 20
+	maxNesting  = 64
+	maxWarnings = 10
 )
 
 // ProjectFiles are a project's server files, lowest precedence first.
@@ -61,7 +62,11 @@ func ParseFile(raw []byte) (servers []Definition, warnings []string, err error) 
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, nil, errors.New("the file is empty")
 	}
-	tree, err := hujson.Parse(append(data, '\n')) // ends a final comment
+	data = bytes.TrimRight(data, " \t\r\n")
+	if bytes.Contains(data[bytes.LastIndexByte(data, '\n')+1:], []byte("//")) {
+		data = append(data, '\n') // ends a final comment
+	}
+	tree, err := hujson.Parse(data)
 	if err != nil {
 		return nil, nil, fmt.Errorf("invalid JSON at %s", hujsonPosition.FindString(err.Error()))
 	}
@@ -90,7 +95,7 @@ func serverMap(top hujson.ValueTrimmed) (entries map[string]hujson.ValueTrimmed,
 		byName := make(map[string]hujson.ValueTrimmed, len(object.Members))
 		for _, m := range object.Members {
 			name := m.Name.Value.(hujson.Literal).String()
-			if _, again := byName[name]; again {
+			if _, again := byName[name]; again && len(warnings) < maxWarnings {
 				warnings = append(warnings, fmt.Sprintf("%q appears twice; the last one counts", name))
 			}
 			byName[name] = m.Value.Value
