@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/beneath/beneath/internal/canon"
 )
@@ -138,7 +139,7 @@ func inSet[T any](s *Set, op, path string, use func(member *Root, rest string) (
 	noLinks := s.cfg != nil && s.cfg.noSymlinks
 	if member, ok := s.Member(path); ok && canon.OneSpelling {
 		at := Location{path, member}
-		result, err := inMember(s, at, use)
+		result, err := inMember(s, &at, use)
 		if err == nil {
 			return result, at, nil
 		}
@@ -157,7 +158,7 @@ func inSet[T any](s *Set, op, path string, use func(member *Root, rest string) (
 	default:
 		at := Location{resolved, member}
 		var result T
-		if result, err = inMember(s, at, use); err == nil {
+		if result, err = inMember(s, &at, use); err == nil {
 			return result, at, nil
 		}
 		if !noLinks && errors.Is(err, ErrSymlink) {
@@ -167,8 +168,15 @@ func inSet[T any](s *Set, op, path string, use func(member *Root, rest string) (
 	return zero, Location{}, pathError(op, path, err)
 }
 
-func inMember[T any](s *Set, at Location, use func(member *Root, rest string) (T, error)) (T, error) {
+func inMember[T any](s *Set, at *Location, use func(member *Root, rest string) (T, error)) (T, error) {
 	member, err := openCanonical(at.Member, s.strict)
+	if at.Path == at.Member && errors.Is(err, syscall.ENOTDIR) {
+		// A member that has become a file may still lie beneath another.
+		if outer, ok := s.Member(canon.Parent(at.Member)); ok {
+			at.Member = outer
+			member, err = openCanonical(outer, s.strict)
+		}
+	}
 	if err != nil {
 		var zero T
 		return zero, err
