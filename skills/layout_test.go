@@ -239,7 +239,11 @@ var layouts = map[string]struct {
 		tree(skill(user+".system/a"), skill(user+"node_modules/x"), skill(user+"b"), skill(user+"b/inner"), skill(user+"1/2/3/4/5/c"),
 			skill(user+"1/2/3/4/5/6/deep"), user+"d/skill.md="+fstest.SkillText("d", "D."), user+"SKILL.md="+fstest.SkillText("skills", "Root.")),
 		func(w *world) {
-			w.want("a b c d skills", "too-large "+user+"1/2/3/4/5/6", "file-name "+user+"d/skill.md")
+			notes := tree("too-large "+user+"1/2/3/4/5/6", "file-name "+user+"d/skill.md")
+			if _, err := os.Stat(w.path(user + "d/SKILL.md")); err == nil {
+				notes = notes[:1] // this volume ignores case
+			}
+			w.want("a b c d skills", notes...)
 		},
 	},
 	"one name in one root": {
