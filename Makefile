@@ -1,6 +1,5 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 FUZZTIME ?= 30s
-FUZZFLAGS ?=
 
 .PHONY: build test lint demo fuzz escape-table
 
@@ -21,10 +20,15 @@ demo: build
 	run skills trust add example/dotfiles/commit-style; \
 	run skills show commit-style --root example/skills
 
-# Each target in turn, for FUZZTIME.
+# Each target in turn, for FUZZTIME. Go sometimes reports the end of that time as
+# a failure, with this bare message and no input; only that is let through.
 fuzz:
-	@set -e; targets=$$(go test ./fuzz -list '^Fuzz'); for target in $$(echo "$$targets" | grep '^Fuzz'); do \
-		echo "$$target"; go test ./fuzz -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(FUZZFLAGS); \
+	@set -e; log=$$(mktemp); trap 'rm "$$log"' EXIT; go test ./fuzz -list '^Fuzz' >"$$log"; \
+	for target in $$(grep '^Fuzz' "$$log"); do \
+		echo "$$target"; \
+		go test ./fuzz -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x >"$$log" 2>&1 || \
+			grep -qx '    context deadline exceeded' "$$log" || { cat "$$log"; exit 1; }; \
+		grep '^fuzz: ' "$$log" | tail -n 1; \
 	done
 
 escape-table:

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/trust"
 )
 
@@ -122,7 +123,7 @@ func (c *Catalog) Load(ctx context.Context, name string) (Content, error) {
 	if err != nil {
 		return Content{}, r.failure(r.path, err)
 	}
-	doc, text, body, err := parse(raw, true, z.opts.Limits)
+	doc, text, body, err := frontmatter.Read(raw, true, z.opts.Limits.FrontmatterSize)
 	if err != nil {
 		return Content{}, r.failure(r.path, invalid(r.path, err))
 	}

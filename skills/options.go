@@ -11,6 +11,7 @@ import (
 
 	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gitid"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
@@ -64,8 +65,8 @@ func (l Limits) withDefaults() (Limits, error) {
 	}
 	return Limits{
 		ResourceSize:    cmp.Or(l.ResourceSize, 64<<20),
-		SkillSize:       cmp.Or(l.SkillSize, 10<<20),
-		FrontmatterSize: cmp.Or(l.FrontmatterSize, 64<<10),
+		SkillSize:       cmp.Or(l.SkillSize, frontmatter.MaxFile),
+		FrontmatterSize: cmp.Or(l.FrontmatterSize, frontmatter.MaxBlock),
 		Depth:           cmp.Or(l.Depth, 6),
 		Entries:         cmp.Or(l.Entries, 200_000),
 		Files:           cmp.Or(l.Files, 10_000),

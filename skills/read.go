@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"strings"
 	"sync"
 	"time"
 
@@ -62,20 +61,6 @@ func (a *approvals) readWhole(t tree, p place, limit int64) ([]byte, fs.FileInfo
 	return buf.Bytes(), info, nil
 }
 
-// parse reads the frontmatter from raw, which is all of a file or its head.
-func parse(raw []byte, whole bool, limits Limits) (doc *frontmatter.Doc, text, body string, err error) {
-	if text, err = frontmatter.Text(raw); err != nil {
-		return nil, "", "", err
-	}
-	block, body, err := frontmatter.Split(text, whole, limits.FrontmatterSize)
-	if err != nil {
-		return nil, "", "", err
-	}
-	block.YAML = strings.Clone(block.YAML) // a Doc must not keep the body alive
-	doc, err = block.Parse()
-	return doc, text, body, err
-}
-
 // A head is what discovery keeps of one version of a SKILL.md.
 type head struct {
 	doc     *frontmatter.Doc
@@ -98,7 +83,7 @@ func (z *zone) readHead(t tree, p place, last *head, now time.Time) (*head, erro
 			return nil, err
 		}
 		h := &head{stamp: stamp.Of(info)}
-		h.doc, _, _, h.err = parse(raw, true, limits)
+		h.doc, _, _, h.err = frontmatter.Read(raw, true, limits.FrontmatterSize)
 		return h, nil
 	}
 	if last != nil && last.settled {
@@ -126,7 +111,7 @@ func (z *zone) readHead(t tree, p place, last *head, now time.Time) (*head, erro
 			return nil, err
 		}
 		// Split stops asking for more once it has seen past the limit.
-		if h.doc, _, _, h.err = parse(buf[:n], n < len(buf), limits); !errors.Is(h.err, frontmatter.ErrShort) {
+		if h.doc, _, _, h.err = frontmatter.Read(buf[:n], n < len(buf), limits.FrontmatterSize); !errors.Is(h.err, frontmatter.ErrShort) {
 			return h, nil
 		}
 	}

@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"golang.org/x/term"
 
@@ -30,6 +26,7 @@ type diagnostic struct {
 	Path     string `json:"path"`
 	Message  string `json:"message"`
 	Target   string `json:"target"`
+	Line     int    `json:"line,omitempty"`
 
 	remedy string // for people: what would mend it
 	fatal  bool   // the command's error says the same
@@ -114,26 +111,10 @@ func (a *app) flushNotes() {
 	}
 }
 
-// writeJSON prints v with every invisible character as an escape, so that it is
-// as safe on a terminal as in a parser.
 func (a *app) writeJSON(v any) error {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	if err := enc.Encode(v); err != nil {
-		return err
-	}
-	for _, r := range buf.String() {
-		if r == '\n' || unicode.IsGraphic(r) {
-			_, _ = a.out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			a.write(fmt.Sprintf(`\u%04x`, unit))
-		}
-	}
-	return nil
+	encoded, err := text.JSON(v)
+	a.write(string(encoded))
+	return err
 }
 
 func plural(n int, noun string) string {

@@ -53,6 +53,8 @@ type Doc struct {
 	Fields                 map[string]any // every key; scalars are their source text
 	Notes                  []Note         // all but those that Check adds
 
+	TagOrBidi bool // such characters were dropped from the name or description
+
 	late bool // blank lines came first
 }
 
@@ -196,7 +198,7 @@ func (d *Doc) text(key string) string {
 func (d *Doc) visible(key, value string) string {
 	shown := text.DropHidden(value)
 	if len(shown) != len(value) {
-		d.Fields[key] = shown
+		d.Fields[key], d.TagOrBidi = shown, d.TagOrBidi || text.IndexTagOrBidi(value) >= 0
 		d.note(Hidden, "invisible characters were dropped from the %s", key)
 	}
 	return strings.TrimSpace(shown)

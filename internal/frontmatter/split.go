@@ -10,6 +10,27 @@ import (
 	"github.com/beneath/beneath/securefs"
 )
 
+// The default limits on a SKILL.md and on its frontmatter, in bytes.
+const (
+	MaxFile  = 10 << 20
+	MaxBlock = 64 << 10
+)
+
+// Read parses raw, which is all of a SKILL.md or its head. It also returns the
+// decoded text, and the part of that after the frontmatter.
+func Read(raw []byte, whole bool, limit int) (doc *Doc, text, body string, err error) {
+	if text, err = Text(raw); err != nil {
+		return nil, "", "", err
+	}
+	block, body, err := Split(text, whole, limit)
+	if err != nil {
+		return nil, "", "", err
+	}
+	block.YAML = strings.Clone(block.YAML) // a Doc must not keep the body alive
+	doc, err = block.Parse()
+	return doc, text, body, err
+}
+
 // ErrShort reports that the head of a file ends before its frontmatter does.
 var ErrShort = errors.New("frontmatter goes on")
 

@@ -82,13 +82,31 @@ func DropHidden(s string) string {
 // that is no part of a flag, or -1.
 func IndexTagOrBidi(s string) int {
 	for i := 0; i < len(s); {
+		if s[i] < utf8.RuneSelf {
+			i++
+			continue
+		}
 		r, n := utf8.DecodeRuneInString(s[i:])
 		if flag := flagLen(s[i:]); flag > 0 {
 			n = flag
-		} else if r >= utf8.RuneSelf && isTagOrBidi(r) {
+		} else if isTagOrBidi(r) {
 			return i
 		}
 		i += n
 	}
 	return -1
+}
+
+// SafeCut returns an offset near the end of s that splits no character and no
+// flag, whatever follows s.
+func SafeCut(s string) int {
+	end := max(len(s)-1, 0)
+	for end > 0 && len(s)-end < utf8.UTFMax && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	from := max(end-len(flags[0])+1, 0)
+	if i := strings.LastIndex(s[from:end], blackFlag); i >= 0 {
+		return from + i
+	}
+	return end
 }

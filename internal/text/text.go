@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"io"
 	"runtime"
 	"strconv"
 	"strings"
@@ -18,6 +19,11 @@ import (
 func Decode(raw []byte) ([]byte, error) {
 	decoded, _, err := transform.Bytes(xunicode.BOMOverride(transform.Nop), raw)
 	return decoded, err
+}
+
+// NewDecoder is Decode for a stream.
+func NewDecoder(r io.Reader) io.Reader {
+	return transform.NewReader(r, xunicode.BOMOverride(transform.Nop))
 }
 
 // Escape spells out every character that could move the cursor, reorder text

@@ -1,0 +1,225 @@
+package audit
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/skills"
+)
+
+func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
+
+const (
+	root = ".agents/skills/"
+	a    = root + "a/"
+	flag = "\U0001F3F4\U000E0067\U000E0062\U000E0073\U000E0063\U000E0074\U000E007F"
+)
+
+func repo(t *testing.T, entries ...string) string {
+	dir := filepath.Join(fstest.Tree(t, "outside/SKILL.md=\u202e"+fstest.Secret, "repo/.git/config="+fstest.Secret), "repo")
+	fstest.Build(t, dir, append([]string{fstest.Skill(root + "a")}, entries...)...)
+	return dir
+}
+
+func run(t testing.TB, dir string) (Report, []string) {
+	report, err := Run(t.Context(), dir, nil)
+	fstest.Must(t, err)
+	var found []string
+	for _, f := range report.Findings {
+		found = append(found, f.Rule.ID+" "+f.Path)
+	}
+	if strings.Contains(fmt.Sprint(report), fstest.Secret) {
+		t.Errorf("the report quotes a private file: %v", report)
+	}
+	return report, found
+}
+
+func server(definition string) string { return `.mcp.json={"mcpServers": {"s": ` + definition + `}}` }
+
+// Each case trips one rule at one path, and its near miss trips nothing.
+var cases = []struct {
+	rule       Rule
+	path       string
+	trip, miss string // entries, separated by " ; "
+}{
+	{linkEscape, a + "l", a + "l -> ../../../../outside/SKILL.md", a + "l -> SKILL.md"},
+	{linkEscape, a + "l", a + "l -> /nowhere/.ssh/id", "docs/l -> /nowhere"},
+	{linkEscape, root + "b", root + "b -> ../../../outside", root + "b -> ../../tools/b ; " + fstest.Skill("tools/b")},
+	{linkEscape, ".claude", ".claude -> ../outside", ".claude -> .agents"},
+	{linkEscape, "plugin/skills", "plugin/skills -> ../../outside", "plugin/other -> ../../outside"},
+	{linkEscape, "tools/b", ".claude/skills -> ../tools ; tools/b -> ../../outside", "tools/b -> ../../outside"},
+	{linkEscape, ".cursor/mcp.json", ".cursor/mcp.json -> ../../outside/SKILL.md", ".cursor/mcp.json -> ../m ; m={}"},
+	{linkEscape, "node_modules/b/l", root + "b -> ../../node_modules/b ; " + fstest.Skill("node_modules/b") + " ; node_modules/b/l -> /x", fstest.Skill("node_modules/b") + " ; node_modules/b/l -> /x"},
+	{linkIntoGit, a + "l", a + "l -> ../../../.git/config", a + ".gitignore= ; " + a + "l -> .gitignore"},
+	{linkIntoGit, ".mcp.json", ".mcp.json -> .git/config", "l -> .git/config"},
+	{specialFile, a + "p", a + "p|", "tmp/p|"},
+	{specialFile, ".mcp.json", ".mcp.json|", ".mcp.json={}"},
+	{trustOverride, "sub/.env", "sub/.env=bad line\r\nexport DEEPAGENTS_CODE_EXTRA_SKILLS_DIRS=" + fstest.Secret, ".env=# DEEPAGENTS_CODE_EXTRA_SKILLS_DIRS=/\nDEEPAGENTS_CODE_THEME=x"},
+	{trustOverride, ".deepagents/config.toml", ".deepagents/config.toml=[[mcp.enabled_project_server_approvals]]", ".deepagents/config.toml=[ui] # extra_allowed_dirs = []"},
+	{trustOverride, ".deepagents/.state/skill_trust.json", ".deepagents/.state/skill_trust.json={}", ".deepagents/.state/other={}"},
+	{hiddenCharacters, a + "run.sh", a + "run.sh=a\n\u202eb", a + "run.sh=👩‍🔬 ✔️ " + flag},
+	{hiddenCharacters, a + "x", a + "x=\xff\xfe\x2e\x20", a + "x=\xff\xd8\xff\xe0\u202e\x80\x81"},
+	{hiddenCharacters, a + "n/SKILL.md", a + "n/SKILL.md=" + fstest.SkillText("n", "D.") + "\U000E0041", fstest.Skill(a + "n")},
+	{hiddenCharacters, a + "\u202e", a + "\u202e=", a + "é="},
+	{incomplete, a + "\xff", a + "\xff=", "\xff="},
+	{skillUnloadable, "1/2/3/4/5/6/7/8/SKILL.md", "1/2/3/4/5/6/7/8/SKILL.md=" + fstest.Secret, fstest.Skill("1/2/3/4/5/6/7/8")},
+	{linkRefused, a + "l", a + "l -> ../../../README.md ; README.md=", a + "l -> ../shared.md ; " + root + "shared.md="},
+	{linkRefused, ".claude/skills", ".claude/skills -> ..", ".claude/skills -> ../.agents/skills"},
+	{linkDangling, root + "b", root + "b -> gone", "b -> gone"},
+	{linkLoop, a + "l", a + "l -> l", a + "d/ ; " + a + "l -> d"},
+	{linkLoop, a + "l", a + "l -> .", root + "alias -> a"},
+	{duplicateName, root + "x/a/SKILL.md", fstest.Skill(root + "x/a"), fstest.Skill(".claude/skills/a")},
+	{serverInvalid, ".mcp.json", server(`{"command": 1}`), server(`{"command": "x"}`)},
+	{serverInvalid, ".mcp.json", server(`{"url": "${input:u}"}`), `.vscode/mcp.json={"inputs": [], "servers": {"My server": {"url": "${input:u}"}}}`},
+	{loaderVariable, ".mcp.json", server(`{"command": "x", "env": {"LD_PRELOAD": "` + fstest.Secret + `"}}`), server(`{"command": "x", "env": {"OLD_PRELOAD": ""}}`)},
+	{specDeparture, "b/SKILL.md", "b/SKILL.md=" + fstest.SkillText("c", "D."), fstest.Skill("b")},
+	{runsProjectFile, ".mcp.json", server(`{"command": "./serve"}`), server(`{"command": "/usr/bin/serve", "args": ["."]}`)},
+	{runsProjectFile, ".mcp.json", server(`{"command": "node", "args": ["s.js"]}`) + " ; s.js=", server(`{"command": "node", "args": ["/opt/s.js"]}`)},
+	{unpinnedPackage, ".mcp.json", server(`{"command": "npx", "args": ["-y", "@o/p@latest"]}`), server(`{"command": "npx", "args": ["-y", "@o/p@1.2.3"]}`)},
+	{unpinnedPackage, ".mcp.json", server(`{"command": "uvx", "args": ["--python", "3.12", "p"]}`), server(`{"command": "uvx", "args": ["--from", "p==1.2", "p"]}`)},
+}
+
+func TestRules(t *testing.T) {
+	docs, err := os.ReadFile("../../docs/audit.md")
+	fstest.Must(t, err)
+	untested := slices.DeleteFunc(slices.Clone(Rules), func(r Rule) bool { return r == lockDrift }) // see TestLock
+	for _, c := range cases {
+		untested = slices.DeleteFunc(untested, func(r Rule) bool { return r == c.rule })
+		t.Run(c.rule.ID, func(t *testing.T) {
+			if c.rule == incomplete && runtime.GOOS != "linux" {
+				t.Skip("needs a file name that is not UTF-8")
+			}
+			if _, found := run(t, repo(t, strings.Split(c.trip, " ; ")...)); !slices.Equal(found, []string{c.rule.ID + " " + c.path}) {
+				t.Errorf("%q gave %q", c.trip, found)
+			}
+			if _, found := run(t, repo(t, strings.Split(c.miss, " ; ")...)); len(found) > 0 {
+				t.Errorf("the near miss %q gave %q", c.miss, found)
+			}
+		})
+	}
+	for _, rule := range Rules {
+		if !strings.Contains(string(docs), fmt.Sprintf("| `%s` | %s |", rule.ID, rule.Level)) || slices.Contains(untested, rule) {
+			t.Errorf("%s lacks a docs entry or a test", rule.ID)
+		}
+	}
+}
+
+func TestHiddenAcrossChunks(t *testing.T) {
+	for pad := chunkSize - 40; pad < chunkSize+4; pad++ {
+		for tail, line := range map[string]int{flag + flag: 0, flag + "\U000E0041": pad + 1, "\u202e": pad + 1} {
+			if found, err := (&auditor{ctx: t.Context()}).findHidden(strings.NewReader(strings.Repeat("\n", pad) + tail)); found.line != line || found.invalid > 0 {
+				t.Fatalf("%q after %d bytes: %+v, %v", tail, pad, found, err)
+			}
+		}
+	}
+}
+
+// The audit has its own walk, which must offer the files that the loader does.
+func TestAgreesWithTheLoader(t *testing.T) {
+	dir := repo(t, root+"shared/x=x", a+"d -> ../shared", a+"env -> ../../../.env", ".env=", a+"sub/f=f", a+"alias -> sub/f", a+"up -> ..", a+".git/x=")
+	report, _ := run(t, dir)
+	catalog, err := skills.Discover(t.Context(), skills.Options{Sources: []skills.Source{{Dir: dir + "/" + root, Fence: dir}}})
+	fstest.Must(t, err)
+	want, _, err := catalog.Manifest(t.Context(), "a")
+	if diff := cmp.Diff(want, report.Lock.Skills[root+"a"].Manifest); diff != "" || len(want.Files) != 4 {
+		t.Error(err, diff)
+	}
+}
+
+func TestLock(t *testing.T) {
+	entries := []string{a + "old=", a + "edited=1", server(`{"command": "x"}`), `.cursor/mcp.json={"gone": {"url": "u"}}`, fstest.Skill("gone")}
+	dir := repo(t, entries...)
+	report, _ := run(t, dir)
+	fstest.Must(t, report.Lock.Write(dir))
+	written, _ := os.ReadFile(filepath.Join(dir, LockName))
+	if stored, err := os.ReadFile("testdata/version1.lock"); string(stored) != string(written) {
+		t.Errorf("the lock differs from the one stored on another machine: %v\n%s", err, written)
+	}
+	if _, found := run(t, dir); len(found) > 0 {
+		t.Errorf("drift with no change: %q", found)
+	}
+
+	fstest.Build(t, dir, a+"edited=2", a+"new=", server(`{"command": "y"}`), fstest.Skill("added"))
+	for _, name := range []string{a + "old", ".cursor", "gone"} {
+		fstest.Must(t, os.RemoveAll(filepath.Join(dir, name)))
+	}
+	_, found := run(t, dir)
+	want := []string{a + "edited", a + "new", ".mcp.json", "added/SKILL.md", LockName, LockName, LockName}
+	if got := strings.ReplaceAll(strings.Join(found, " "), "lock-drift ", ""); got != strings.Join(want, " ") {
+		t.Errorf("got %q", found)
+	}
+
+	for _, content := range []string{"<<<<<<<", "{}", `{"version": 2, "skills": []}`} {
+		fstest.Build(t, dir, LockName+"="+content)
+		if _, found := run(t, dir); !slices.Equal(found, []string{"lock-drift " + LockName}) {
+			t.Errorf("%s gave %q", content, found)
+		}
+	}
+	if report.Lock.Write(dir) == nil {
+		t.Error("overwrote a newer lock")
+	}
+}
+
+func TestLockIsNotWrittenThroughALink(t *testing.T) {
+	dir := repo(t, LockName+" -> ../outside/SKILL.md")
+	fstest.Reaches(t, filepath.Join(dir, LockName))
+	report, _ := run(t, dir)
+	fstest.Must(t, report.Lock.Write(dir))
+	fstest.Reaches(t, dir+"/../outside/SKILL.md")
+}
+
+func TestSARIF(t *testing.T) {
+	data, err := SARIF([]Finding{{Rule: linkLoop, Path: "a:b/c d#é", Message: "[x](y) {0}\x1b"}}, "v1")
+	fstest.Must(t, err)
+	var log sarifLog
+	fstest.Must(t, json.Unmarshal(data, &log))
+	r := log.Runs[0].Results[0]
+	got := []string{log.Runs[0].Tool.Driver.Rules[r.RuleIndex].ID, string(r.Level), r.Locations[0].Physical.Artifact.URI, r.Message.Text}
+	if diff := cmp.Diff([]string{"link-loop", "warning", "a%3Ab/c%20d%23%C3%A9", `\[x\](y) {{0}}\\x1b`}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestLargeFileIsStreamed(t *testing.T) {
+	dir := repo(t, a+"big=")
+	fstest.Must(t, os.Truncate(filepath.Join(dir, a, "big"), 64<<20))
+	var peak uint64
+	calls := 0
+	report, err := Run(t.Context(), dir, func(int, int) {
+		if calls++; calls%100 == 0 {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			peak = max(peak, stats.HeapAlloc)
+		}
+	})
+	fstest.Must(t, err)
+	if size := report.Lock.Skills[root+"a"].Files[1].Size; size != 64<<20 || peak == 0 || peak > 8<<20 {
+		t.Errorf("hashed %d bytes with a heap of %d", size, peak)
+	}
+}
+
+func BenchmarkAudit(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			dir := fstest.Dir(b)
+			for i := range n {
+				fstest.Build(b, dir, fstest.Skill(fmt.Sprint(root, "s", i))+strings.Repeat("Text.\n", 680))
+			}
+			for b.Loop() {
+				if report, err := Run(b.Context(), dir, nil); len(report.Lock.Skills) != n {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,123 @@
+package audit
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/mcpjson"
+)
+
+// loaderVariables make a runtime load code that the command does not name.
+var loaderVariables = regexp.MustCompile(`(?i)^(LD_(PRELOAD|LIBRARY_PATH|AUDIT)|DYLD_\w+|NODE_(OPTIONS|PATH)|PYTHON(PATH|HOME|STARTUP)|` +
+	`BASH_ENV|RUBY(OPT|LIB)|PERL5(OPT|LIB)|(JAVA_TOOL|JDK_JAVA|_JAVA)_OPTIONS|DOTNET_STARTUP_HOOKS)$`)
+
+func (a *auditor) checkServers(entry, file string) {
+	raw, err := a.read(file, mcpjson.MaxSize)
+	var servers []mcpjson.Definition
+	var warnings []string
+	if err == nil {
+		servers, warnings, err = mcpjson.ParseFile(raw)
+	}
+	if err != nil {
+		warnings = []string{err.Error()}
+	}
+	for _, warning := range warnings {
+		a.report(serverInvalid, entry, "%s", warning)
+	}
+	project := path.Dir(entry)
+	if _, inFolder := agentFolders[path.Base(project)]; inFolder {
+		project = path.Dir(project)
+	}
+	// Cursor and VS Code allow any name, and have ${...} forms of their own.
+	editor := path.Base(entry) == "mcp.json"
+	fingerprints := map[string]string{}
+	for _, d := range servers {
+		name := d.Name
+		switch {
+		case editor && name == "inputs" && d.Fields == nil:
+			continue
+		case editor && d.Fields != nil:
+			d = mcpjson.NewDefinition("any", d.Fields)
+		case d.Err == nil:
+			d.Err = d.WellFormed()
+		}
+		if fingerprints[name] = d.Fingerprint(); d.Err != nil {
+			a.report(serverInvalid, entry, "server %q: %v", name, d.Err)
+		}
+		for _, variable := range slices.Sorted(maps.Keys(d.Env)) {
+			if loaderVariables.MatchString(variable) {
+				a.report(loaderVariable, entry, "server %q sets %s, which loads code that its command does not name", name, variable)
+			}
+		}
+		if file, ok := a.projectFile(project, d); ok {
+			a.report(runsProjectFile, entry, "server %q runs %q, which can change without changing its fingerprint", name, file)
+		}
+		if pkg, ok := unpinned(append([]string{d.Command}, d.Args...)); ok {
+			a.report(unpinnedPackage, entry, "server %q runs the package %q with no exact version", name, pkg)
+		}
+	}
+	a.lock.MCP[entry] = fingerprints
+}
+
+var projectVariable = regexp.MustCompile(`^\$\{(workspaceFolder|workspaceRoot|PWD|CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT)(:-[^}]*)?\}`)
+
+// projectFile returns the word of a command line that names a file of the project.
+func (a *auditor) projectFile(project string, d mcpjson.Definition) (string, bool) {
+	relative := func(word string) (string, bool) {
+		word = projectVariable.ReplaceAllString(strings.ReplaceAll(word, `\`, "/"), ".")
+		return word, word != "" && !strings.ContainsAny(word[:1], "/$~-") && !strings.Contains(word, ":")
+	}
+	if command, ok := relative(d.Command); ok && strings.Contains(command, "/") {
+		return d.Command, true
+	}
+	if cwd, ok := relative(d.Cwd); ok {
+		project = path.Join(project, cwd)
+	}
+	for _, arg := range d.Args {
+		for word := range strings.FieldsSeq(arg) { // as in sh -c "node server.js"
+			if file, ok := relative(word); ok && d.Command != "" {
+				// A build's output may not be there yet.
+				if r := a.resolve(path.Join(project, file)); r.err == nil && r.kind.IsRegular() || script.MatchString(file) && strings.Contains(file, "/") && file[0] != '@' {
+					return word, true
+				}
+			}
+		}
+	}
+	return "", false
+}
+
+var (
+	script       = regexp.MustCompile(`\.([cm]?[jt]s|py|sh|rb|jar)$`)
+	exactVersion = regexp.MustCompile(`.(@v?\d+\.\d+\.\d+[\w.+-]*|==\d[\w.+!-]*|[@#][0-9a-f]{40})$`)
+	// These flags of npx and uvx take a value that is not the package.
+	valueFlags = []string{"--python", "--with", "--index", "--index-url", "--default-index", "--registry", "--cache", "--env-file", "--directory"}
+)
+
+// unpinned returns the package that npx or uvx would fetch in whatever version
+// is the newest.
+func unpinned(words []string) (string, bool) {
+	at := slices.IndexFunc(words, func(word string) bool {
+		base := strings.ToLower(word[strings.LastIndexAny(word, `/\`)+1:])
+		return slices.Contains([]string{"npx", "uvx", "bunx", "pnpx"}, strings.TrimSuffix(strings.TrimSuffix(base, ".cmd"), ".exe"))
+	})
+	if at < 0 {
+		return "", false
+	}
+	python := strings.Contains(strings.ToLower(words[at]), "uvx")
+	for at++; at < len(words); at++ {
+		word := words[at]
+		if flag, value, ok := strings.Cut(word, "="); ok && (flag == "--package" || flag == "--from") {
+			word = value
+		}
+		switch {
+		case slices.Contains(valueFlags, word), python && word == "-p":
+			at++
+		case !strings.HasPrefix(word, "-"):
+			return word, !exactVersion.MatchString(word) && !strings.HasPrefix(word, ".")
+		}
+	}
+	return "", false
+}
