@@ -46,7 +46,6 @@ type app struct {
 	gate       bool
 
 	ran    bool // the arguments were accepted and a command began
-	raw    bool // the command wrote a format of its own
 	report report
 }
 
@@ -122,7 +121,7 @@ Exit codes: 0 done, 1 failure, 2 usage, 3 refused or needs approval, 4 findings.
 		Version:       cmp.Or(a.version(), "(devel)"),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, a.skillsCommand(), a.mcpCommand(), a.auditCommand(), a.lockCommand(), a.doctorCommand())
+	}, a.skillsCommand(), a.mcpCommand(), a.auditCommand(), a.lockCommand(), a.serveCommand(), a.doctorCommand())
 	root.SetVersionTemplate("beneath {{.Version}}\n")
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")

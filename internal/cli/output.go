@@ -79,7 +79,7 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // finish prints the diagnostics and the error, or the JSON object.
 func (a *app) finish(err error) error {
-	if a.json && !a.raw {
+	if a.json {
 		a.report.SchemaVersion = 1
 		a.report.Diagnostics = list(a.report.Diagnostics)
 		if err != nil {

@@ -1,0 +1,262 @@
+package mcpserver
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"mime"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/beneath/beneath/internal/frontmatter"
+	"github.com/beneath/beneath/skills"
+)
+
+// The messages of the extension io.modelcontextprotocol/skills.
+type (
+	params struct {
+		mcp.ParamsBase
+		URI    string `json:"uri,omitempty"`
+		Cursor string `json:"cursor,omitempty"`
+	}
+	result struct {
+		mcp.ResultBase
+		ResultType string `json:"resultType"`
+		NextCursor string `json:"nextCursor,omitempty"`
+	}
+	listResult struct {
+		result
+		mcp.Cacheable
+		Skills []entry `json:"skills"`
+	}
+	getResult struct {
+		result
+		mcp.Cacheable
+		Skill entry `json:"skill"`
+	}
+	directoryResult struct {
+		result
+		Resources []*mcp.Resource `json:"resources"`
+	}
+	entry struct {
+		URI         string         `json:"uri"`
+		Frontmatter map[string]any `json:"frontmatter"`
+		Resources   []resource     `json:"resources"`
+	}
+	resource struct {
+		URI    string `json:"uri"`
+		Digest string `json:"digest"`
+		Size   int64  `json:"size"`
+	}
+)
+
+func complete(next string) result { return result{ResultType: "complete", NextCursor: next} }
+
+// orEmpty stands in for the parameters that a client may leave out.
+func (p *params) orEmpty() *params {
+	if p == nil {
+		return new(params)
+	}
+	return p
+}
+
+func skillName(s skills.Skill) string { return s.Name }
+
+func (s server) listSkills(ctx context.Context, _ *mcp.ServerSession, p *params) (*listResult, error) {
+	found, next, err := page(s.Catalog.Skills(), skillName, p.orEmpty().Cursor)
+	if err != nil {
+		return nil, s.protocolError(err)
+	}
+	list := &listResult{complete(next), uncached, []entry{}}
+	for _, skill := range found {
+		if e, err := s.entry(ctx, skill.Name); err == nil {
+			list.Skills = append(list.Skills, e)
+		} else if ctx.Err() == nil {
+			s.Warn(fmt.Sprintf("skills/list leaves out %s: %v", skill.Path, err))
+		}
+	}
+	return list, ctx.Err()
+}
+
+func (s server) getSkill(ctx context.Context, _ *mcp.ServerSession, p *params) (*getResult, error) {
+	name, file, err := parseURI(p.orEmpty().URI)
+	if err == nil && file != skillFile {
+		err = fmt.Errorf("%q is not a skill's %s: %w", p.URI, skillFile, fs.ErrInvalid)
+	}
+	var e entry
+	if err == nil {
+		e, err = s.entry(ctx, name)
+	}
+	if err != nil {
+		return nil, s.protocolError(err)
+	}
+	return &getResult{complete(""), uncached, e}, nil
+}
+
+func (s server) entry(ctx context.Context, name string) (entry, error) {
+	content, err := s.Catalog.Load(ctx, name)
+	if err != nil {
+		return entry{}, err
+	}
+	if !frontmatter.ValidName(name) {
+		return entry{}, fmt.Errorf("the extension does not allow the name %q, so only the tools offer it: %w", name, fs.ErrInvalid)
+	}
+	manifest, _, err := s.Catalog.Manifest(ctx, name)
+	if err != nil {
+		return entry{}, err
+	}
+	// The digest is of the very bytes that the frontmatter came from.
+	e := entry{URI: uriOf(name, skillFile), Frontmatter: verbatim(content)}
+	e.Resources = []resource{{e.URI, fmt.Sprintf("sha256:%x", sha256.Sum256(content.Raw)), int64(len(content.Raw))}}
+	for _, f := range manifest.Files {
+		if f.Path != skillFile && f.Path != filepath.Base(content.Skill.Path) && validPath(f.Path) {
+			e.Resources = append(e.Resources, resource{uriOf(name, f.Path), f.Digest, f.Size})
+		}
+	}
+	return e, nil
+}
+
+// verbatim is the frontmatter as the host's own YAML parser will read it, with
+// booleans and numbers. A name or description that had to be repaired or cleaned
+// stays so, and a host that compares them refuses the skill.
+func verbatim(content skills.Content) map[string]any {
+	block, _, _ := frontmatter.Split(content.Text, true, len(content.Text)) // Load has split it once
+	fields, ok := block.Typed()
+	if !ok {
+		fields = maps.Clone(content.Skill.Frontmatter)
+	}
+	fields["name"], fields["description"] = content.Skill.Name, content.Skill.Frontmatter["description"]
+	return fields
+}
+
+// readFile returns a skill's file as text if that keeps every byte.
+func (s server) readFile(ctx context.Context, name, file string) (*mcp.ResourceContents, error) {
+	if !validPath(file) {
+		return nil, fmt.Errorf(`%q is not a path within the skill: it must be relative, with forward slashes and no "..": %w`, file, fs.ErrInvalid)
+	}
+	var data []byte
+	var err error
+	if file == skillFile { // in whatever case it is spelled on disk
+		var content skills.Content
+		content, err = s.Catalog.Load(ctx, name)
+		data = content.Raw
+	} else {
+		data, err = s.Catalog.ReadFile(ctx, name, file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	contents := &mcp.ResourceContents{URI: uriOf(name, file)}
+	// The SDK leaves out an empty text, but keeps an empty blob.
+	if len(data) == 0 || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		contents.Blob, contents.MIMEType = append([]byte{}, data...), cmp.Or(mimeType(file), "application/octet-stream")
+	} else {
+		contents.Text, contents.MIMEType = string(data), cmp.Or(mimeType(file), "text/plain")
+	}
+	return contents, nil
+}
+
+func mimeType(file string) string {
+	if strings.EqualFold(path.Ext(file), ".md") {
+		return "text/markdown"
+	}
+	kind, _, _ := strings.Cut(mime.TypeByExtension(path.Ext(file)), ";")
+	return kind
+}
+
+func (s server) readResource(ctx context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+	name, file, err := parseURI(req.Params.URI)
+	var contents *mcp.ResourceContents
+	if err == nil {
+		contents, err = s.readFile(ctx, name, file)
+	}
+	if err != nil {
+		return nil, s.protocolError(err)
+	}
+	contents.URI = req.Params.URI
+	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{contents}}, nil
+}
+
+func (s server) readDirectory(_ context.Context, _ *mcp.ServerSession, p *params) (*directoryResult, error) {
+	children, err := s.children(p.orEmpty().URI)
+	var next string
+	if err == nil {
+		children, next, err = page(children, func(r *mcp.Resource) string { return r.URI }, p.Cursor)
+	}
+	if err != nil {
+		return nil, s.protocolError(err)
+	}
+	return &directoryResult{complete(next), children}, nil
+}
+
+func (s server) children(uri string) ([]*mcp.Resource, error) {
+	name, dir, err := parseURI(uri)
+	if err != nil {
+		return nil, err
+	}
+	skill, errSkill := s.Catalog.Skill(name)
+	files, errFiles := s.Catalog.Resources(name)
+	if err := cmp.Or(errSkill, errFiles); err != nil {
+		return nil, err
+	}
+	f, err := files.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	folder, ok := f.(fs.ReadDirFile)
+	if !ok {
+		return nil, fmt.Errorf("%q is not a directory: %w", uri, fs.ErrInvalid)
+	}
+	entries, err := folder.ReadDir(-1)
+	children := []*mcp.Resource{}
+	for _, e := range entries {
+		r := &mcp.Resource{Name: e.Name(), URI: uriOf(name, path.Join(dir, e.Name())), MIMEType: mimeType(e.Name())}
+		if e.IsDir() {
+			r.MIMEType = "inode/directory"
+		} else if dir == "." && e.Name() == filepath.Base(skill.Path) {
+			r = skillResource(skill)
+		}
+		if validPath(e.Name()) {
+			children = append(children, r)
+		}
+	}
+	slices.SortFunc(children, func(a, b *mcp.Resource) int { return strings.Compare(a.URI, b.URI) })
+	return children, err
+}
+
+func skillResource(s skills.Skill) *mcp.Resource {
+	return &mcp.Resource{URI: uriOf(s.Name, skillFile), Name: s.Name, Description: s.Description, MIMEType: "text/markdown"}
+}
+
+// listResources fills the SDK's empty answer with each skill's SKILL.md.
+func (s server) listResources(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		var cursor string
+		if p, ok := req.GetParams().(*mcp.ListResourcesParams); ok && p != nil {
+			cursor, p.Cursor = p.Cursor, ""
+		}
+		answer, err := next(ctx, method, req)
+		list, ok := answer.(*mcp.ListResourcesResult)
+		if !ok || err != nil {
+			return answer, err
+		}
+		var found []skills.Skill
+		if found, list.NextCursor, err = page(s.Catalog.Skills(), skillName, cursor); err != nil {
+			return nil, s.protocolError(err)
+		}
+		for _, skill := range found {
+			list.Resources = append(list.Resources, skillResource(skill))
+		}
+		return list, nil
+	}
+}

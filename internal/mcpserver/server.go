@@ -1,0 +1,106 @@
+// Package mcpserver offers a catalog of skills over the Model Context Protocol:
+// through the Skills extension, and through three tools for other clients. It
+// has no way to approve anything.
+package mcpserver
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/skills"
+)
+
+const pageSize = 100
+
+// Config is what the server needs from the command.
+type Config struct {
+	Catalog *skills.Catalog
+	Version string
+	Remedy  func(skills.Diagnostic) string // what the user can run about a refusal
+	Warn    func(message string)           // for what is left out of a listing
+}
+
+type server struct{ Config }
+
+// Answers depend on the user's approvals and can change at any moment.
+var uncached = mcp.Cacheable{TTLMs: 0, CacheScope: "private"}
+
+// New returns the server.
+func New(cfg Config) (*mcp.Server, error) {
+	s := server{cfg}
+	// No list-changed notifications are sent, so none are promised.
+	capabilities := &mcp.ServerCapabilities{Resources: &mcp.ResourceCapabilities{}, Tools: &mcp.ToolCapabilities{}}
+	capabilities.AddExtension("io.modelcontextprotocol/skills", map[string]any{"directoryRead": true})
+	m := mcp.NewServer(&mcp.Implementation{Name: "beneath", Version: cfg.Version}, &mcp.ServerOptions{
+		Instructions: "Skills are instructions for particular tasks. Call list_skills, then load_skill for one that fits the task.",
+		Capabilities: capabilities,
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { *c = uncached },
+	})
+	m.AddReceivingMiddleware(s.refresh, s.listResources)
+	m.AddResourceTemplate(&mcp.ResourceTemplate{Name: "skill-file", URITemplate: scheme + "{+path}"}, s.readResource)
+	s.addTools(m)
+	return m, errors.Join(
+		mcp.AddReceivingCustomMethod(m, "skills/list", s.listSkills),
+		mcp.AddReceivingCustomMethod(m, "skills/get", s.getSkill),
+		mcp.AddReceivingCustomMethod(m, "resources/directory/read", s.readDirectory),
+	)
+}
+
+// refresh makes edits, approvals and revocations count from the next request.
+func (s server) refresh(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if method == "tools/call" || strings.HasPrefix(method, "skills/") || strings.HasPrefix(method, "resources/") {
+			if _, err := s.Catalog.Refresh(ctx); err != nil {
+				return nil, err
+			}
+		}
+		return next(ctx, method, req)
+	}
+}
+
+// explain words a failure for a model that will pass it on to the user.
+func (s server) explain(err error) error {
+	message := err.Error()
+	if refusal, ok := errors.AsType[*skills.Error](err); ok && s.Remedy(refusal.Diagnostic) != "" {
+		message += ". Only the user can change this, in their own terminal. " + s.Remedy(refusal.Diagnostic)
+	}
+	return errors.New(text.Escape(message))
+}
+
+// protocolError gives the extension's code for whatever is not served.
+func (s server) protocolError(err error) error {
+	code := int64(jsonrpc.CodeInternalError)
+	refusal, _ := errors.AsType[*skills.Error](err)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) || refusal != nil && refusal.Code != skills.CodeUnreadable {
+		code = jsonrpc.CodeInvalidParams
+	}
+	return &jsonrpc.Error{Code: code, Message: s.explain(err).Error()}
+}
+
+// page returns the items after cursor. A cursor is the last key that was sent,
+// so it stays right when items come and go.
+func page[T any](items []T, key func(T) string, cursor string) (_ []T, next string, err error) {
+	const mark = "after:"
+	if cursor != "" {
+		decoded, _ := base64.RawURLEncoding.DecodeString(cursor)
+		last, ok := strings.CutPrefix(string(decoded), mark)
+		if !ok {
+			return nil, "", fmt.Errorf("the cursor is not one of ours: %w", fs.ErrInvalid)
+		}
+		items = slices.DeleteFunc(items, func(item T) bool { return key(item) <= last })
+	}
+	if len(items) > pageSize {
+		items = items[:pageSize]
+		next = base64.RawURLEncoding.EncodeToString([]byte(mark + key(items[pageSize-1])))
+	}
+	return items, next, nil
+}
