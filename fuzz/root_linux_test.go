@@ -206,45 +206,72 @@ func observe(t *testing.T, plan fstest.Plan, run func(root string) (string, erro
 	return o, err
 }
 
-func FuzzRoot(f *testing.F) {
-	if r, err := securefs.OpenRoot(".", securefs.RequireOpenat2()); err != nil {
-		f.Skipf("the oracle needs openat2: %v", err)
-	} else {
-		r.Close()
+func needOracle(t testing.TB) {
+	if _, err := securefs.NewSet(nil, securefs.RequireOpenat2()); err != nil {
+		t.Skipf("the oracle needs openat2: %v", err)
 	}
+}
+
+func FuzzRoot(f *testing.F) {
+	needOracle(f)
 	fstest.AddSeeds(f)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		plan := fstest.DecodePlan(data)
-		op, resolve := operations[int(plan.Op)%len(operations)], uint64(unix.RESOLVE_BENEATH)
-		var opts []securefs.Option
-		if int(plan.Op)/len(operations)%2 == 1 {
-			opts, resolve = append(opts, securefs.NoSymlinks()), resolve|unix.RESOLVE_NO_SYMLINKS
+	f.Fuzz(func(t *testing.T, data []byte) { compareWithKernel(t, fstest.DecodePlan(data)) })
+}
+
+// A fuzzer is slow to find two names that are hostile together, so every shape
+// of name is tried here with every operation, and against every other shape.
+func TestEveryShapeOfName(t *testing.T) {
+	needOracle(t)
+	if testing.Short() {
+		t.Skip("builds thousands of trees")
+	}
+	shapes := []string{"f", "d/e", "d/e/", "d/new", "d/new/", "d/e/..", ".", "", "in", "in/", "in/new", "away", "away/", "away/a", "away/new/", "../out", "../new"}
+	for op := range 2 * len(operations) {
+		seconds := shapes[:1]
+		if name := operations[op%len(operations)].name; name == "Rename" || name == "Link" {
+			seconds = shapes
 		}
-		ours := func(opts ...securefs.Option) (outcome, error) {
-			return observe(t, plan, func(root string) (string, error) {
-				r, err := securefs.OpenRoot(root, opts...)
-				fstest.Must(t, err)
-				defer r.Close()
-				return op.ours(r, plan.Name(0, root), plan.Name(1, root))
-			})
-		}
-		fast, fastErr := ours(opts...)
-		portable, portableErr := ours(append(opts, securefs.Portable())...)
-		want, wantErr := fast, fastErr
-		if op.oracle != nil {
-			want, wantErr = observe(t, plan, func(root string) (string, error) {
-				fd, err := unix.Open(root, unix.O_PATH|unix.O_CLOEXEC, 0)
-				fstest.Must(t, err)
-				defer unix.Close(fd)
-				return op.oracle(kernel{fd, resolve}, plan.Name(0, root), plan.Name(1, root))
-			})
-		}
-		diff := cmp.Diff([]outcome{want, want}, []outcome{fast, portable})
-		// For reads, an escape must also be called one.
-		escapes := op.name == "ReadFile" && errors.Is(wantErr, unix.EXDEV)
-		if diff != "" || op.name == "ReadFile" && (errors.Is(fastErr, securefs.ErrEscape) != escapes || errors.Is(portableErr, securefs.ErrEscape) != escapes) {
-			t.Errorf("%s(%q, %q) with %d options in %q\nkernel: %v\nopenat2: %v\nportable: %v\n%s",
-				op.name, plan.Name(0, "$DIR"), plan.Name(1, "$DIR"), len(opts), plan.Entries, wantErr, fastErr, portableErr, diff)
-		}
-	})
+		t.Run(fmt.Sprint(operations[op%len(operations)].name, op), func(t *testing.T) {
+			t.Parallel()
+			for _, a := range shapes {
+				for _, b := range seconds {
+					compareWithKernel(t, fstest.Plan{Op: byte(op), Names: [2]string{a, b}, Entries: []string{"f=", "d/e/", "in -> d/e", "away -> ../out"}})
+				}
+			}
+		})
+	}
+}
+
+func compareWithKernel(t *testing.T, plan fstest.Plan) {
+	op, resolve := operations[int(plan.Op)%len(operations)], uint64(unix.RESOLVE_BENEATH)
+	var opts []securefs.Option
+	if int(plan.Op)/len(operations)%2 == 1 {
+		opts, resolve = append(opts, securefs.NoSymlinks()), resolve|unix.RESOLVE_NO_SYMLINKS
+	}
+	ours := func(opts ...securefs.Option) (outcome, error) {
+		return observe(t, plan, func(root string) (string, error) {
+			r, err := securefs.OpenRoot(root, opts...)
+			fstest.Must(t, err)
+			defer r.Close()
+			return op.ours(r, plan.Name(0, root), plan.Name(1, root))
+		})
+	}
+	fast, fastErr := ours(opts...)
+	portable, portableErr := ours(append(opts, securefs.Portable())...)
+	want, wantErr := fast, fastErr
+	if op.oracle != nil {
+		want, wantErr = observe(t, plan, func(root string) (string, error) {
+			fd, err := unix.Open(root, unix.O_PATH|unix.O_CLOEXEC, 0)
+			fstest.Must(t, err)
+			defer unix.Close(fd)
+			return op.oracle(kernel{fd, resolve}, plan.Name(0, root), plan.Name(1, root))
+		})
+	}
+	diff := cmp.Diff([]outcome{want, want}, []outcome{fast, portable})
+	// For reads, an escape must also be called one.
+	escapes := op.name == "ReadFile" && errors.Is(wantErr, unix.EXDEV)
+	if diff != "" || op.name == "ReadFile" && (errors.Is(fastErr, securefs.ErrEscape) != escapes || errors.Is(portableErr, securefs.ErrEscape) != escapes) {
+		t.Errorf("%s(%q, %q) with %d options in %q\nkernel: %v\nopenat2: %v\nportable: %v\n%s",
+			op.name, plan.Name(0, "$DIR"), plan.Name(1, "$DIR"), len(opts), plan.Entries, wantErr, fastErr, portableErr, diff)
+	}
 }

@@ -101,6 +101,10 @@ func (r *Root) openFile(name string, flag int, perm fs.FileMode) (*os.File, erro
 		h.close()
 		return nil, tooLarge(r.cfg.maxSize, "bytes")
 	}
+	if flag&os.O_TRUNC != 0 && h.mode.IsDir() {
+		h.close()
+		return nil, syscall.EISDIR
+	}
 	if h.mode.IsDir() && h.file == nil {
 		return r.sameDirFile(name, h)
 	}
@@ -115,10 +119,10 @@ func (r *Root) openFile(name string, flag int, perm fs.FileMode) (*os.File, erro
 }
 
 func (r *Root) truncate(f *os.File, name string, flag int) error {
-	if runtime.GOOS != "windows" || flag&os.O_APPEND == 0 {
+	if flag&(os.O_WRONLY|os.O_RDWR) != 0 && (runtime.GOOS != "windows" || flag&os.O_APPEND == 0) {
 		return f.Truncate(0)
 	}
-	// An appending handle lacks the right to truncate there.
+	// A reading handle lacks the right to truncate, as does an appending one on Windows.
 	second, err := r.openFile(name, os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
 		return err

@@ -18,11 +18,20 @@ import (
 
 func (c *config) restrictsPath() bool { return c.noSymlinks || c.noMounts }
 
-// onEntry runs op, which does not follow a final link, on name. os.Root would
-// apply it to the target of "link/", where the kernel refuses.
+// onEntry runs op, which does not follow a final link, on name. Which way it
+// takes depends on the options alone, so two nested calls take the same one.
 func (r *Root) onEntry(name string, op func(dir *os.Root, name string) error) error {
-	if _, leaf, slash := split(name); slash || leaf == "." || r.cfg.restrictsPath() {
+	if r.cfg.restrictsPath() {
 		return r.inParent(name, op)
+	}
+	// os.Root would apply op to the directory that "link/" or "d/e/.." leads to,
+	// where the kernel refuses. This only picks the error; os.Root confines.
+	if _, leaf, slash := split(name); leaf == "." && name != "" {
+		name += "/."
+	} else if slash {
+		if info, err := r.stat(trimSlash(name), false); err == nil && !info.IsDir() {
+			return syscall.ENOTDIR
+		}
 	}
 	return r.viaOS(name, false, op)
 }
@@ -216,10 +225,14 @@ func (r *Root) onPair(op, oldname, newname string,
 ) error {
 	return linkError(op, oldname, newname, r.onEntry(oldname, func(from *os.Root, oldname string) error {
 		return r.onEntry(newname, func(to *os.Root, newname string) error {
-			if from != to && !sameRoot(from, to) {
-				return between(from, oldname, to, newname)
+			if from == to || sameRoot(from, to) {
+				return within(from, oldname, newname)
 			}
-			return within(from, oldname, newname)
+			// Nothing confines between, so it gets one component on each side.
+			if strings.ContainsAny(oldname+trimSlash(newname), separators) || oldname == ".." || newname == ".." {
+				return syscall.ENOENT
+			}
+			return between(from, oldname, to, newname)
 		})
 	}))
 }

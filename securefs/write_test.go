@@ -40,6 +40,8 @@ var entryWrites = map[string]write{
 	"RemoveAll":       (*securefs.Root).RemoveAll,
 	"Rename from":     func(r *securefs.Root, name string) error { return r.Rename(name, "moved") },
 	"Rename to":       func(r *securefs.Root, name string) error { return r.Rename("f", name) },
+	"Rename to dir/":  func(r *securefs.Root, name string) error { return r.Rename(name, "d/moved/") },
+	"Rename dir/ to":  func(r *securefs.Root, name string) error { return r.Rename("d/e/", name) },
 	"Link from":       func(r *securefs.Root, name string) error { return r.Link(name, "linked") },
 	"Link to":         func(r *securefs.Root, name string) error { return r.Link("f", name) },
 	"Symlink":         func(r *securefs.Root, name string) error { return r.Symlink("f", name) },
@@ -100,6 +102,11 @@ func testWrites(t *testing.T, r *securefs.Root, dir, onDisk string) {
 	wantContent(t, onDisk+"a/c/f", "one two")
 	_, err = r.OpenFile(dir+"a/c/f", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	wantError(t, "O_EXCL", err, fs.ErrExist)
+
+	f, err = r.OpenFile(dir+"a/c/f", os.O_RDONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	fstest.Must(t, err)
+	f.Close()
+	wantContent(t, onDisk+"a/c/f", "")
 
 	fstest.Must(t, r.Chtimes(dir+"a/c/f", time.Time{}, someTime))
 	fstest.Must(t, r.Rename(dir+"a/c/f", dir+"a/c/g"))

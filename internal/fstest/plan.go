@@ -14,8 +14,8 @@ import (
 // the plan.
 type Plan struct {
 	Op      byte
-	Entries []string // for Make; FIFOs included
-	names   [2]string
+	Entries []string  // for Make; FIFOs included
+	Names   [2]string // see Name
 }
 
 // The words of a path. The first four can name an entry.
@@ -65,7 +65,7 @@ func (d *decoder) path(length, vocabulary int) string {
 // DecodePlan reads the operation, the two names, and then entries.
 func DecodePlan(data []byte) Plan {
 	d := decoder{data}
-	p := Plan{Op: byte(d.next(256)), names: [2]string{d.path(maxWords, len(words)), d.path(maxWords, len(words))}}
+	p := Plan{Op: byte(d.next(256)), Names: [2]string{d.path(maxWords, len(words)), d.path(maxWords, len(words))}}
 	for i := 0; i < maxEntries && len(d.data) > 0; i++ {
 		kind, name := d.next(planKinds), d.path(3, entryWords)
 		switch kind {
@@ -92,7 +92,7 @@ func DecodePlan(data []byte) Plan {
 
 // Name returns the first or second name, for the tree at root.
 func (p Plan) Name(i int, root string) string {
-	return strings.ReplaceAll(p.names[i], "$DIR", filepath.ToSlash(root))
+	return strings.ReplaceAll(p.Names[i], "$DIR", filepath.ToSlash(root))
 }
 
 // Build makes the tree in a directory "root", with outside files beside it, and
@@ -139,5 +139,9 @@ func AddSeeds(f *testing.F) {
 		for op := range 4 {
 			f.Add(slices.Concat([]byte{byte(i + 13*op)}, path(name), path("a/b/b"), tree))
 		}
+	}
+	const rename = 8
+	for _, pair := range [][2]string{{"../out", "a/b/b/"}, {"a/b/", "../c"}, {"a/b/", "b/c"}} {
+		f.Add(slices.Concat([]byte{rename}, path(pair[0]), path(pair[1]), tree))
 	}
 }
