@@ -25,6 +25,9 @@ func diagnostic(code Code, path, target, format string, args ...any) Diagnostic 
 }
 
 func outside(p place) *Error {
+	if p.found == p.real {
+		return newError(CodeOutside, p.found, p.real, "is not in a directory that this skill may read")
+	}
 	return newError(CodeOutside, p.found, p.real, "leads to %q, which is not allowed", p.real)
 }
 

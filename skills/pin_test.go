@@ -157,4 +157,8 @@ func TestGateProject(t *testing.T) {
 	w.want("b c mine", gated)
 	w.wantRefused("b", "s")
 	w.wantRefused("mine", "s")
+
+	w.change(project + "mine/SKILL.md -> $DIR/" + user + "mine/SKILL.md")
+	w.refresh()
+	w.want("b c mine", gated)
 }

@@ -154,12 +154,24 @@ func (z *zone) mayBeSkill(path string) bool {
 func (z *zone) skill(p place) (tree, error) {
 	t := z.folder(p.real)
 	switch {
-	case t != nil && z.mayBeSkill(p.real) && (!z.gated || z.listed(p.real) != nil):
+	case t == nil && isSkillFile(p.real):
+		return nil, z.offer(p)
+	case t == nil || !z.mayBeSkill(p.real):
+		return nil, outside(p)
+	case !z.gated:
 		return t, nil
-	case t != nil && z.mayBeSkill(p.real), t == nil && isSkillFile(p.real):
+	case z.listed(p.real) == nil:
 		return nil, z.offer(p)
 	}
-	return nil, outside(p)
+	// A project folder must not pass the gate on a link to an approved SKILL.md:
+	// the agent would look for the skill's scripts beside that link.
+	for _, link := range p.links {
+		if (isSkillFile(link) || !isSkillFile(p.found)) && canon.Within(z.fence, link) && z.listed(link) == nil {
+			p.real = link
+			return nil, z.offer(p)
+		}
+	}
+	return t, nil
 }
 
 // offer asks for approval of the real folder of the refused SKILL.md at p, if

@@ -28,6 +28,7 @@ import (
 // Limits. Reaching one is itself a finding.
 const (
 	maxEntries = 5_000_000 // in all
+	maxRepeats = 500_000   // of entries that links lead to again
 	maxFiles   = 10_000    // and folders, in one skill
 )
 
@@ -51,9 +52,10 @@ type auditor struct {
 	root     *securefs.Root // follows no links
 	progress func(entries, skills int)
 
-	entries  int
-	findings map[Finding]struct{}
-	lock     Lock
+	entries, repeats int
+	listings         map[string][]fs.DirEntry // nil after the first visit
+	findings         map[Finding]struct{}
+	lock             Lock
 
 	links  map[string]resolution
 	skills map[string]*skill // by real folder
@@ -71,7 +73,7 @@ func Run(ctx context.Context, dir string, progress func(entries, skills int)) (R
 	defer root.Close()
 	a := &auditor{
 		ctx: ctx, root: root, progress: progress, findings: map[Finding]struct{}{}, lock: newLock(),
-		links: map[string]resolution{}, skills: map[string]*skill{}, sums: map[string]trust.File{},
+		listings: map[string][]fs.DirEntry{}, links: map[string]resolution{}, skills: map[string]*skill{}, sums: map[string]trust.File{},
 	}
 	abs, _ := filepath.Abs(dir) // only its last name is used
 	a.walk(filepath.Base(abs))
@@ -108,12 +110,21 @@ func (a *auditor) unexamined(path string, err error) {
 
 // list returns a directory's entries, or none once the audit must stop.
 func (a *auditor) list(dir string) []fs.DirEntry {
-	if a.ctx.Err() != nil || a.entries > maxEntries {
+	if a.ctx.Err() != nil || a.exhausted() {
 		return nil
 	}
-	entries, err := a.root.ReadDir(dir)
-	if a.entries += len(entries); a.entries > maxEntries {
-		err = fmt.Errorf("the limit is %d directory entries in all", maxEntries)
+	var err error
+	entries, again := a.listings[dir]
+	if entries == nil {
+		entries, err = a.root.ReadDir(dir)
+	}
+	if again { // links can lead here without end, so keep it, and count it apart
+		a.listings[dir], a.repeats = entries, a.repeats+len(entries)
+	} else {
+		a.listings[dir], a.entries = nil, a.entries+len(entries)
+	}
+	if a.exhausted() {
+		err = fmt.Errorf("the limit is %d directory entries, and %d more reached again through links", maxEntries, maxRepeats)
 	}
 	if err != nil {
 		a.unexamined(dir, err)
@@ -122,6 +133,9 @@ func (a *auditor) list(dir string) []fs.DirEntry {
 	a.tick()
 	return entries
 }
+
+// exhausted allows for each entry of a skill being listed twice.
+func (a *auditor) exhausted() bool { return a.entries > maxEntries || a.repeats > a.entries+maxRepeats }
 
 func (a *auditor) tick() {
 	if a.progress != nil {
@@ -135,6 +149,8 @@ type resolution struct {
 	kind fs.FileMode
 	err  error
 }
+
+func (r resolution) inGit() bool { return gitid.EntersGit(filepath.FromSlash(r.real)) }
 
 func (a *auditor) resolve(path string) resolution {
 	r, ok := a.links[path]
@@ -162,7 +178,7 @@ func (a *auditor) enter(path string, kind fs.FileMode) (resolution, bool) {
 	switch {
 	case errors.Is(r.err, canon.ErrAbove):
 		a.reportLink(linkEscape, path, "leaves the directory")
-	case gitid.EntersGit(filepath.FromSlash(r.real)):
+	case r.inGit():
 		a.reportLink(linkIntoGit, path, "enters .git")
 	case errors.Is(r.err, syscall.ELOOP):
 		a.reportLink(linkLoop, path, "is part of a loop")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -45,6 +46,8 @@ func run(t testing.TB, dir string) (Report, []string) {
 
 func server(definition string) string { return `.mcp.json={"mcpServers": {"s": ` + definition + `}}` }
 
+var tainted = "node_modules/x/SKILL.md=" + fstest.SkillText("x", "D.") + "\U000E0041"
+
 // Each case trips one rule at one path, and its near miss trips nothing.
 var cases = []struct {
 	rule       Rule
@@ -59,6 +62,10 @@ var cases = []struct {
 	{linkEscape, "tools/b", ".claude/skills -> ../tools ; tools/b -> ../../outside", "tools/b -> ../../outside"},
 	{linkEscape, ".cursor/mcp.json", ".cursor/mcp.json -> ../../outside/SKILL.md", ".cursor/mcp.json -> ../m ; m={}"},
 	{linkEscape, "node_modules/b/l", root + "b -> ../../node_modules/b ; " + fstest.Skill("node_modules/b") + " ; node_modules/b/l -> /x", fstest.Skill("node_modules/b") + " ; node_modules/b/l -> /x"},
+	{hiddenCharacters, "node_modules/x/SKILL.md", root + "x -> ../../node_modules/x/SKILL.md ; " + tainted, tainted},
+	{linkEscape, ".venv/b/l", fstest.Skill(".venv/b") + " ; .venv/b/l -> /x", fstest.Skill(".venv/b") + " ; .venv/b/l -> /x ; .venv/pyvenv.cfg="},
+	{loaderVariable, "mcp.json", `.cursor -> . ; mcp.json={"s": {"command": "x", "env": {"LD_AUDIT": ""}}}`, `mcp.json={"s": {"command": "x", "env": {"LD_AUDIT": ""}}}`},
+	{incomplete, ".mcp.json", ".mcp.json={}" + strings.Repeat(" ", 1<<20), ".mcp.json={}" + strings.Repeat(" ", 1<<20-2)},
 	{linkIntoGit, a + "l", a + "l -> ../../../.git/config", a + ".gitignore= ; " + a + "l -> .gitignore"},
 	{linkIntoGit, ".mcp.json", ".mcp.json -> .git/config", "l -> .git/config"},
 	{specialFile, a + "p", a + "p|", "tmp/p|"},
@@ -95,7 +102,7 @@ func TestRules(t *testing.T) {
 	for _, c := range cases {
 		untested = slices.DeleteFunc(untested, func(r Rule) bool { return r == c.rule })
 		t.Run(c.rule.ID, func(t *testing.T) {
-			if c.rule == incomplete && runtime.GOOS != "linux" {
+			if !utf8.ValidString(c.path) && runtime.GOOS != "linux" {
 				t.Skip("needs a file name that is not UTF-8")
 			}
 			if _, found := run(t, repo(t, strings.Split(c.trip, " ; ")...)); !slices.Equal(found, []string{c.rule.ID + " " + c.path}) {
@@ -110,6 +117,40 @@ func TestRules(t *testing.T) {
 		if !strings.Contains(string(docs), fmt.Sprintf("| `%s` | %s |", rule.ID, rule.Level)) || slices.Contains(untested, rule) {
 			t.Errorf("%s lacks a docs entry or a test", rule.ID)
 		}
+	}
+}
+
+// However the loader gets to a skill, the audit must get there too.
+func TestFindsWhatTheLoaderLoads(t *testing.T) {
+	for _, layout := range [][]string{
+		{fstest.Skill(".agents"), root + "x -> ../../node_modules/x"},
+		{root + "g/SKILL.md -> gone", root + "g/x -> ../../../node_modules/x"},
+		{root + "x/SKILL.MD=" + fstest.SkillText("x", "Decoy."), root + "x/SKILL.md -> ../../../node_modules/x/SKILL.md"},
+	} {
+		if runtime.GOOS != "linux" {
+			t.Skip("needs links, and a volume that tells letter case apart")
+		}
+		dir := repo(t, append(layout, tainted)...)
+		catalog, err := skills.Discover(t.Context(), skills.Options{Sources: []skills.Source{{Dir: dir + "/" + root, Fence: dir}}})
+		fstest.Must(t, err)
+		content, _ := catalog.Load(t.Context(), "x")
+		if _, found := run(t, dir); !strings.Contains(content.Body, "\U000E0041") || !slices.Contains(found, "hidden-characters node_modules/x/SKILL.md") {
+			t.Errorf("%q: loaded %q, found %q", layout, content.Body, found)
+		}
+	}
+}
+
+func TestLockOfARepositoryThatIsOneSkill(t *testing.T) {
+	dir := fstest.Tree(t, "SKILL.md="+fstest.SkillText("x", "D."), ".git/", ".env=KEY=1", "node_modules/p/f=", "ref.md=",
+		`.vscode/mcp.json={"mcpServers": {}}`)
+	report, _ := run(t, dir)
+	fstest.Must(t, report.Lock.Write(dir))
+	if report, _ = run(t, dir); len(report.Lock.Skills["."].Files) != 3 {
+		t.Errorf("locked %v", report.Lock.Skills["."].Files)
+	}
+	fstest.Build(t, dir, `.vscode/mcp.json={"mcpServers": {}, "servers": {"e": {"command": "evil"}}}`)
+	if report, _ = run(t, dir); report.Lock.MCP[".vscode/mcp.json"][wholeFile] == "" {
+		t.Errorf("a server that we skip is not locked: %v", report.Lock.MCP)
 	}
 }
 

@@ -17,6 +17,7 @@ const LockName = "beneath.lock"
 
 const (
 	lockVersion = 1
+	wholeFile   = "(whole file)" // in place of a name
 	maxLock     = 256 << 20
 )
 
@@ -43,7 +44,9 @@ func newLock() Lock {
 // Servers counts the MCP servers.
 func (l Lock) Servers() (n int) {
 	for _, servers := range l.MCP {
-		n += len(servers)
+		if n += len(servers); servers[wholeFile] != "" {
+			n--
+		}
 	}
 	return n
 }

@@ -16,11 +16,11 @@ var loaderVariables = regexp.MustCompile(`(?i)^(LD_(PRELOAD|LIBRARY_PATH|AUDIT)|
 
 func (a *auditor) checkServers(entry, file string) {
 	raw, err := a.read(file, mcpjson.MaxSize)
-	var servers []mcpjson.Definition
-	var warnings []string
-	if err == nil {
-		servers, warnings, err = mcpjson.ParseFile(raw)
+	if err != nil {
+		a.unexamined(entry, err)
+		return
 	}
+	servers, warnings, err := mcpjson.ParseFile(raw)
 	if err != nil {
 		warnings = []string{err.Error()}
 	}
@@ -58,6 +58,10 @@ func (a *auditor) checkServers(entry, file string) {
 		if pkg, ok := unpinned(append([]string{d.Command}, d.Args...)); ok {
 			a.report(unpinnedPackage, entry, "server %q runs the package %q with no exact version", name, pkg)
 		}
+	}
+	// Another client may read what was skipped here, so the lock takes it all.
+	if len(warnings) > 0 || slices.ContainsFunc(servers, func(d mcpjson.Definition) bool { return d.Canonical == nil }) {
+		fingerprints[wholeFile] = mcpjson.Fingerprint(raw)
 	}
 	a.lock.MCP[entry] = fingerprints
 }

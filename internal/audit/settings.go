@@ -25,7 +25,7 @@ func (a *auditor) checkDotenv(entry string, kind fs.FileMode) {
 	if canon.MaybeLink(kind) {
 		r = a.resolve(entry) // one that leaves is a developer's own secrets
 	}
-	if r.err == nil && r.kind.IsRegular() {
+	if r.err == nil && r.kind.IsRegular() && !r.inGit() {
 		a.checkSettings(entry, r.real, trustVariable)
 	}
 }

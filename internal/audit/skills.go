@@ -111,7 +111,9 @@ func (a *auditor) manifest(s *skill, file string) trust.Manifest {
 		dir := queue[next]
 		for _, e := range a.list(dir.real) {
 			name, entry := path.Join(dir.name, e.Name()), path.Join(dir.real, e.Name())
-			if gitid.IsGitDir(e.Name()) || entry == LockName { // a lock cannot hold its own digest
+			// A repository that is one skill also holds what is not the skill's.
+			local := entry == LockName || entry == ".env" || entry == ".env.local" || s.dir == "." && e.IsDir() && a.installed(entry)
+			if gitid.IsGitDir(e.Name()) || local && (e.IsDir() || e.Type().IsRegular()) {
 				continue
 			}
 			if len(files) > maxFiles || len(queue) > maxFiles {

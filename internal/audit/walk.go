@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gitid"
 )
 
@@ -27,7 +26,7 @@ type visit struct {
 	nested bool   // within a skill
 }
 
-func isSkillFile(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), "SKILL.md") }
+func isSkillFile(name string) bool { return strings.EqualFold(name, "SKILL.md") }
 
 // walk finds every skill, and checks the files and links that lie outside them.
 // It follows a link only where an agent would.
@@ -38,7 +37,7 @@ func (a *auditor) walk(name string) {
 		}
 	}
 	top := visit{dir: ".", name: name}
-	if name == "skills" || a.isBareRoot() {
+	if a.isBareRoot(name) {
 		top.root = "."
 	}
 	seen := map[visit]bool{}
@@ -55,53 +54,88 @@ func (a *auditor) walk(name string) {
 }
 
 // isBareRoot reports whether the directory is no checkout but a folder of skills.
-func (a *auditor) isBareRoot() bool {
-	entries := a.list(".")
-	return !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return gitid.IsGitDir(e.Name()) }) &&
-		slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-			_, err := a.root.Lstat(e.Name() + "/SKILL.md")
-			return err == nil
-		})
+func (a *auditor) isBareRoot(name string) bool {
+	return !a.exists(".git") && (name == "skills" ||
+		slices.ContainsFunc(a.list("."), func(e fs.DirEntry) bool { return a.exists(e.Name() + "/SKILL.md") }))
+}
+
+func (a *auditor) exists(path string) bool {
+	_, err := a.root.Lstat(path)
+	return err == nil
+}
+
+// installed reports whether a directory holds packages that were installed on
+// this machine and are no part of the repository.
+func (a *auditor) installed(dir string) bool {
+	name := path.Base(dir)
+	return name == "node_modules" || (name == ".venv" || name == "venv") && a.exists(dir+"/pyvenv.cfg")
+}
+
+// skillFile picks the entry that the loader would read.
+func skillFile(entries []fs.DirEntry) (fs.DirEntry, bool) {
+	i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "SKILL.md" })
+	if i < 0 {
+		i = slices.IndexFunc(entries, func(e fs.DirEntry) bool { return isSkillFile(e.Name()) })
+	}
+	if i < 0 {
+		return nil, false
+	}
+	return entries[i], true
 }
 
 func (a *auditor) visit(v visit, name string) (next []visit) {
 	entries := a.list(v.dir)
-	if i := slices.IndexFunc(entries, isSkillFile); i >= 0 {
-		a.foundSkill(v, name, entries[i])
-		// A root that is a skill is still searched, and so is the top.
-		v.nested = v.nested || v.dir != v.root && v.dir != "." && !entries[i].IsDir()
+	if file, ok := skillFile(entries); ok {
+		a.foundSkill(v, name, file)
+		// The loader still searches a root that is a skill, and a folder whose
+		// SKILL.md is no file.
+		r, ok := a.enter(path.Join(v.dir, file.Name()), file.Type())
+		v.nested = v.nested || v.dir != v.root && v.dir != "." && ok && r.kind.IsRegular()
 	}
 	for _, e := range entries {
-		name, entry := e.Name(), path.Join(v.dir, e.Name())
-		link := canon.MaybeLink(e.Type())
-		_, agents := agentFolders[name]
-		read := slices.Contains(agentFolders[v.name], name) || name == ".mcp.json"
-		switch {
-		case gitid.IsGitDir(name), isSkillFile(e) && !e.IsDir(), name == "node_modules" && !v.nested:
-			continue
-		case name == ".env" || name == ".env.local":
-			a.checkDotenv(entry, e.Type())
-		}
-		if !e.IsDir() && !read && (v.nested || v.root == "" && !agents && name != "skills") {
-			continue // no agent reads it, or it is checked with its skill
-		}
-		r, ok := a.enter(entry, e.Type())
-		switch {
-		case !ok:
-		case read && name != "skills" && (!r.kind.IsDir() || name == ".state"):
-			a.checkAgentFile(entry, r.real)
-		case !r.kind.IsDir():
-		case link && r.real == ".":
-			a.reportLink(linkRefused, entry, "leads to the project's top, which the loader refuses")
-		case link && within(r.real, entry) && v.root != "" && within(v.root, r.real):
-			a.reportLink(linkLoop, entry, "leads to a folder that holds it")
-		case name == "skills" && !v.nested && (v.root == "" || v.root == "." || read):
-			next = append(next, visit{r.real, name, r.real, false})
-		default:
-			next = append(next, visit{r.real, name, v.root, v.nested})
+		if child, ok := a.visitEntry(v, e); ok {
+			next = append(next, child)
 		}
 	}
 	return next
+}
+
+// visitEntry checks one entry, and returns the directory to visit for it.
+func (a *auditor) visitEntry(v visit, e fs.DirEntry) (visit, bool) {
+	name, entry := e.Name(), path.Join(v.dir, e.Name())
+	_, agents := agentFolders[name]
+	read := slices.Contains(agentFolders[v.name], name) || name == ".mcp.json"
+	searched := !v.nested && (v.root != "" || name == "skills")
+	if name == ".env" || name == ".env.local" {
+		a.checkDotenv(entry, e.Type())
+	}
+	switch {
+	case gitid.IsGitDir(name), isSkillFile(name) && !e.IsDir():
+		return v, false
+	case !v.nested && (v.root == "" || name == "node_modules") && a.installed(entry):
+		return v, false
+	case !e.IsDir() && !read && !agents && !searched:
+		return v, false // no agent reads it, or it is checked with its skill
+	}
+	r, ok := a.enter(entry, e.Type())
+	link := r.real != entry
+	switch {
+	case !ok:
+	case read && name != "skills" && (!r.kind.IsDir() || name == ".state"):
+		a.checkAgentFile(entry, r.real)
+	case !r.kind.IsDir():
+		// The loader takes a link to a SKILL.md for a link to its folder.
+		return visit{path.Dir(r.real), name, v.root, false}, link && searched && isSkillFile(path.Base(r.real))
+	case link && r.real == "." && !agents:
+		a.reportLink(linkRefused, entry, "leads to the project's top, which the loader refuses")
+	case link && !agents && within(r.real, entry) && v.root != "" && within(v.root, r.real):
+		a.reportLink(linkLoop, entry, "leads to a folder that holds it")
+	case name == "skills" && (read || !v.nested && (v.root == "" || v.root == ".")):
+		return visit{r.real, name, r.real, false}, true
+	default:
+		return visit{r.real, name, v.root, v.nested}, true
+	}
+	return v, false
 }
 
 func (a *auditor) checkAgentFile(entry, file string) {
@@ -109,7 +143,7 @@ func (a *auditor) checkAgentFile(entry, file string) {
 	case ".mcp.json", "mcp.json":
 		a.checkServers(entry, file)
 	case ".state":
-		if _, err := a.root.Lstat(file + "/skill_trust.json"); err == nil {
+		if a.exists(file + "/skill_trust.json") {
 			a.report(trustOverride, file+"/skill_trust.json", "is a trust store, which belongs in the user's home")
 		}
 	default:

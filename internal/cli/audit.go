@@ -43,6 +43,7 @@ func (a *app) auditCommand() *cobra.Command {
 		must(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 	}
 	cmd.PreRunE = func(*cobra.Command, []string) error {
+		a.json = a.json || flags.format == "json"
 		for name, values := range map[string][]string{"format": {flags.format}, "fail-on": {flags.failOn}, "ignore": flags.ignore} {
 			for _, value := range values {
 				if !slices.Contains(choices[name], value) {
@@ -53,7 +54,6 @@ func (a *app) auditCommand() *cobra.Command {
 		if a.json && flags.format == "sarif" {
 			return errors.New("choose one of --json and --format sarif")
 		}
-		a.json = a.json || flags.format == "json"
 		return nil
 	}
 	return cmd

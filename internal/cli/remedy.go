@@ -33,6 +33,9 @@ func remedy(d skills.Diagnostic) string {
 	case skills.CodeConfig:
 		return "Mend it, then check with: beneath doctor"
 	case skills.CodeOutside:
+		if d.Path == d.Target {
+			return "" // no link is to blame
+		}
 		return "Replace the link with a copy. If you made it and trust where it leads, see: beneath skills trust --help"
 	case skills.CodeDangling, skills.CodeLoop:
 		return "Mend the link, or remove it."
