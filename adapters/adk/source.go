@@ -1,0 +1,162 @@
+// Package adk gives Google's Agent Development Kit its skills through beneath:
+//
+//	toolset, err := skilltoolset.New(ctx, skilltoolset.Config{Source: adk.NewSource(catalog)})
+//
+// Unlike ADK's own source it follows no link out of the allowlist, and one skill
+// with an unknown key hides no other. It offers all of a skill's files, not only
+// those in references, assets and scripts.
+package adk
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"google.golang.org/adk/v2/tool/skilltoolset/skill"
+
+	"github.com/beneath/beneath/skills"
+)
+
+// NewSource returns a source that refreshes catalog before each call. Its errors
+// match both ADK's sentinels and those of package skills. Skills marked
+// disable-model-invocation are not listed.
+func NewSource(catalog *skills.Catalog) skill.Source { return source{catalog} }
+
+type source struct{ catalog *skills.Catalog }
+
+func (s source) ListFrontmatters(ctx context.Context) ([]*skill.Frontmatter, error) {
+	if _, err := s.catalog.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	var list []*skill.Frontmatter
+	for _, found := range s.catalog.Skills() {
+		if !found.DisableModelInvocation {
+			list = append(list, frontmatter(found))
+		}
+	}
+	return list, nil
+}
+
+func frontmatter(s skills.Skill) *skill.Frontmatter {
+	f := &skill.Frontmatter{
+		Name: s.Name, Description: s.Description, License: s.License, Compatibility: s.Compatibility,
+		AllowedTools: slices.Clone(s.AllowedTools),
+	}
+	if len(s.Metadata) > 0 {
+		f.Metadata = make(map[string]string, len(s.Metadata))
+	}
+	for key, value := range s.Metadata {
+		text, isText := value.(string)
+		if !isText && value != nil {
+			encoded, _ := json.Marshal(value) // maps, lists and strings cannot fail
+			text = string(encoded)
+		}
+		f.Metadata[key] = text
+	}
+	return f
+}
+
+// find refreshes the catalog and looks a skill up.
+func (s source) find(ctx context.Context, name string) (skills.Skill, error) {
+	if _, err := s.catalog.Refresh(ctx); err != nil {
+		return skills.Skill{}, err
+	}
+	found, err := s.catalog.Skill(name)
+	return found, skillError(name, err)
+}
+
+func skillError(name string, err error) error {
+	leftOut, _ := errors.AsType[*skills.Error](err)
+	switch {
+	case leftOut != nil && leftOut.Code == skills.CodeInvalid:
+		return fmt.Errorf("%w: %w", skill.ErrInvalidFrontmatter, err)
+	case errors.Is(err, skills.ErrNotFound) && (name == "" || name == ".." || strings.ContainsAny(name, `/\`)):
+		return fmt.Errorf("%w: %w", skill.ErrInvalidSkillName, err)
+	case leftOut != nil, errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%w: %w", skill.ErrSkillNotFound, err)
+	}
+	return err
+}
+
+func resourceError(err error) error {
+	_, refused := errors.AsType[*skills.Error](err)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%w: %w", skill.ErrResourceNotFound, err)
+	case refused, errors.Is(err, fs.ErrInvalid):
+		return fmt.Errorf("%w: %w", skill.ErrInvalidResourcePath, err)
+	}
+	return err
+}
+
+func (s source) LoadFrontmatter(ctx context.Context, name string) (*skill.Frontmatter, error) {
+	found, err := s.find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return frontmatter(found), nil
+}
+
+func (s source) LoadInstructions(ctx context.Context, name string) (string, error) {
+	if _, err := s.find(ctx, name); err != nil {
+		return "", err
+	}
+	content, err := s.catalog.Load(ctx, name)
+	return content.Body, skillError(name, err)
+}
+
+// open cleans the path as ADK's source does. What climbs out is still refused.
+func (s source) open(ctx context.Context, name, resource string) (fs.File, fs.FileInfo, error) {
+	if _, err := s.find(ctx, name); err != nil {
+		return nil, nil, err
+	}
+	files, err := s.catalog.Resources(name)
+	if err != nil {
+		return nil, nil, skillError(name, err)
+	}
+	f, err := files.Open(path.Clean(resource))
+	if err != nil {
+		return nil, nil, resourceError(err)
+	}
+	info, err := f.Stat()
+	if err != nil {
+		f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}
+
+func (s source) LoadResource(ctx context.Context, name, resource string) (io.ReadCloser, error) {
+	f, info, err := s.open(ctx, name, resource)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		f.Close()
+		return nil, fmt.Errorf("%w: %q is a directory", skill.ErrInvalidResourcePath, resource)
+	}
+	return f, nil
+}
+
+func (s source) ListResources(ctx context.Context, name, subpath string) ([]string, error) {
+	f, _, err := s.open(ctx, name, subpath)
+	if err != nil {
+		return nil, err
+	}
+	f.Close()
+	files, _, err := s.catalog.Files(ctx, name)
+	under := path.Clean(subpath)
+	var paths []string
+	for _, file := range files {
+		if !strings.EqualFold(file.Path, "SKILL.md") && (under == "." || strings.HasPrefix(file.Path+"/", under+"/")) {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths, resourceError(err)
+}
