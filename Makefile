@@ -1,4 +1,5 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+MODULES := . adapters/adk adapters/eino bench
 FUZZTIME ?= 30s
 
 .PHONY: build test lint demo fuzz escape-table
@@ -10,7 +11,7 @@ test:
 	go test ./...
 
 lint:
-	$(GOLANGCI_LINT) run ./...
+	set -e; for module in $(MODULES); do (cd $$module && $(GOLANGCI_LINT) run ./...); done
 
 # The main job on example/, with a throwaway home directory.
 demo: build
