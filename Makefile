@@ -1,8 +1,12 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+BENCHSTAT ?= go run golang.org/x/perf/cmd/benchstat@v0.0.0-20260908200009-22c9c6c9d4da
+APIDIFF ?= go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
+REF ?= main
+ROUNDS ?= 10
 MODULES := . adapters/adk adapters/eino bench
 FUZZTIME ?= 30s
 
-.PHONY: build test lint demo fuzz escape-table
+.PHONY: build test lint demo fuzz bench apidiff dist escape-table
 
 build:
 	CGO_ENABLED=0 go build -o bin/beneath ./cmd/beneath
@@ -31,6 +35,23 @@ fuzz:
 			grep -qx '    context deadline exceeded' "$$log" || { cat "$$log"; exit 1; }; \
 		grep '^fuzz: ' "$$log" | tail -n 1; \
 	done
+
+# Us beside the peers. Each round runs every benchmark once, so that a slow spell
+# of the machine falls on all of them.
+bench:
+	@set -e; mkdir -p bin; (cd bench && go test -c -o ../bin/bench.test); : >bin/bench.txt; \
+	for round in $$(seq $(ROUNDS)); do echo "round $$round of $(ROUNDS)"; \
+		bin/bench.test -test.run '^$$' -test.bench 'Read|Skills' -test.benchtime 300ms >>bin/bench.txt; done; \
+	(ulimit -n 256; bin/bench.test -test.run '^$$' -test.bench Scale -test.benchtime 3x -test.count 6 >>bin/bench.txt); \
+	go test ./mcpconfig ./internal/audit -run '^$$' -bench . -benchtime 5x -count 6 >>bin/bench.txt
+	$(BENCHSTAT) bin/bench.txt
+
+# Fails if a public package breaks programs written against REF.
+apidiff:
+	APIDIFF="$(APIDIFF)" .ci/apidiff $(REF)
+
+dist:
+	.ci/dist
 
 escape-table:
 	go test ./fuzz -count 1 -run TestSuiteCatchesUnsafeReaders -table ../docs/fuzzing.md

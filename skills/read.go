@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"sync"
 	"time"
 
@@ -86,12 +87,10 @@ func (z *zone) readHead(t tree, p place, last *head, now time.Time) (*head, erro
 		h.doc, _, _, h.err = frontmatter.Read(raw, true, limits.FrontmatterSize)
 		return h, nil
 	}
-	if last != nil && last.settled {
-		info, err := t.stat(p.real)
-		if err != nil {
-			return nil, err
-		}
-		if stamp.Of(info) == last.stamp {
+	// This stat goes by path, and grants nothing: a match only keeps what an
+	// earlier confined read of that very file gave.
+	if last != nil && last.settled && z.src.FS == nil {
+		if info, err := os.Lstat(p.real); err == nil && stamp.Of(info) == last.stamp {
 			return last, nil
 		}
 	}
@@ -110,8 +109,8 @@ func (z *zone) readHead(t tree, p place, last *head, now time.Time) (*head, erro
 		if n += more; err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, err
 		}
-		// Split stops asking for more once it has seen past the limit.
-		if h.doc, _, _, h.err = frontmatter.Read(buf[:n], n < len(buf), limits.FrontmatterSize); !errors.Is(h.err, frontmatter.ErrShort) {
+		// Reading stops asking for more once it has seen past the limit.
+		if h.doc, h.err = frontmatter.ReadHead(buf[:n], n < len(buf), limits.FrontmatterSize); !errors.Is(h.err, frontmatter.ErrShort) {
 			return h, nil
 		}
 	}

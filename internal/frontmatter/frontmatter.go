@@ -149,6 +149,11 @@ func (d *Doc) readFields() error {
 		return errors.New(`frontmatter has no "description"`)
 	}
 	d.Name = d.visible("name", d.text("name"))
+	if d.Name == "" {
+		d.note(BadName, `frontmatter has no "name"; the folder's name is used`)
+	} else if !ValidName(d.Name) {
+		d.note(BadName, "a name should be at most %d lower-case letters and digits, joined by single hyphens", maxName)
+	}
 	d.License = d.text("license")
 	d.Compatibility = d.text("compatibility")
 	d.checkLength("description", d.Description, maxDescription)
@@ -172,7 +177,10 @@ func (d *Doc) readFields() error {
 		d.note(BadField, `"disable-model-invocation" is neither true nor false; taken as true`)
 	}
 	for key := range d.Fields {
-		if known := strings.ReplaceAll(strings.ToLower(key), "_", "-"); known != key && isKnown(known) {
+		if isKnown(key) {
+			continue
+		}
+		if known := strings.ReplaceAll(strings.ToLower(key), "_", "-"); isKnown(known) {
 			d.note(BadField, "%q is ignored; the key is spelled %q", key, known)
 		}
 	}
@@ -265,15 +273,9 @@ func ValidName(name string) bool {
 // goes by. Pedantic ones come only if strict is set.
 func (d *Doc) Check(strict bool, folders ...string) []Note {
 	all := Doc{Notes: slices.Clip(d.Notes)}
-	if d.Name == "" {
-		all.note(BadName, `frontmatter has no "name"; the folder's name is used`)
-	} else {
-		if !ValidName(d.Name) {
-			all.note(BadName, "a name should be at most %d lower-case letters and digits, joined by single hyphens", maxName)
-		}
-		if !slices.ContainsFunc(folders, func(f string) bool { return norm.NFKC.String(f) == norm.NFKC.String(d.Name) }) {
-			all.note(BadName, "the name %q differs from the folder's", d.Name)
-		}
+	same := func(folder string) bool { return folder == d.Name || norm.NFKC.String(folder) == norm.NFKC.String(d.Name) }
+	if d.Name != "" && !slices.ContainsFunc(folders, same) {
+		all.note(BadName, "the name %q differs from the folder's", d.Name)
 	}
 	if !strict {
 		return all.Notes

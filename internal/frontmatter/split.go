@@ -31,6 +31,18 @@ func Read(raw []byte, whole bool, limit int) (doc *Doc, text, body string, err e
 	return doc, text, body, err
 }
 
+// ReadHead is Read for a caller that needs no body, and spares decoding it.
+func ReadHead(raw []byte, whole bool, limit int) (*Doc, error) {
+	const closing = "\n---\n"
+	if end := bytes.Index(raw, []byte(closing)); end > 0 {
+		if doc, _, _, err := Read(raw[:end+len(closing)], false, limit); err == nil {
+			return doc, nil
+		}
+	}
+	doc, _, _, err := Read(raw, whole, limit)
+	return doc, err
+}
+
 // ErrShort reports that the head of a file ends before its frontmatter does.
 var ErrShort = errors.New("frontmatter goes on")
 

@@ -63,6 +63,10 @@ func DropHidden(s string) string {
 	var b strings.Builder
 	kept := 0
 	for i := 0; i < len(s); {
+		if s[i] < utf8.RuneSelf {
+			i++
+			continue
+		}
 		r, n := utf8.DecodeRuneInString(s[i:])
 		if flag := flagLen(s[i:]); flag > 0 {
 			n = flag
