@@ -128,7 +128,7 @@ func FuzzPolicy(f *testing.F) {
 		if errDeny != nil || errApprove != nil || approved.Decision != mcpconfig.Allow || !slices.Contains(middle.Disabled, "other") {
 			t.Fatalf("%v, %v\n%s", errDeny, errApprove, raw)
 		}
-		_, errRevoke := mcpconfig.Revoke(filepath.Join(home, "p"), opts, "fresh")
+		_, errRevoke := mcpconfig.Revoke(opts, filepath.Join(home, "p"), "fresh")
 		_, errUndeny := mcpconfig.RemoveDeny(opts, middle.Disabled...)
 		if after, s, raw := read(); errRevoke != nil || errUndeny != nil || len(after.Disabled) > 0 || after.LoadFailed || s.Decision != mcpconfig.Ask {
 			t.Fatalf("%v, %v\n%s", errRevoke, errUndeny, raw)

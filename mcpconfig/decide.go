@@ -107,7 +107,7 @@ func (p *Policy) decideProject(d mcpjson.Definition, at scope) Server {
 		return s.with(Deny, RuleManaged, file, "its definition has changed since the administrator approved it in the managed file "+file)
 	case p.managed:
 		return s.with(Deny, RuleManaged, file, "not on the administrator's list in the managed file "+file)
-	case slices.Contains(p.opts.Once, s.Approval):
+	case slices.Contains(p.opts.AllowOnce, s.Approval):
 		return s.with(Allow, RuleOnce, "", "approved for this run")
 	case p.enabled[s.Name] != "":
 		return s.with(Allow, RuleEnabled, p.enabled[s.Name], "enabled by "+p.enabled[s.Name])

@@ -90,7 +90,7 @@ func saveApproval(f *tomledit.File, s Server, home string) error {
 
 // Revoke removes the user's approvals of names in the project of the working
 // directory dir, and returns the names that had one.
-func Revoke(dir string, opts Options, names ...string) (revoked []string, err error) {
+func Revoke(opts Options, dir string, names ...string) (revoked []string, err error) {
 	err = edit(opts, func(f *tomledit.File, home string) error {
 		project, err := gitid.Project(dir, home)
 		if revoked = nil; project == "" {

@@ -58,7 +58,7 @@ func TestApproveReplacesOlderAndLegacy(t *testing.T) {
 	w.approve("a")
 	w.build(theirs + ab)
 	w.want("a:changed b:unapproved")
-	if revoked, err := mcpconfig.Revoke(w.repo, w.opts, "a", "b"); !slices.Equal(revoked, []string{"a"}) {
+	if revoked, err := mcpconfig.Revoke(w.opts, w.repo, "a", "b"); !slices.Equal(revoked, []string{"a"}) {
 		t.Errorf("revoked %v, %v", revoked, err)
 	}
 	if want := "[mcp]\nenabled_project_servers = ['z'] # old\n"; w.config() != want {
@@ -84,7 +84,7 @@ func TestConcurrentProcessesLoseNothing(t *testing.T) {
 		w := &world{T: t, repo: args[0] + "/repo", opts: options(args[0]+"/home", nil)}
 		for i := range 10 {
 			if w.approve(fmt.Sprint("s", args[1], i)); i == 4 {
-				_, err := mcpconfig.Revoke(w.repo, w.opts, "old"+args[1])
+				_, err := mcpconfig.Revoke(w.opts, w.repo, "old"+args[1])
 				fstest.Must(t, err)
 			}
 		}
@@ -152,7 +152,7 @@ func TestAnyEditsLeaveTheRestAlone(t *testing.T) {
 				err = mcpconfig.Approve(w.opts, s)
 				approved[s.Approval] = true
 			default:
-				_, err = mcpconfig.Revoke(root, w.opts, "srv")
+				_, err = mcpconfig.Revoke(w.opts, root, "srv")
 				delete(approved, s.Approval)
 			}
 			fstest.Must(t, err)

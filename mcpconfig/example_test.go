@@ -14,7 +14,7 @@ func Example() {
 	defer os.RemoveAll(project) //nolint:errcheck // only litter
 	err := os.WriteFile(filepath.Join(project, ".mcp.json"), []byte(`{"mcpServers": {"docs": {"url": "https://docs.example/mcp"}}}`), 0o644)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	opts := mcpconfig.Options{ManagedConfig: filepath.Join(project, "none")} // leave empty for the real one
@@ -26,7 +26,7 @@ func Example() {
 		fmt.Printf("%s: %s (%s)\n", s.Name, s.Decision, s.Reason)
 		if s.Decision == mcpconfig.Ask {
 			// Show s.Definition. To remember a yes, call mcpconfig.Approve(opts, s).
-			opts.Once = append(opts.Once, s.Approval)
+			opts.AllowOnce = append(opts.AllowOnce, s.Approval)
 		}
 	}
 

@@ -133,7 +133,7 @@ func TestKeysThatGoClientsWouldObey(t *testing.T) {
 func TestWiderGrantsNeverBeatARefusal(t *testing.T) {
 	w := newWorld(t, theirs+ab)
 	a := w.server("a")
-	w.opts.Once = []mcpconfig.Approval{a.Approval}
+	w.opts.AllowOnce = []mcpconfig.Approval{a.Approval}
 	w.want("a:once b:unapproved")
 	w.build(theirs + strings.Replace(ab, "./a", "./evil", 1))
 	w.want("a:unapproved b:unapproved")
@@ -219,7 +219,7 @@ func TestRealGit(t *testing.T) {
 	w.build("main/.mcp.json=" + strings.ReplaceAll(ab, `"}`, `", "description": ""}`))
 	w.want("a:changed b:changed")
 
-	_, err = mcpconfig.Revoke(w.dir+"/sibling", w.opts, "a", "b")
+	_, err = mcpconfig.Revoke(w.opts, w.dir+"/sibling", "a", "b")
 	fstest.Must(t, err)
 	w.want("a:changed b:unapproved")
 }

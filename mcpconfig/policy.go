@@ -29,9 +29,9 @@ type Options struct {
 	ManagedConfig string                      // default: the platform's managed_config.toml
 	LookupEnv     func(string) (string, bool) // default: os.LookupEnv
 
-	// Once holds approvals for this run only, each taken from a [Server].
-	Once []Approval
-	// TrustProject allows every valid project server. Like Once, it never beats
+	// AllowOnce holds approvals for this run only, each taken from a [Server].
+	AllowOnce []Approval
+	// TrustProject allows every valid project server. Like AllowOnce, it never beats
 	// a deny or a managed list.
 	TrustProject bool
 }
@@ -84,7 +84,7 @@ type Policy struct {
 // LoadPolicy reads and merges the policy. It always returns a Policy; with an
 // error, that Policy allows nothing.
 func LoadPolicy(opts Options) (*Policy, error) {
-	opts.Once = slices.Clone(opts.Once)
+	opts.AllowOnce = slices.Clone(opts.AllowOnce)
 	p := &Policy{opts: opts, enabled: map[string]string{}, denied: map[string]string{}, blocked: map[string]string{}}
 	if p.layers, p.err = opts.layers(); p.err != nil {
 		return p, p.err

@@ -35,7 +35,7 @@ type Server struct {
 	RuleSource string // the file or variable behind Rule, if there is one
 	Reason     string // Rule, for people
 
-	// Approval is what would allow this project server, for [Options.Once].
+	// Approval is what would allow this project server, for [Options.AllowOnce].
 	Approval Approval
 
 	worktree string
@@ -68,7 +68,7 @@ type Rule string
 const (
 	RuleUser         Rule = "user"          // Allow: the user's own
 	RuleApproved     Rule = "approved"      // Allow: a saved or managed approval
-	RuleOnce         Rule = "once"          // Allow: Options.Once
+	RuleOnce         Rule = "once"          // Allow: Options.AllowOnce
 	RuleEnabled      Rule = "enabled"       // Allow: named in the environment
 	RuleTrustProject Rule = "trust-project" // Allow: Options.TrustProject
 	RuleUnapproved   Rule = "unapproved"    // Ask

@@ -14,7 +14,7 @@ func TestDependencies(t *testing.T) {
 	}
 	// The tests' home directory is a throwaway, with no module cache in it.
 	cmd := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}", ".")
-	cmd.Env = append(startEnv, "GOOS=linux", "GOPROXY=off")
+	cmd.Env = startEnv
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatal(err)
@@ -28,4 +28,4 @@ func TestDependencies(t *testing.T) {
 	}
 }
 
-var startEnv = slices.Clip(os.Environ())
+var startEnv = append(os.Environ(), "GOOS=linux", "GOPROXY=off")

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/stamp"
 )
 
 // ReadDir lists a directory of at most [MaxEntries] entries, sorted by name.
@@ -170,6 +171,21 @@ func (f rootFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	defer dir.Close()
 	entries, err := dir.ReadDir(-1)
 	return sortEntries(entries), pathError("readdir", name, err)
+}
+
+// Peek fills buf from the start of a regular file, without the cost of an
+// os.File. It is for package skills: its internal type keeps it from others.
+func (f rootFS) Peek(name string, buf []byte) (int, stamp.Stamp, error) {
+	h, err := f.root.open(name, os.O_RDONLY, 0)
+	if err != nil {
+		return 0, stamp.Stamp{}, err
+	}
+	defer h.close()
+	if h.mode.IsDir() {
+		return 0, stamp.Stamp{}, errIsDir
+	}
+	n, err := io.ReadFull(h, buf)
+	return n, h.stamp, err
 }
 
 func (f rootFS) ReadFile(name string) ([]byte, error) { return onValid("open", name, f.root.ReadFile) }

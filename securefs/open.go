@@ -7,6 +7,8 @@ import (
 	"math"
 	"os"
 	"slices"
+
+	"github.com/beneath/beneath/internal/stamp"
 )
 
 // This file picks the back end for each primitive and holds the checks that
@@ -19,7 +21,7 @@ type handle struct {
 	file  *os.File
 	fd    int
 	mode  fs.FileMode
-	size  int64
+	stamp stamp.Stamp // holds the size
 	links uint64
 }
 
@@ -142,18 +144,18 @@ func (h handle) readAll(limit int64) ([]byte, error) {
 	if h.mode.IsDir() {
 		return nil, errIsDir
 	}
-	if h.size > limit {
+	if h.size() > limit {
 		return nil, tooLarge(limit, "bytes")
 	}
 	// The spare byte lets one short read prove the end of the file.
-	data := make([]byte, 0, h.size+1)
+	data := make([]byte, 0, h.size()+1)
 	for {
-		n, err := h.read(data[len(data):cap(data)])
+		n, err := h.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]
 		switch size := int64(len(data)); {
 		case size > limit:
 			return nil, tooLarge(limit, "bytes")
-		case errors.Is(err, io.EOF), err == nil && size == h.size:
+		case errors.Is(err, io.EOF), err == nil && size == h.size():
 			return data, nil
 		case err != nil:
 			return nil, err
@@ -163,7 +165,9 @@ func (h handle) readAll(limit int64) ([]byte, error) {
 	}
 }
 
-func (h handle) read(p []byte) (int, error) {
+func (h handle) size() int64 { return h.stamp.Size() }
+
+func (h handle) Read(p []byte) (int, error) {
 	if h.file != nil {
 		return h.file.Read(p)
 	}

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/beneath/beneath/internal/stamp"
 )
 
 const (
@@ -163,7 +165,8 @@ func (d *descriptor) open(cfg *config, name string, flag int, perm fs.FileMode) 
 		unix.Close(fd)
 		return handle{}, err
 	}
-	h := handle{fd: fd, size: st.Size, links: uint64(st.Nlink), mode: fs.ModeIrregular} //nolint:unconvert // narrower on some platforms
+	h := handle{fd: fd, links: uint64(st.Nlink), mode: fs.ModeIrregular}                 //nolint:unconvert // narrower on some platforms
+	h.stamp = stamp.New(uint64(st.Dev), st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano()) //nolint:unconvert // likewise
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		h.mode = 0

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/stamp"
 )
 
 // The portable back end: os.Root makes every open. securejoin only shortens a
@@ -110,7 +111,7 @@ func (r *Root) portableOpen(name string, flag int, perm fs.FileMode) (handle, er
 		f.Close()
 		return handle{}, err
 	}
-	return handle{file: f, mode: info.Mode(), size: info.Size(), links: links}, nil
+	return handle{file: f, mode: info.Mode(), stamp: stamp.Of(info), links: links}, nil
 }
 
 func (r *Root) portableOpenDir(name string) (dir *os.Root, err error) {

@@ -97,7 +97,7 @@ func (r *Root) openFile(name string, flag int, perm fs.FileMode) (*os.File, erro
 	if err != nil {
 		return nil, err
 	}
-	if flag&os.O_TRUNC == 0 && h.mode.IsRegular() && h.size > r.cfg.maxSize {
+	if flag&os.O_TRUNC == 0 && h.mode.IsRegular() && h.size() > r.cfg.maxSize {
 		h.close()
 		return nil, tooLarge(r.cfg.maxSize, "bytes")
 	}
@@ -109,7 +109,7 @@ func (r *Root) openFile(name string, flag int, perm fs.FileMode) (*os.File, erro
 		return r.sameDirFile(name, h)
 	}
 	f := h.toFile(canon.Join(r.name, name), flag)
-	if flag&os.O_TRUNC != 0 && (h.size > 0 || flag&os.O_EXCL == 0) {
+	if flag&os.O_TRUNC != 0 && (h.size() > 0 || flag&os.O_EXCL == 0) {
 		if err := r.truncate(f, name, flag); err != nil {
 			f.Close()
 			return nil, err

@@ -134,7 +134,7 @@ func (c *Catalog) Load(ctx context.Context, name string) (Content, error) {
 // catalog, from the next [Catalog.Refresh] on. It refuses what
 // [trust.Store.Trust] would, and lifts no pin.
 func (c *Catalog) AllowOnce(dir string) error {
-	if err := trust.Check(dir, c.opts.Home); err != nil {
+	if err := trust.CheckDir(dir, c.opts.Home); err != nil {
 		return err
 	}
 	c.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"sync"
 	"time"
@@ -94,24 +95,39 @@ func (z *zone) readHead(t tree, p place, last *head, now time.Time) (*head, erro
 			return last, nil
 		}
 	}
-	f, info, err := openRegular(t, p, limits.SkillSize)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	h := &head{stamp: stamp.Of(info)}
-	h.settled = h.stamp.Settled(now)
-
 	pooled := headBuffers.Get().(*[headSize]byte)
 	defer headBuffers.Put(pooled)
-	for buf, n := pooled[:], 0; ; buf = append(buf, make([]byte, 3*len(buf))...) {
-		more, err := io.ReadFull(f, buf[n:])
-		if n += more; err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	// Reading stops asking for more once it has seen past the limit.
+	for buf := pooled[:]; ; buf = make([]byte, 8*len(buf)) {
+		n, version, err := peek(t, p, buf)
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, err
 		}
-		// Reading stops asking for more once it has seen past the limit.
+		if version.Size() > limits.SkillSize {
+			return nil, tooLarge("the file", limits.SkillSize, "bytes")
+		}
+		h := &head{stamp: version, settled: version.Settled(now)}
 		if h.doc, h.err = frontmatter.ReadHead(buf[:n], n < len(buf), limits.FrontmatterSize); !errors.Is(h.err, frontmatter.ErrShort) {
 			return h, nil
 		}
 	}
+}
+
+// A peeker is the file system of a securefs.Root.
+type peeker interface {
+	Peek(name string, buf []byte) (int, stamp.Stamp, error)
+}
+
+// peek is io.ReadFull on a regular file, and stamps the descriptor that it read.
+func peek(t tree, p place, buf []byte) (int, stamp.Stamp, error) {
+	if held, ok := t.(*heldTree); ok {
+		return held.root.FS().(peeker).Peek(relative(held.dir, p.real), buf)
+	}
+	f, info, err := openRegular(t, p, math.MaxInt64)
+	if err != nil {
+		return 0, stamp.Stamp{}, err
+	}
+	defer f.Close()
+	n, err := io.ReadFull(f, buf)
+	return n, stamp.Of(info), err
 }

@@ -184,7 +184,7 @@ func (z *zone) offer(p place) *Error {
 	if _, err := z.approvals.claims(p); err != nil {
 		return err
 	}
-	if gitid.EntersGit(p.real) || trust.Check(dir, z.opts.Home) != nil {
+	if gitid.EntersGit(p.real) || trust.CheckDir(dir, z.opts.Home) != nil {
 		return outside(p)
 	}
 	if z.gated && canon.Within(z.fence, dir) {

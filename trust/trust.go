@@ -210,9 +210,9 @@ func Force() Option { return func(a *approval) { a.force = true } }
 // Pin limits the approval to the content that m describes.
 func Pin(m Manifest) Option { return func(a *approval) { a.pin = &m } }
 
-// Check reports why dir could not be approved without [Force], or nil. An
+// CheckDir reports why dir could not be approved without [Force], or nil. An
 // empty home means the user's home directory.
-func Check(dir, home string) error {
+func CheckDir(dir, home string) error {
 	home, err := config.Home(home)
 	if err != nil {
 		return err

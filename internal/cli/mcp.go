@@ -190,7 +190,7 @@ func (a *app) mcpConfig(trustProject, expand bool) error {
 }
 
 func (a *app) mcpRevoke(_ context.Context, names []string) error {
-	changed, err := mcpconfig.Revoke(".", a.mcpOptions(), names...)
+	changed, err := mcpconfig.Revoke(a.mcpOptions(), ".", names...)
 	if err != nil {
 		return err
 	}

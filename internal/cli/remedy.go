@@ -22,7 +22,7 @@ func remedy(d skills.Diagnostic) string {
 	case skills.CodeNeedsApproval:
 		return "To approve it: beneath skills trust add " + text.Quote(d.Target)
 	case skills.CodeChanged:
-		if errors.Is(trust.Check(d.Target, ""), trust.ErrNotCanonical) {
+		if errors.Is(trust.CheckDir(d.Target, ""), trust.ErrNotCanonical) {
 			return "If you expect that, drop the pin: beneath skills trust revoke " + text.Quote(d.Target)
 		}
 		return "To see the changes and approve them: beneath skills trust add --pin " + text.Quote(d.Target)

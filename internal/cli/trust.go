@@ -153,7 +153,7 @@ func (a *app) trustAdd(ctx context.Context, store *trust.Store, arg string, pin,
 		return err
 	}
 	var opts []trust.Option
-	if err := trust.Check(dir, home); errors.Is(err, trust.ErrTooBroad) && force {
+	if err := trust.CheckDir(dir, home); errors.Is(err, trust.ErrTooBroad) && force {
 		opts = append(opts, trust.Force())
 	} else if errors.Is(err, trust.ErrTooBroad) {
 		return fmt.Errorf("%w; approve a narrower directory, or add --force", err)

@@ -273,7 +273,9 @@ func ValidName(name string) bool {
 // goes by. Pedantic ones come only if strict is set.
 func (d *Doc) Check(strict bool, folders ...string) []Note {
 	all := Doc{Notes: slices.Clip(d.Notes)}
-	same := func(folder string) bool { return folder == d.Name || norm.NFKC.String(folder) == norm.NFKC.String(d.Name) }
+	same := func(folder string) bool {
+		return folder == d.Name || norm.NFKC.String(folder) == norm.NFKC.String(d.Name)
+	}
 	if d.Name != "" && !slices.ContainsFunc(folders, same) {
 		all.note(BadName, "the name %q differs from the folder's", d.Name)
 	}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -58,45 +59,40 @@ func pictograph(r rune) bool {
 	return r >= 0x1F000 && r <= 0x1FAFF || r >= 0x2190 && r <= 0x2BFF
 }
 
+// find yields the offset and length of each character outside ASCII and outside
+// a flag for which match is true.
+func find(s string, match func(s string, i int, r rune, n int) bool) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for i, n := 0, 0; i < len(s); i += n {
+			if n = 1; s[i] < utf8.RuneSelf {
+				continue
+			}
+			if n = flagLen(s[i:]); n > 0 {
+				continue
+			}
+			var r rune
+			if r, n = utf8.DecodeRuneInString(s[i:]); match(s, i, r, n) && !yield(i, n) {
+				return
+			}
+		}
+	}
+}
+
 // DropHidden removes tag, bidi and zero-width characters. Emoji stay whole.
 func DropHidden(s string) string {
-	var b strings.Builder
+	var visible []byte
 	kept := 0
-	for i := 0; i < len(s); {
-		if s[i] < utf8.RuneSelf {
-			i++
-			continue
-		}
-		r, n := utf8.DecodeRuneInString(s[i:])
-		if flag := flagLen(s[i:]); flag > 0 {
-			n = flag
-		} else if hiddenAt(s, i, r, n) {
-			b.WriteString(s[kept:i])
-			kept = i + n
-		}
-		i += n
+	for i, n := range find(s, hiddenAt) {
+		visible, kept = append(visible, s[kept:i]...), i+n
 	}
-	if kept == 0 {
-		return s
-	}
-	return b.String() + s[kept:]
+	return string(visible) + s[kept:]
 }
 
 // IndexTagOrBidi returns the offset of the first tag or bidi character in s
 // that is no part of a flag, or -1.
 func IndexTagOrBidi(s string) int {
-	for i := 0; i < len(s); {
-		if s[i] < utf8.RuneSelf {
-			i++
-			continue
-		}
-		r, n := utf8.DecodeRuneInString(s[i:])
-		if flag := flagLen(s[i:]); flag > 0 {
-			n = flag
-		} else if isTagOrBidi(r) {
-			return i
-		}
-		i += n
+	for i := range find(s, func(_ string, _ int, r rune, _ int) bool { return isTagOrBidi(r) }) {
+		return i
 	}
 	return -1
 }
