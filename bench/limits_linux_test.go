@@ -17,8 +17,6 @@ import (
 	"github.com/beneath/beneath/trust"
 )
 
-func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
-
 const memoryCap = 384 << 20
 
 // sized makes the entry, a file, exactly size bytes long by padding it.
