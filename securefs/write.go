@@ -228,11 +228,16 @@ func (r *Root) onPair(op, oldname, newname string,
 			if from == to || sameRoot(from, to) {
 				return within(from, oldname, newname)
 			}
-			// Nothing confines between, so it gets one component on each side.
-			if strings.ContainsAny(oldname+trimSlash(newname), separators) || oldname == ".." || newname == ".." {
+			// Nothing confines between, so it gets one bare component on each side:
+			// some kernels follow a link at "name/".
+			bare := trimSlash(newname)
+			if strings.ContainsAny(oldname+bare, separators) || oldname == ".." || bare == ".." {
 				return syscall.ENOENT
 			}
-			return between(from, oldname, to, newname)
+			if info, err := from.Lstat(oldname); err == nil && !info.IsDir() && bare != newname {
+				return syscall.ENOTDIR
+			}
+			return between(from, oldname, to, bare)
 		})
 	}))
 }

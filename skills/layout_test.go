@@ -172,6 +172,23 @@ var layouts = map[string]struct {
 			w.wantRefused("a", "env")
 		},
 	},
+	"SKILL.md relinked to a private file after discovery": {
+		tree(skill(project+"a"), project+"a/env -> ../../../.env"),
+		func(w *world) {
+			fstest.Relink(w, w.path(project+"a/SKILL.md"), "../../../.env")
+			w.wantRefused("a", "env")
+			w.wantRefused("a", "SKILL.md")
+			_, err := w.catalog.Load(w.Context(), "a")
+			w.wantCode(err, skills.CodeInvalid)
+		},
+	},
+	"a root that leads to a file": {
+		tree(skill(project+"a"), project+"a/env -> ../../../.env", "src/repo/.claude/skills -> ../.env"),
+		func(w *world) {
+			w.want("a", "unreadable src/repo/.claude/skills")
+			w.wantRefused("a", "env")
+		},
+	},
 	"keys": {
 		tree(skill(user+"a"), user+"a/ref.md -> $DIR/home/.ssh/id", user+"a/keys -> $DIR/home/.ssh", user+"b/SKILL.md -> $DIR/home/.ssh/id",
 			user+"c -> $DIR/home/.ssh", "home/SKILL.md"+secretSkill, user+"d -> $DIR/home", "bait/SKILL.md -> $DIR/home/.ssh/id", user+"e -> $DIR/bait"),

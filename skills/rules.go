@@ -197,7 +197,8 @@ func (z *zone) offer(p place) *Error {
 // is really at file.
 func (z *zone) resources(file string) rule {
 	// A real folder that holds the fence holds the user's .env, so it counts only
-	// if that very folder was approved.
+	// if that very folder was approved. Not even file is exempt: it may have been
+	// relinked to the .env since its frontmatter was read.
 	own := canon.Parent(file)
 	_, approved := slices.BinarySearch(z.approvals.dirs, own)
 	ownCounts := z.folder(own) != nil && (approved || !canon.Within(own, z.fence))
@@ -209,7 +210,7 @@ func (z *zone) resources(file string) rule {
 		case z.fence == "":
 			t = z.listed(p.real)
 		case z.gated && z.listed(p.real) == nil:
-		case p.real == file, ownCounts && canon.Within(own, p.real), holds(z.siblings, p.real):
+		case ownCounts && canon.Within(own, p.real), holds(z.siblings, p.real):
 			t = z.folder(p.real)
 		}
 		if t == nil {
@@ -281,6 +282,9 @@ func (z *zone) resolveRoot() (err error) {
 func (z *zone) ownsRoot() bool {
 	if z.fence == "" {
 		return true
+	}
+	if info, err := os.Lstat(z.root.real); err != nil || !info.IsDir() {
+		return false // or a link to the project's .env would make that a root
 	}
 	rel, within := canon.Rel(z.fence, z.root.real)
 	return within && (rel != "." || z.src.Dir == z.src.Fence) && !gitid.EntersGit(rel)

@@ -20,6 +20,7 @@ import (
 
 	"google.golang.org/adk/v2/tool/skilltoolset/skill"
 
+	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/skills"
 )
 
@@ -78,18 +79,17 @@ func skillError(name string, err error) error {
 		return fmt.Errorf("%w: %w", skill.ErrInvalidFrontmatter, err)
 	case errors.Is(err, skills.ErrNotFound) && (name == "" || name == ".." || strings.ContainsAny(name, `/\`)):
 		return fmt.Errorf("%w: %w", skill.ErrInvalidSkillName, err)
-	case leftOut != nil, errors.Is(err, fs.ErrNotExist):
+	case leftOut != nil && errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w: %w", skill.ErrSkillNotFound, err)
 	}
 	return err
 }
 
 func resourceError(err error) error {
-	_, refused := errors.AsType[*skills.Error](err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w: %w", skill.ErrResourceNotFound, err)
-	case refused, errors.Is(err, fs.ErrInvalid):
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrInvalid), errors.Is(err, securefs.ErrNotRegular):
 		return fmt.Errorf("%w: %w", skill.ErrInvalidResourcePath, err)
 	}
 	return err

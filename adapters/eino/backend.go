@@ -33,7 +33,7 @@ func (b backend) List(ctx context.Context) ([]skill.FrontMatter, error) {
 	for _, s := range b.catalog.Skills() {
 		if !s.DisableModelInvocation {
 			f := frontMatter(s)
-			f.Name, f.Description = markup.Replace(text.Escape(f.Name)), markup.Replace(text.EscapeBlock(f.Description))
+			f.Name, f.Description = listedName(s), markup.Replace(text.EscapeBlock(f.Description))
 			list = append(list, f)
 		}
 	}
@@ -42,9 +42,17 @@ func (b backend) List(ctx context.Context) ([]skill.FrontMatter, error) {
 
 var markup = strings.NewReplacer("<", "&lt;", ">", "&gt;")
 
+func listedName(s skills.Skill) string { return markup.Replace(text.Escape(s.Name)) }
+
 func (b backend) Get(ctx context.Context, name string) (skill.Skill, error) {
 	if _, err := b.catalog.Refresh(ctx); err != nil {
 		return skill.Skill{}, err
+	}
+	for _, s := range b.catalog.Skills() {
+		if listedName(s) == name {
+			name = s.Name
+			break
+		}
 	}
 	content, err := b.catalog.Load(ctx, name)
 	if err != nil {

@@ -47,6 +47,10 @@ func TestThroughTheMiddleware(t *testing.T) {
 			t.Errorf("%s: %q, %v", name, got, err)
 		}
 	}
+	fstest.Build(t, dir, "r/odd/SKILL.md="+fstest.SkillText("a<b", "Odd."))
+	if got, err := backend.Get(ctx, "a&lt;b"); got.Content != "Odd." {
+		t.Errorf("by its listed name: %+v, %v", got, err)
+	}
 	want := skill.FrontMatter{Name: "late", Description: "Late.", Context: skill.ContextModeFork, Agent: "helper", Model: "small"}
 	if got, err := backend.Get(ctx, "late"); got.FrontMatter != want {
 		t.Errorf("got %+v, %v", got, err)

@@ -92,6 +92,7 @@ func (a *auditor) checkFrontmatter(s *skill, entry string) (name, file string) {
 
 // mayRead is the loader's rule for a fenced skill's resources: beneath its real
 // folder, unless that is the project's top, or beneath a root of the project.
+// The SKILL.md itself always counts.
 func (a *auditor) mayRead(s *skill, file, target string) bool {
 	own := path.Dir(file)
 	holds := func(root string) bool { return root != "" && within(root, target) }

@@ -32,7 +32,7 @@ func isSkillFile(name string) bool { return strings.EqualFold(name, "SKILL.md") 
 // It follows a link only where an agent would.
 func (a *auditor) walk(name string) {
 	for _, folder := range []string{".agents", ".claude", ".deepagents"} {
-		if r := a.resolve(folder + "/skills"); r.err == nil && r.real != "." {
+		if r := a.resolve(folder + "/skills"); r.err == nil && r.kind.IsDir() && r.real != "." {
 			a.shared = append(a.shared, r.real)
 		}
 	}

@@ -131,7 +131,9 @@ const binary = "\x89PNG\r\n\x00\xff"
 
 func TestServeOnEveryVersion(t *testing.T) {
 	dir := fstest.Tree(t, "r/a/SKILL.md=\ufeff"+fstest.SkillText("a", "A.\r\nhooks: {on: true, n: 2, v: '1.10'}"), "r/a/d/x.png="+binary, "r/a/d/e/",
-		"r/a/empty=", "r/a/é %41#+.md=odd", "r/lower/skill.md="+fstest.SkillText("lower", "L."), fstest.Skill("r/Not Valid"))
+		"r/a/empty=", "r/a/é %41#+.md=odd", "r/lower/skill.md="+fstest.SkillText("lower", "L."), fstest.Skill("r/Not Valid"),
+		"r/repaired/SKILL.md="+fstest.SkillText("repaired", "Use when: x"), fstest.Skill("r/huge"), "r/huge/f=")
+	fstest.Must(t, os.Truncate(dir+"/r/huge/f", 64<<20))
 	for i := range 120 {
 		fstest.Build(t, dir, fstest.Skill(fmt.Sprint("r/s", i)))
 	}
@@ -160,7 +162,7 @@ func TestServeOnEveryVersion(t *testing.T) {
 				listed++
 			}
 			png, _ := c.tool("read_skill_file", "name", "a", "path", "d/x.png")
-			if _, failed := c.tool("load_skill", "name", "Not Valid"); failed || png != binary || listed != 123 {
+			if _, failed := c.tool("load_skill", "name", "Not Valid"); failed || png != binary || listed != 124 {
 				t.Errorf("tools: %v, %q; %d resources", failed, png, listed)
 			}
 		})
@@ -174,7 +176,7 @@ func TestServeRefusesClimbing(t *testing.T) {
 	c := connect(t, dir, "r", "")
 	for _, path := range []string{
 		"key", "out", "out/secret", "..", "../../secret", "d/../../../secret", "%2e%2e/%2E%2E/secret", "..%2f..%2fsecret", "%252e%252e/secret",
-		dir + "/secret", `..\..\secret`, "..%5c..%5csecret", "SKILL.md%00", "SKILL.md?x", "d//", "../a/SKILL.md",
+		dir + "/secret", `..\..\secret`, "..%5c..%5csecret", "SKILL.md%00", "SKILL.md?x", "d//", strings.Repeat("x", 300), "../a/SKILL.md",
 	} {
 		_, errRead := c.read("skill://a/" + path)
 		_, errDir := c.call("resources/directory/read", request{URI: "skill://a/" + path})

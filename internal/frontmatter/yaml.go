@@ -208,5 +208,8 @@ func (b Block) Typed() (map[string]any, bool) {
 	c := newConverter(b.YAML)
 	c.typed = true
 	fields, err := c.mapping(node, 0)
-	return fields, err == nil && c.duplicate == 0
+	if err != nil || c.duplicate > 0 {
+		return nil, false
+	}
+	return fields, true
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
-	"maps"
 	"mime"
 	"path"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/beneath/beneath/internal/frontmatter"
+	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
 )
 
@@ -107,35 +107,62 @@ func (s server) entry(ctx context.Context, name string) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	if !frontmatter.ValidName(name) {
-		return entry{}, fmt.Errorf("the extension does not allow the name %q, so only the tools offer it: %w", name, fs.ErrInvalid)
+	fields, err := verbatim(content)
+	if err == nil {
+		err = s.checkSize(ctx, name)
+	}
+	if err != nil {
+		return entry{}, err
 	}
 	manifest, _, err := s.Catalog.Manifest(ctx, name)
 	if err != nil {
 		return entry{}, err
 	}
 	// The digest is of the very bytes that the frontmatter came from.
-	e := entry{URI: uriOf(name, skillFile), Frontmatter: verbatim(content)}
+	e := entry{URI: uriOf(name, skillFile), Frontmatter: fields}
 	e.Resources = []resource{{e.URI, fmt.Sprintf("sha256:%x", sha256.Sum256(content.Raw)), int64(len(content.Raw))}}
 	for _, f := range manifest.Files {
-		if f.Path != skillFile && f.Path != filepath.Base(content.Skill.Path) && validPath(f.Path) {
+		if !isOwnFile(content.Skill, f.Path) && validPath(f.Path) {
 			e.Resources = append(e.Resources, resource{uriOf(name, f.Path), f.Digest, f.Size})
 		}
 	}
 	return e, nil
 }
 
-// verbatim is the frontmatter as the host's own YAML parser will read it, with
-// booleans and numbers. A name or description that had to be repaired or cleaned
-// stays so, and a host that compares them refuses the skill.
-func verbatim(content skills.Content) map[string]any {
-	block, _, _ := frontmatter.Split(content.Text, true, len(content.Text)) // Load has split it once
-	fields, ok := block.Typed()
-	if !ok {
-		fields = maps.Clone(content.Skill.Frontmatter)
+// isOwnFile reports whether file is the skill's SKILL.md, in whatever case.
+func isOwnFile(s skills.Skill, file string) bool {
+	return file == skillFile || file == filepath.Base(s.Path) && strings.EqualFold(file, skillFile)
+}
+
+func toolsOnly(why string) error {
+	return fmt.Errorf("%s, so only the tools offer it: %w", why, fs.ErrInvalid)
+}
+
+// checkSize keeps one huge skill from stalling every listing while it is hashed.
+func (s server) checkSize(ctx context.Context, name string) error {
+	files, _, err := s.Catalog.Files(ctx, name)
+	var total int64
+	for _, f := range files {
+		if total += min(f.Size, maxSkillSize+1); total > maxSkillSize {
+			return toolsOnly(fmt.Sprintf("its files hold more than %d bytes", maxSkillSize))
+		}
 	}
-	fields["name"], fields["description"] = content.Skill.Name, content.Skill.Frontmatter["description"]
-	return fields
+	return err
+}
+
+// verbatim is the frontmatter as the host's own YAML parser will read it, with
+// booleans and numbers. A host must refuse a skill whose entry says otherwise.
+func verbatim(content skills.Content) (map[string]any, error) {
+	block, _, _ := frontmatter.Split(content.Text, true, len(content.Text)) // Load has split it once
+	fields, _ := block.Typed()
+	description, _ := fields["description"].(string)
+	switch name := content.Skill.Name; {
+	case !frontmatter.ValidName(name):
+		return nil, toolsOnly("the extension does not allow its name")
+	case fields["name"] != name || description == "" || text.DropHidden(description) != description:
+		return nil, toolsOnly("its frontmatter had to be repaired or cleaned")
+	}
+	return fields, nil
 }
 
 // readFile returns a skill's file as text if that keeps every byte.
@@ -157,13 +184,16 @@ func (s server) readFile(ctx context.Context, name, file string) (*mcp.ResourceC
 	}
 	contents := &mcp.ResourceContents{URI: uriOf(name, file)}
 	// The SDK leaves out an empty text, but keeps an empty blob.
-	if len(data) == 0 || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+	if len(data) == 0 || !utf8.Valid(data) || bytes.ContainsFunc(data, isControl) {
 		contents.Blob, contents.MIMEType = append([]byte{}, data...), cmp.Or(mimeType(file), "application/octet-stream")
 	} else {
 		contents.Text, contents.MIMEType = string(data), cmp.Or(mimeType(file), "text/plain")
 	}
 	return contents, nil
 }
+
+// isControl matches what marks binary data, and would take six bytes in JSON.
+func isControl(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\f\r\x1b", r) }
 
 func mimeType(file string) string {
 	if strings.EqualFold(path.Ext(file), ".md") {
@@ -223,7 +253,7 @@ func (s server) children(uri string) ([]*mcp.Resource, error) {
 		r := &mcp.Resource{Name: e.Name(), URI: uriOf(name, path.Join(dir, e.Name())), MIMEType: mimeType(e.Name())}
 		if e.IsDir() {
 			r.MIMEType = "inode/directory"
-		} else if dir == "." && e.Name() == filepath.Base(skill.Path) {
+		} else if dir == "." && isOwnFile(skill, e.Name()) {
 			r = skillResource(skill)
 		}
 		if validPath(e.Name()) {
@@ -255,7 +285,9 @@ func (s server) listResources(next mcp.MethodHandler) mcp.MethodHandler {
 			return nil, s.protocolError(err)
 		}
 		for _, skill := range found {
-			list.Resources = append(list.Resources, skillResource(skill))
+			if frontmatter.ValidName(skill.Name) {
+				list.Resources = append(list.Resources, skillResource(skill))
+			}
 		}
 		return list, nil
 	}

@@ -19,7 +19,10 @@ import (
 	"github.com/beneath/beneath/skills"
 )
 
-const pageSize = 100
+const (
+	pageSize     = 100
+	maxSkillSize = 64 << 20 // for the extension, which hashes every file for each listing
+)
 
 // Config is what the server needs from the command.
 type Config struct {

@@ -10,6 +10,7 @@ import (
 const (
 	scheme    = "skill://"
 	skillFile = "SKILL.md"
+	maxName   = 255
 )
 
 // uriOf names a file or folder of a skill; "." is the skill's own folder.
@@ -30,7 +31,7 @@ func parseURI(uri string) (name, path string, err error) {
 	segments := strings.Split(rest, "/")
 	for i := range segments {
 		segments[i], err = url.PathUnescape(segments[i])
-		ok = ok && err == nil && segments[i] != "." && validPath(segments[i]) && (i == 0 || !strings.Contains(segments[i], "/"))
+		ok = ok && err == nil && segments[i] != "." && len(segments[i]) <= maxName && validPath(segments[i]) && (i == 0 || !strings.Contains(segments[i], "/"))
 	}
 	if !ok || strings.ContainsAny(rest, "?#") {
 		return "", "", fmt.Errorf("%q names nothing within a skill: %w", uri, fs.ErrInvalid)
