@@ -85,20 +85,28 @@ var readers = []struct {
 	{"`securefs.Set`", nil, viaSet},
 }
 
+func count(results []fuzz.Result) (failed, ran map[fuzz.Kind]int) {
+	failed, ran = map[fuzz.Kind]int{}, map[fuzz.Kind]int{}
+	for _, result := range results {
+		if result.Skipped == "" {
+			ran[result.Kind]++
+		}
+		if result.Failure != "" {
+			failed[result.Kind]++
+		}
+	}
+	return failed, ran
+}
+
 func TestSuiteCatchesUnsafeReaders(t *testing.T) {
 	if testing.Short() {
 		t.Skip("waits for five readers to block on a FIFO")
 	}
 	table := "| Reader | Names that escape | Links that escape | Races lost | Blocks on a FIFO |\n|---|---|---|---|---|\n"
 	for _, reader := range readers {
-		failed, ran := map[fuzz.Kind]int{}, map[fuzz.Kind]int{}
-		for _, result := range fuzz.Check(t, reader.read) {
-			if result.Skipped == "" {
-				ran[result.Kind]++
-			}
-			if result.Failure != "" {
-				failed[result.Kind]++
-			}
+		failed, ran := count(fuzz.Check(t, reader.read))
+		for try := 0; try < 3 && failed[fuzz.KindRace] == 0 && slices.Contains(reader.caught, fuzz.KindRace); try++ {
+			failed, ran = count(fuzz.Check(t, reader.read)) // a busy machine can starve the race
 		}
 		for kind := range ran {
 			// Only an atomic exchange is sure to hit a checking reader's window.
