@@ -1,3 +1,7 @@
+//go:build !wasip1
+
+// testscript does not compile for wasip1, which cannot start a process.
+
 package cli
 
 import (
