@@ -48,7 +48,8 @@ func (v *strictVFS) Lstat(name string) (fs.FileInfo, error) {
 	if v.budget -= lookupCost + len(name); v.budget < 0 {
 		return nil, syscall.ENAMETOOLONG
 	}
-	v.last = filepath.Clean(name)
+	// securejoin doubles the leading separator, which on Windows names a share.
+	v.last = filepath.Clean(sep + strings.TrimLeft(name, sep))
 	info, err := v.VFS.Lstat(v.last)
 	if err != nil {
 		v.end = err
