@@ -199,17 +199,17 @@ func requote(source string) string {
 }
 
 // Typed returns the fields as a YAML parser on the other side of a protocol
-// would read them, or false if the block is not valid YAML.
-func (b Block) Typed() (map[string]any, bool) {
+// would read them, or nil if the block is not valid YAML.
+func (b Block) Typed() map[string]any {
 	node, err := parseMap(b.YAML)
 	if err != nil {
-		return nil, false
+		return nil
 	}
 	c := newConverter(b.YAML)
 	c.typed = true
 	fields, err := c.mapping(node, 0)
 	if err != nil || c.duplicate > 0 {
-		return nil, false
+		return nil
 	}
-	return fields, true
+	return fields
 }

@@ -154,7 +154,7 @@ func (s server) checkSize(ctx context.Context, name string) error {
 // booleans and numbers. A host must refuse a skill whose entry says otherwise.
 func verbatim(content skills.Content) (map[string]any, error) {
 	block, _, _ := frontmatter.Split(content.Text, true, len(content.Text)) // Load has split it once
-	fields, _ := block.Typed()
+	fields := block.Typed()
 	description, _ := fields["description"].(string)
 	switch name := content.Skill.Name; {
 	case !frontmatter.ValidName(name):
