@@ -102,6 +102,17 @@ func TestPins(t *testing.T) {
 			_, err := w.catalog.ReadFile(w.Context(), "v", "run")
 			w.wantCode(err, skills.CodeChanged)
 		},
+		"a refused link hides no other": func(w *world) {
+			w.change("team/set/sub/v1/s/SKILL.md="+fstest.SkillText("s", "One."), "team/set/sub/v2/s/SKILL.md="+fstest.SkillText("s", "Two."),
+				"team/set/cur -> sub/v1", "team/set/sub/v2/back -> .")
+			w.pin("team/set")
+			// These three come first, by their names: a link that was moved, a new one, and one that leaves.
+			w.change("team/set/cur -> sub/v2", "team/set/new -> sub/v2", "team/x/a/out -> ../../set/sub/v2",
+				user+"b1 -> $DIR/team/set/cur", user+"b2 -> $DIR/team/set/new", user+"b3 -> $DIR/team/x/a/out", user+"c -> $DIR/team/set/sub/v2")
+			w.refresh()
+			w.want("a s", "loop "+user+"b1/back team/set/sub/v2", "changed "+user+"b1/s/SKILL.md team/set",
+				"loop "+user+"b2/back team/set/sub/v2", "changed "+user+"b2/s/SKILL.md team/set", "loop "+user+"c/back team/set/sub/v2")
+		},
 		"same size, other bytes": func(w *world) {
 			w.change("team/x/a/ref=fer")
 			files, _, errFiles := w.catalog.Files(w.Context(), "a")

@@ -50,7 +50,7 @@ type search struct {
 	op   *gate.Op
 	root *gate.Root
 
-	visited     map[string]struct{} // real folders
+	visited     map[string]struct{} // real folders, and what the pins make of the way there
 	entriesLeft int
 	suspects    int
 	names       atomic.Int64
@@ -64,9 +64,20 @@ type node struct {
 	err    error
 	parent *canon.Route // set if the entry is a link
 	name   string
+	above  *trail
 
 	skip   bool // nothing more to do
 	search bool // is to be listed
+}
+
+// A trail is the real folders that a search listed on its way to a node.
+type trail struct {
+	folder string
+	above  *trail
+}
+
+func (t *trail) has(folder string) bool {
+	return t != nil && (t.folder == folder || t.above.has(folder))
 }
 
 // Search finds the skills under root. Its error is that of the operation's context.
@@ -132,9 +143,16 @@ func (s *search) visit(n *node) {
 			return // each refused link is reported
 		}
 	}
-	before := len(s.visited)
-	s.visited[route.Real] = struct{}{}
-	n.skip = len(s.visited) == before
+	// A pin can refuse one route to a folder and admit another, so each is tried.
+	key := route.Real
+	if names := s.root.PinnedAs(route); names != "" {
+		key += "\x00" + names
+	}
+	if n.skip = n.above.has(route.Real); !n.skip {
+		before := len(s.visited)
+		s.visited[key] = struct{}{}
+		n.skip = len(s.visited) == before
+	}
 	if n.skip && route.Loops(len(s.root.Links)) {
 		n.err = refusal.LoopAt(route)
 	} else if n.skip {
@@ -268,10 +286,12 @@ func (s *search) collect(n *node, depth int, next []node) []node {
 	if s.FindStrays && n.skill.Head == nil && refused == nil {
 		s.findStrays(n.skill.Entry, entries, depth)
 	}
-	return s.children(n.skill.Entry, entries, depth, next)
+	return s.children(n, entries, depth, next)
 }
 
-func (s *search) children(dir canon.Route, entries []fs.DirEntry, depth int, next []node) []node {
+func (s *search) children(of *node, entries []fs.DirEntry, depth int, next []node) []node {
+	dir := of.skill.Entry
+	above := &trail{dir.Real, of.above}
 	next = slices.Grow(next, len(entries))
 	for _, e := range entries {
 		link := canon.MaybeLink(e.Type()) && !s.root.IsHost()
@@ -285,7 +305,7 @@ func (s *search) children(dir canon.Route, entries []fs.DirEntry, depth int, nex
 			s.tooDeep = true
 			break
 		}
-		child := node{skill: gate.Skill{Root: s.root, Entry: dir.Step(e.Name(), fs.ModeDir)}, name: e.Name()}
+		child := node{skill: gate.Skill{Root: s.root, Entry: dir.Step(e.Name(), fs.ModeDir)}, name: e.Name(), above: above}
 		if link {
 			child.parent = &dir
 		}
