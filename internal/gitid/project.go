@@ -44,8 +44,8 @@ type Checkouts struct {
 	known memo.Map[string, string]
 }
 
-// Of returns the nearest folder, from the canonical path upwards, that has a .git
-// directory or pointer file. It returns "" if there is none below home.
+// Of returns the nearest folder, from the canonical path upwards, whose .git is a directory,
+// a link to one, or a pointer file. It returns "" if there is none below home.
 func (c *Checkouts) Of(path string) string {
 	checkout, _ := c.known.Do(path, func() (string, error) {
 		switch {

@@ -30,6 +30,39 @@ func TestModel(t *testing.T) {
 	}
 }
 
+// TestModelKnownWorlds tries layouts that the random worlds seldom have.
+func TestModelKnownWorlds(t *testing.T) {
+	needModelVolume(t)
+	const top, user = "/work/app", model.Home + "/.agents/skills"
+	skill := func(mark string) model.Node { return model.Node{Kind: model.File, Data: model.SkillText("a", mark)} }
+	link := func(text string) model.Node { return model.Node{Kind: model.Symlink, Data: text} }
+	for name, w := range map[string]model.World{
+		"a .git that links to a folder makes a checkout": {
+			Tree: model.Tree{
+				top + "/.git": link("/store"), "/store": {Kind: model.Folder}, top + "/docs": {Kind: model.Folder},
+				top + "/tools/SKILL.md": skill("text001"), top + "/tools/skills/a": link(".."),
+			},
+			Cwd: top + "/docs", Flags: []string{"../tools/skills"},
+		},
+		"a link that a pin refuses hides no other": {
+			Tree: model.Tree{
+				"/set/v1/SKILL.md": skill("text001"), "/set/v2/SKILL.md": skill("text002"), "/set/cur": link("v1"),
+				user + "/first": link("/set/cur"), user + "/second": link("/set/v2"),
+			},
+			Edits:     []model.Change{{Path: "/set/cur", Node: link("v2")}},
+			Approvals: []model.Approval{{Dir: "/set", Pin: model.Pinned}}, Cwd: model.Home,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			seen := sightings{}
+			w.Tree, w.Served = worlds.Grow(w.Tree), true
+			if holdToModel(t, w, seen, (*trial).checkAll); seen[model.InFence]+seen[model.InAllowlist] == 0 {
+				t.Errorf("no skill loads:\n%v", seen)
+			}
+		})
+	}
+}
+
 // FuzzModel tries a world at rest, and then one position of one race in it.
 func FuzzModel(f *testing.F) {
 	needModelVolume(f)

@@ -91,7 +91,7 @@ func broad(dir string) bool { return looselyWithin(dir, Home) }
 // checkout returns the nearest checkout that holds or is dir, or "".
 func (t Tree) checkout(dir string) string {
 	for ; !broad(dir); dir = path.Dir(dir) {
-		if git := t[path.Join(dir, ".git")]; git.Kind == Folder || strings.HasPrefix(git.Data, "gitdir: ") {
+		if git := path.Join(dir, ".git"); t.Resolve(git).Kind == Folder || strings.HasPrefix(t[git].Data, "gitdir: ") {
 			return dir
 		}
 	}
