@@ -67,29 +67,6 @@ func (p *pins) claims(r request) (claims []claim, _ *refusal.Error) {
 	return claims, nil
 }
 
-// PinnedAs sums up what the links on the way to dir mean to the pins. Two routes to one
-// folder that agree in it get the same answers, so a search needs only one of them. All
-// that the pins refuse agree, so new links cannot multiply the work. It grants nothing.
-func (root *Root) PinnedAs(dir canon.Route) (names string) {
-	p := &root.policy.pins
-	for _, l := range dir.Links {
-		name := dir.Name(l)
-		if l.Climbs {
-			name = l.At
-		}
-		if matches, holds := p.index.Holding(name); holds || len(matches) > 0 {
-			names += name + "\x00"
-		}
-	}
-	if names == "" {
-		return ""
-	}
-	if unmet, refused := p.claims(request{Route: dir, purpose: listFolder}); refused != nil || len(unmet) > 0 {
-		return "refused"
-	}
-	return names
-}
-
 // binding returns the pins of a directory. One that has a pin of its own is bound
 // by no look-alike's, or two folders that differ in case could never both pass.
 func (p *pins) binding(m alias.Match) (entries []trust.Entry) {

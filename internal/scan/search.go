@@ -26,7 +26,8 @@ type Found struct {
 	Err *refusal.Error
 }
 
-// A Result is what a search found, shallowest first and then in byte order.
+// A Result is what a search found, shallowest first and then in byte order. Last come the
+// skills that a pin refused by one route and admits by another.
 type Result struct {
 	Found []Found
 	Cuts  []*refusal.Error // the limits that left part of the root unsearched
@@ -50,7 +51,8 @@ type search struct {
 	op   *gate.Op
 	root *gate.Root
 
-	visited     map[string]struct{} // real folders, and what the pins make of the way there
+	visited     map[string]struct{} // real folders
+	changed     []*node             // the skills that a pin refused
 	entriesLeft int
 	suspects    int
 	names       atomic.Int64
@@ -68,16 +70,6 @@ type node struct {
 
 	skip   bool // nothing more to do
 	search bool // is to be listed
-}
-
-// A trail is the real folders that a search listed on its way to a node.
-type trail struct {
-	folder string
-	above  *trail
-}
-
-func (t *trail) has(folder string) bool {
-	return t != nil && (t.folder == folder || t.above.has(folder))
 }
 
 // Search finds the skills under root. Its error is that of the operation's context.
@@ -100,6 +92,9 @@ func Search(op *gate.Op, root *gate.Root, opts Options) (Result, error) {
 			slices.SortFunc(next, func(a, b node) int { return strings.Compare(a.skill.Entry.Found, b.skill.Entry.Found) })
 		}
 		level = next
+	}
+	for _, n := range s.changed {
+		s.reroute(n)
 	}
 	return s.Result, op.Err()
 }
@@ -143,16 +138,9 @@ func (s *search) visit(n *node) {
 			return // each refused link is reported
 		}
 	}
-	// A pin can refuse one route to a folder and admit another, so each is tried.
-	key := route.Real
-	if names := s.root.PinnedAs(route); names != "" {
-		key += "\x00" + names
-	}
-	if n.skip = n.above.has(route.Real); !n.skip {
-		before := len(s.visited)
-		s.visited[key] = struct{}{}
-		n.skip = len(s.visited) == before
-	}
+	before := len(s.visited)
+	s.visited[route.Real] = struct{}{}
+	n.skip = len(s.visited) == before
 	if n.skip && route.Loops(len(s.root.Links)) {
 		n.err = refusal.LoopAt(route)
 	} else if n.skip {
@@ -277,6 +265,9 @@ func (s *search) collect(n *node, depth int, next []node) []node {
 	if n.skill.Head != nil || refused != nil {
 		s.Found = append(s.Found, Found{n.skill, refused})
 	}
+	if refused.Has(refusal.Changed) {
+		s.changed = append(s.changed, n)
+	}
 	if len(entries) == 0 {
 		return next
 	}
@@ -290,8 +281,7 @@ func (s *search) collect(n *node, depth int, next []node) []node {
 }
 
 func (s *search) children(of *node, entries []fs.DirEntry, depth int, next []node) []node {
-	dir := of.skill.Entry
-	above := &trail{dir.Real, of.above}
+	dir, above := of.skill.Entry, of.trail()
 	next = slices.Grow(next, len(entries))
 	for _, e := range entries {
 		link := canon.MaybeLink(e.Type()) && !s.root.IsHost()
