@@ -222,9 +222,17 @@ func (a *auditor) policyFor(rels ...string) *Policy {
 	return p
 }
 
+// lock settles what must be hashed of a skill, and what may be. A folder named "skills" that
+// lies in a root or skill is no root, but a link can lead to it from where it is one.
 func (a *auditor) lock(folder string) {
+	locked := a.lockAmong(a.named, folder)
+	locked.Files = a.lockAmong(a.roots[len(projectRoots):], folder).Files
+	a.Skills[a.rel(folder)] = locked
+}
+
+func (a *auditor) lockAmong(others []string, folder string) LockedSkill {
 	roots := slices.Clone(projectRoots)
-	for _, root := range a.named {
+	for _, root := range others {
 		finds := func(s Skill) bool { return a.follow(s.Root.Route, s.Rel).End == folder || s.Base.End == folder }
 		if slices.ContainsFunc(a.policyFor(root).Search(), finds) {
 			roots = append(roots, root)
@@ -242,5 +250,5 @@ func (a *auditor) lock(folder string) {
 	if folder == a.dir { // its packages are no part of it
 		maps.DeleteFunc(files, func(name, _ string) bool { return slices.Contains(split(name), "node_modules") })
 	}
-	a.Skills[a.rel(folder)] = LockedSkill{Files: files, policy: p, skill: s}
+	return LockedSkill{Files: files, policy: p, skill: s}
 }
