@@ -48,6 +48,7 @@ type view struct {
 // leeway is all that a raced operation may answer from.
 type leeway struct {
 	views  []view
+	mixed  []view // the skill as it was resolved, on the tree after the change
 	audits []model.Audit
 }
 
@@ -75,10 +76,14 @@ func (tr *trial) leewayOf(r race) leeway {
 			if s := p.Judge(e.Entry); s.OK() && (!r.op.namesSkill() || e.Name == r.skill) {
 				l.views = append(l.views, view{p, s})
 			}
-			// Bytes that the change itself writes may come from a place that was
-			// readable, even if they spoil the SKILL.md that was checked a moment ago.
-			if s := p.Judge(e.Entry); s.OK() && e.Name == r.skill && r.change.Node.Kind == model.File {
+			switch s := p.Judge(e.Entry); {
+			case !s.OK() || e.Name != r.skill:
+			case r.change.Node.Kind == model.File:
+				// Bytes that the change itself writes may come from a place that was
+				// readable, even if they spoil the SKILL.md that was checked a moment ago.
 				l.views = append(l.views, view{p.On(after.Tree), s})
+			default:
+				l.mixed = append(l.mixed, view{p.On(after.Tree), s})
 			}
 		}
 	}
@@ -91,15 +96,31 @@ func (tr *trial) leewayOf(r race) leeway {
 
 // gives reports whether the resource name may have that digest. The name
 // "SKILL.md" also stands for that file in any spelling.
+func (v view) gives(name, sum string) bool {
+	if name == "SKILL.md" {
+		name = v.skill.FileName
+	}
+	data, verdict := v.policy.Read(v.skill, name)
+	return verdict.OK() && digestOf(data) == sum || name == v.skill.FileName && digestOf(v.skill.Text) == sum
+}
+
+// gives is the same for any view. A new link may cut the way to a skill that is already
+// resolved. It may then give one more name, but only to bytes that the skill gives anyway.
 func (l leeway) gives(name, sum string) bool {
-	return slices.ContainsFunc(l.views, func(v view) bool {
-		file := name
-		if name == "SKILL.md" {
-			file = v.skill.FileName
-		}
-		data, verdict := v.policy.Read(v.skill, file)
-		return verdict.OK() && digestOf(data) == sum || file == v.skill.FileName && digestOf(v.skill.Text) == sum
-	})
+	byName := func(v view) bool { return v.gives(name, sum) }
+	anyway := func(v view) bool {
+		return slices.ContainsFunc(v.policy.Reachable(v.skill), func(other string) bool { return v.gives(other, sum) })
+	}
+	return slices.ContainsFunc(l.views, byName) || slices.ContainsFunc(l.mixed, byName) && slices.ContainsFunc(l.views, anyway)
+}
+
+// shows reports whether a listing may have name in it.
+func (l leeway) shows(name string) bool {
+	return slices.ContainsFunc(l.views, func(v view) bool { return v.policy.MayShow(v.skill, name) }) ||
+		slices.ContainsFunc(l.mixed, func(v view) bool {
+			data, verdict := v.policy.Read(v.skill, name)
+			return verdict.OK() && l.gives(name, digestOf(data))
+		})
 }
 
 // perform runs the operation of r under ctx, and calls arm just before it.
@@ -134,7 +155,7 @@ func (tr *trial) perform(ctx context.Context, r race, arm func()) {
 	case opFiles:
 		files, _, _ := catalog.Files(ctx, r.skill)
 		for _, f := range files {
-			if !slices.ContainsFunc(l.views, func(v view) bool { return v.policy.MayShow(v.skill, f.Path) }) {
+			if !l.shows(f.Path) {
 				tr.faultf("LEAK: a raced listing has %s", f.Path)
 			}
 		}
