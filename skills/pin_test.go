@@ -102,20 +102,14 @@ func TestPins(t *testing.T) {
 			_, err := w.catalog.ReadFile(w.Context(), "v", "run")
 			w.wantCode(err, skills.CodeChanged)
 		},
-		"a refused link hides no other": func(w *world) {
+		"the first route to a folder stands for it": func(w *world) {
 			w.change("team/set/v1/s/SKILL.md="+fstest.SkillText("s", "One."), "team/set/v2/s/SKILL.md="+fstest.SkillText("s", "Two."), "team/set/cur -> v1")
 			w.pin("team/set")
-			// These three come first, by their names: a link that was moved, a new one, and one that leaves.
-			w.change("team/set/cur -> v2", "team/set/new -> v2", "team/x/a/out -> ../../set/v2",
-				user+"b1 -> $DIR/team/set/cur", user+"b2 -> $DIR/team/set/new", user+"b3 -> $DIR/team/x/a/out", user+"1/2/3/4/5/c -> $DIR/team/set/v2")
-			const refused = "changed " + user + "b1/s/SKILL.md team/set"
+			w.change("team/set/cur -> v2", user+"b -> $DIR/team/set/cur", user+"c -> $DIR/team/set/v2")
 			w.refresh()
-			w.want("a", refused) // the good link is too deep
-			for _, link := range []string{"1/2/3/4/c -> $DIR/team/set/v2", "1/2/d -> $DIR/team/set/v2/s"} {
-				w.change(user+"1/", user+link)
-				w.refresh()
-				w.want("a s", refused)
-			}
+			w.want("a", "changed "+user+"b/s/SKILL.md team/set")
+			w.pin("team/set")
+			w.want("a s")
 		},
 		"a link in it does not rename a skill": func(w *world) {
 			w.change("team/set/notes/SKILL.md=---\ndescription: N.\n---\n", "team/set/jot -> notes", user+"set -> $DIR/team/set")

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -65,10 +64,13 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
+// maxAliases is how many links to one folder count, so that skills and links do not multiply.
+const maxAliases = 16
+
 // aliasesOf returns the entries that reach a real folder by a link to it, or to one above it.
 func aliasesOf(folder string, links map[string][]string) (entries []string) {
 	for dir := folder; dir != "" && len(links) > 0; dir = canon.Parent(dir) {
-		for _, link := range links[dir][:min(len(links[dir]), scan.MaxAliases)] {
+		for _, link := range links[dir][:min(len(links[dir]), maxAliases)] {
 			entries = append(entries, link+folder[len(dir):])
 		}
 	}

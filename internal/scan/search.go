@@ -26,8 +26,7 @@ type Found struct {
 	Err *refusal.Error
 }
 
-// A Result is what a search found, shallowest first and then in byte order. Last come the
-// skills that a pin refused by one route and admits by another.
+// A Result is what a search found, shallowest first and then in byte order.
 type Result struct {
 	Found []Found
 	Cuts  []*refusal.Error // the limits that left part of the root unsearched
@@ -52,7 +51,6 @@ type search struct {
 	root *gate.Root
 
 	visited     map[string]struct{} // real folders
-	changed     []*node             // the skills that a pin refused
 	entriesLeft int
 	suspects    int
 	names       atomic.Int64
@@ -66,7 +64,6 @@ type node struct {
 	err    error
 	parent *canon.Route // set if the entry is a link
 	name   string
-	above  *trail
 
 	skip   bool // nothing more to do
 	search bool // is to be listed
@@ -92,9 +89,6 @@ func Search(op *gate.Op, root *gate.Root, opts Options) (Result, error) {
 			slices.SortFunc(next, func(a, b node) int { return strings.Compare(a.skill.Entry.Found, b.skill.Entry.Found) })
 		}
 		level = next
-	}
-	for _, n := range s.changed {
-		s.reroute(n)
 	}
 	return s.Result, op.Err()
 }
@@ -265,9 +259,6 @@ func (s *search) collect(n *node, depth int, next []node) []node {
 	if n.skill.Head != nil || refused != nil {
 		s.Found = append(s.Found, Found{n.skill, refused})
 	}
-	if refused.Has(refusal.Changed) {
-		s.changed = append(s.changed, n)
-	}
 	if len(entries) == 0 {
 		return next
 	}
@@ -277,11 +268,10 @@ func (s *search) collect(n *node, depth int, next []node) []node {
 	if s.FindStrays && n.skill.Head == nil && refused == nil {
 		s.findStrays(n.skill.Entry, entries, depth)
 	}
-	return s.children(n, entries, depth, next)
+	return s.children(n.skill.Entry, entries, depth, next)
 }
 
-func (s *search) children(of *node, entries []fs.DirEntry, depth int, next []node) []node {
-	dir, above := of.skill.Entry, of.trail()
+func (s *search) children(dir canon.Route, entries []fs.DirEntry, depth int, next []node) []node {
 	next = slices.Grow(next, len(entries))
 	for _, e := range entries {
 		link := canon.MaybeLink(e.Type()) && !s.root.IsHost()
@@ -295,7 +285,7 @@ func (s *search) children(of *node, entries []fs.DirEntry, depth int, next []nod
 			s.tooDeep = true
 			break
 		}
-		child := node{skill: gate.Skill{Root: s.root, Entry: dir.Step(e.Name(), fs.ModeDir)}, name: e.Name(), above: above}
+		child := node{skill: gate.Skill{Root: s.root, Entry: dir.Step(e.Name(), fs.ModeDir)}, name: e.Name()}
 		if link {
 			child.parent = &dir
 		}

@@ -44,7 +44,7 @@ func TestModelKnownWorlds(t *testing.T) {
 			},
 			Cwd: top + "/docs", Flags: []string{"../tools/skills"},
 		},
-		"a link that a pin refuses hides no other": {
+		"a pin refuses one of two routes": {
 			Tree: model.Tree{
 				"/set/v1/SKILL.md": skill("text001"), "/set/v2/SKILL.md": skill("text002"), "/set/cur": link("v1"),
 				user + "/first": link("/set/cur"), user + "/second": link("/set/v2"),

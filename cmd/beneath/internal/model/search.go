@@ -23,7 +23,8 @@ type Skill struct {
 	Entry
 	Route Route // to its SKILL.md
 	// Optional says that a search may miss it. It lies beneath a SKILL.md that is
-	// no file, and the docs leave open whether that makes a skill's own folder.
+	// no file, and the docs leave open whether that makes a skill's own folder. Or a
+	// pin refuses it by another route, which the search may have taken.
 	Optional bool
 	Verdict
 
@@ -75,6 +76,10 @@ func (p *Policy) searchRoot(root Root) (found []Skill) {
 		}
 	}
 	visit(".", nil, false)
+	for i, s := range found {
+		refused := func(other Skill) bool { return other.Why == Changed && other.Route.End == s.Route.End }
+		found[i].Optional = s.Optional || s.OK() && slices.ContainsFunc(found, refused)
+	}
 	slices.SortStableFunc(found, func(a, b Skill) int { return cmp.Compare(len(split(a.Rel)), len(split(b.Rel))) })
 	return found
 }
