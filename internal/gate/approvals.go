@@ -60,21 +60,20 @@ func ReadApprovals(store *trust.Store, once []string, last *Approvals) *Approval
 // A reading is what is kept of one store.
 type reading struct {
 	pins    map[string][]trust.Entry // by canonical directory
-	stamp   stamp.Stamp              // zero if there is no file
-	settled bool                     // the stamp will show any later change
+	absent  bool                     // there is no store, or it has no file
+	stamp   stamp.Stamp
+	settled bool // the stamp will show any later change
 }
 
 func newReading(store *trust.Store) reading {
-	r := reading{pins: map[string][]trust.Entry{}, settled: store == nil}
+	r := reading{pins: map[string][]trust.Entry{}}
 	if store == nil {
-		return r
-	}
-	if info, err := os.Stat(store.Path()); err == nil {
+		r.absent, r.settled = true, true
+	} else if info, err := os.Stat(store.Path()); err == nil {
 		r.stamp = stamp.Of(info)
 		r.settled = r.stamp.Settled(time.Now())
-	} else {
-		raw, err := statefile.Read(store.Path())
-		r.settled = raw == nil && err == nil // simply absent, and not behind a broken link
+	} else if statefile.Absent(store.Path()) {
+		r.absent, r.settled = true, true
 	}
 	return r
 }
@@ -85,7 +84,7 @@ func (r reading) repeats(last reading) bool {
 
 // read fills in the pins, and returns the approved directories.
 func (r reading) read(store *trust.Store, last reading) (dirs []string, err error) {
-	if store == nil {
+	if r.absent { // a file that has appeared since has another stamp, and counts next time
 		return nil, nil
 	}
 	// With an error come only the pins that can still be seen, as unreadable.

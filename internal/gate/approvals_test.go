@@ -3,6 +3,7 @@ package gate
 import (
 	"encoding/json"
 	"io"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -63,5 +64,52 @@ func TestStoreIsReadAgainUnlessItCannotHaveChanged(t *testing.T) {
 	}
 	if last.Err = io.ErrUnexpectedEOF; ReadApprovals(store, nil, last).Err != nil {
 		t.Error("a failed read was not tried again")
+	}
+}
+
+// settle reads the approvals until a change to either store would show in its stamp.
+func settle(t *testing.T, store *trust.Store, last *Approvals) *Approvals {
+	t.Helper()
+	for deadline := time.Now().Add(3 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		if last = ReadApprovals(store, nil, last); last.own.settled && last.former.settled {
+			return last
+		} else if runtime.GOOS == "windows" {
+			t.Skip("this platform has no change time")
+		} else if time.Now().After(deadline) {
+			t.Fatal("the stores never settled")
+		}
+	}
+}
+
+// A change counts even if it is old by the time that the stores are next read.
+func TestEitherStoreIsReadAgainAfterAChange(t *testing.T) {
+	const state = "/.state/skill_trust.json"
+	pinned, err := json.Marshal(map[string]any{"version": 1, "dirs": map[string]any{fstest.Dir(t): map[string]any{"pin": trust.NewManifest(nil)}}})
+	fstest.Must(t, err)
+	for _, profile := range []string{"moved", "home/.deepagents"} {
+		dir := fstest.Tree(t, "home/.deepagents/.state/", "moved/.state/")
+		store, err := trust.NewStore(trust.Options{Home: filepath.Join(dir, "home"), Profile: filepath.Join(dir, "moved")})
+		fstest.Must(t, err)
+		absent := settle(t, store, new(Approvals))
+		if ReadApprovals(store, nil, absent) != absent {
+			t.Errorf("%s: an absent store was read again", profile)
+		}
+		fstest.Build(t, dir, profile+state+" -> nowhere")
+		if a := ReadApprovals(store, nil, absent); a.Err == nil && a.FormerErr == nil {
+			t.Errorf("%s: a broken link was taken for no store", profile)
+		}
+		fstest.Must(t, os.Remove(filepath.Join(dir, profile+state)))
+		fstest.Build(t, dir, profile+state+"="+string(pinned))
+		settle(t, store, new(Approvals))
+		last := ReadApprovals(store, nil, absent)
+		if len(last.pins.byDir) != 1 {
+			t.Errorf("%s: a new pin was missed", profile)
+		}
+		if last.FormerErr = io.ErrUnexpectedEOF; ReadApprovals(store, nil, last).FormerErr != nil {
+			t.Errorf("%s: a failed read was not tried again", profile)
+		}
+	}
+	if none := ReadApprovals(nil, nil, new(Approvals)); ReadApprovals(nil, nil, none) != none {
+		t.Error("no store at all was read again")
 	}
 }

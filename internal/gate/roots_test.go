@@ -9,6 +9,7 @@ import (
 
 	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/internal/refusal"
 )
 
 func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
@@ -111,5 +112,17 @@ func TestFenceOf(t *testing.T) {
 	}
 	if fence, inProject := FenceOf(filepath.Join(dir, "other"), "", dir); fence != "" || inProject {
 		t.Errorf("with no project: %q, %v", fence, inProject)
+	}
+}
+
+func TestARootBeneathAFileSaysWhy(t *testing.T) {
+	dir := fstest.Tree(t, "file=text", "link -> file/skills")
+	for name, code := range map[string]refusal.Code{"file": refusal.Unreadable, "file/skills": refusal.Unreadable, "link": refusal.Dangling} {
+		path := filepath.Join(dir, name)
+		o, _ := begin(t)
+		roots, _ := o.Roots(Choices{Sources: []Source{{Path: path, Shown: path}}})
+		if got := roots[0].Explain(roots[0].Route, roots[0].Err); !got.Has(code) {
+			t.Errorf("%s: got %v, want %s", name, got, code)
+		}
 	}
 }

@@ -56,6 +56,12 @@ func read(path string) ([]byte, error) {
 	}
 }
 
+// Absent reports whether there is simply no file at path. One behind a broken link is not absent.
+func Absent(path string) bool {
+	target, err := locate(path)
+	return target == "" && err == nil
+}
+
 // locate returns where path leads, or "" if it is simply absent.
 func locate(path string) (string, error) {
 	target, err := canon.Resolve(path)
