@@ -1,9 +1,10 @@
 // Package mcpconfig decides which of a project's MCP servers may start.
 //
 // A cloned repository's .mcp.json names commands to run. [Load] reads it beneath
-// the project and gives each server a [Decision] and a reason. Start those in
-// [Config.Allowed]; for one marked [Ask], show the user its Definition and pass
-// it to [Approve]. Nothing here starts or contacts a server.
+// the project and gives each server a [Decision] and a reason. [Review] also
+// asks the user about those marked [Ask], and saves the answers. Then take the
+// allowed servers from [Config.Expand], and start each as [Server.Launch] says.
+// Nothing here starts or contacts a server by itself.
 //
 // # Policy
 //

@@ -151,6 +151,21 @@ func (c *Config) accept(path string, file gate.ServerFile, err error) []mcpjson.
 	return file.Servers
 }
 
+// Review is [Load] with a question in between. It calls ask for each server that waits for
+// approval, saves each yes with [Approve], and then loads again. ask should show the user the
+// server's whole Definition, quoted, since a repository wrote it.
+func Review(dir string, opts Options, ask func(Server) bool) (*Config, error) {
+	c, err := Load(dir, opts)
+	agreed := slices.DeleteFunc(slices.Clone(c.Servers), func(s Server) bool { return s.Decision != Ask || !ask(s) })
+	if err != nil || len(agreed) == 0 {
+		return c, err
+	}
+	if err := Approve(opts, agreed...); err != nil {
+		return &Config{Project: c.Project, policy: c.policy}, err
+	}
+	return Load(dir, opts)
+}
+
 // Allowed returns the servers that may start, one for each name, unexpanded.
 func (c *Config) Allowed() []Server {
 	return slices.DeleteFunc(slices.Clone(c.Servers), func(s Server) bool { return s.Decision != Allow })

@@ -45,8 +45,12 @@ type Definition struct {
 	Cwd          string
 	Args         []string
 	Env, Headers map[string]string
-	Unknown      []string // keys, sorted
-	Fields       map[string]any
+	OAuth        bool
+
+	AllowedTools, DisabledTools []string
+
+	Unknown []string // keys, sorted
+	Fields  map[string]any
 }
 
 // ParseDefinition checks one server's JSON.
@@ -112,7 +116,7 @@ func (d *Definition) check() error {
 	d.Command, d.URL, d.Cwd = r.text("command"), r.text("url"), r.text("cwd")
 	d.Args, d.Env, d.Headers = r.list("args"), r.table("env"), r.table("headers")
 	kind, transport, auth := r.text("type"), r.text("transport"), r.text("auth")
-	allowed, disabled := r.list("allowedTools"), r.list("disabledTools")
+	d.AllowedTools, d.DisabledTools, d.OAuth = r.list("allowedTools"), r.list("disabledTools"), auth == "oauth"
 	if r.err != nil {
 		return r.err
 	}
@@ -140,11 +144,11 @@ func (d *Definition) check() error {
 		return errors.New(`it needs a "command", or a "url" for a remote server`)
 	case d.has("allowedTools") && d.has("disabledTools"):
 		return errors.New(`it has both "allowedTools" and "disabledTools"`)
-	case (d.has("allowedTools") || d.has("disabledTools")) && len(allowed)+len(disabled) == 0:
+	case (d.has("allowedTools") || d.has("disabledTools")) && len(d.AllowedTools)+len(d.DisabledTools) == 0:
 		return errors.New("its list of tools is empty")
 	case d.Fields["auth"] == nil:
 		return nil
-	case auth != "oauth" || !remote:
+	case !d.OAuth || !remote:
 		return errors.New(`"auth" can only be "oauth", on a remote server`)
 	}
 	for name := range d.Headers {
@@ -187,6 +191,9 @@ func (r *reader) list(key string) []string {
 	value, present := r.fields[key]
 	items, ok := value.([]any)
 	r.expect(ok || !present, key, "a list of strings")
+	if len(items) == 0 {
+		return nil
+	}
 	list := make([]string, len(items))
 	for i, item := range items {
 		if list[i], ok = item.(string); !ok {

@@ -63,9 +63,44 @@ func (d Definition) Expand(lookup func(string) (string, bool)) ([]byte, error) {
 func (d Definition) WellFormed() error {
 	_, err := d.Expand(func(string) (string, bool) { return "value", true })
 	if err == nil && strings.Contains(d.Cwd, "${") {
-		return errors.New(`"cwd" has a reference, and none is expanded there`)
+		return errCwdReference
 	}
 	return err
+}
+
+var errCwdReference = errors.New(`"cwd" has a reference, and none is expanded there`)
+
+// HasReference reports whether [Definition.Expand] has anything to do.
+func (d Definition) HasReference() bool {
+	values := slices.Concat([]string{d.Command, d.URL}, d.Args, slices.Collect(maps.Values(d.Env)), slices.Collect(maps.Values(d.Headers)))
+	return slices.ContainsFunc(values, func(s string) bool { return strings.Contains(s, "${") })
+}
+
+// A Part of a value is text, or a reference.
+type Part struct {
+	Text       string // of a reference, its default
+	Variable   string // or ""
+	HasDefault bool
+}
+
+// Parts splits a value that is well formed.
+func Parts(s string) (parts []Part) {
+	done := 0
+	for _, at := range reference.FindAllStringIndex(s, -1) {
+		if at[0] > done {
+			parts = append(parts, Part{Text: s[done:at[0]]})
+		}
+		parts, done = append(parts, parseReference(s[at[0]:at[1]])), at[1]
+	}
+	if done < len(s) {
+		parts = append(parts, Part{Text: s[done:]})
+	}
+	return parts
+}
+
+func parseReference(ref string) (p Part) {
+	p.Variable, p.Text, p.HasDefault = strings.Cut(ref[len("${"):len(ref)-len("}")], ":-")
+	return p
 }
 
 func expandString(s string, lookup func(string) (string, bool)) (_ string, err error) {
@@ -73,16 +108,16 @@ func expandString(s string, lookup func(string) (string, bool)) (_ string, err e
 		return "", errors.New("has a malformed reference: only ${VAR} and ${VAR:-default} are expanded")
 	}
 	expanded := reference.ReplaceAllStringFunc(s, func(ref string) string {
-		name, fallback, hasDefault := strings.Cut(ref[len("${"):len(ref)-len("}")], ":-")
-		value, set := lookup(name)
+		p := parseReference(ref)
+		value, set := lookup(p.Variable)
 		switch {
-		case value == "" && hasDefault:
-			return fallback
+		case value == "" && p.HasDefault:
+			return p.Text
 		case err != nil:
 		case !set:
-			err = text.Errorf("refers to %s, which is unset", name)
+			err = text.Errorf("refers to %s, which is unset", p.Variable)
 		case !utf8.ValidString(value):
-			err = text.Errorf("refers to %s, which is not UTF-8", name)
+			err = text.Errorf("refers to %s, which is not UTF-8", p.Variable)
 		}
 		return value
 	})

@@ -11,12 +11,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/text"
 )
 
 const bom = "\ufeff"
@@ -76,18 +76,18 @@ type Field struct {
 }
 
 // AppendString adds s to the list key, and creates the list if needed.
-func (f *File) AppendString(key, s string) error { return f.append(key, s, quote(s), nil) }
+func (f *File) AppendString(key, s string) error { return f.append(key, s, text.TOML(s), nil) }
 
 // AppendRow adds a table to the list key. A new list takes the [[table]] form.
 func (f *File) AppendRow(key string, fields ...Field) error {
 	row := map[string]any{}
 	var pairs []string
 	for _, field := range fields {
-		text := fmt.Sprint(field.Value)
+		written := fmt.Sprint(field.Value)
 		if s, ok := field.Value.(string); ok {
-			text = quote(s)
+			written = text.TOML(s)
 		}
-		row[field.Key], pairs = field.Value, append(pairs, field.Key+" = "+text)
+		row[field.Key], pairs = field.Value, append(pairs, field.Key+" = "+written)
 	}
 	return f.append(key, row, "{"+strings.Join(pairs, ", ")+"}", pairs)
 }
@@ -140,7 +140,7 @@ func (f *File) Rewrite(key string, change func(string) string) error {
 		if !ok || change(old) == old {
 			return value
 		}
-		edits = append(edits, edit{at, quote(change(old))})
+		edits = append(edits, edit{at, text.TOML(change(old))})
 		return change(old)
 	}
 	want := rewrite(f.Get(key), span{s.value, s.end})
@@ -205,24 +205,4 @@ func (f *File) describe(key string, value any) string {
 		value = nil
 	}
 	return fmt.Sprintf("%#v %#v %#v", others, rest, value)
-}
-
-// quote writes a basic string. What is not visible is escaped, so that it stays
-// harmless in an editor too.
-func quote(s string) string {
-	var b strings.Builder
-	b.WriteByte('"')
-	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			b.WriteString(`\` + string(r))
-		case unicode.IsPrint(r):
-			b.WriteRune(r)
-		case r <= 0xffff:
-			fmt.Fprintf(&b, `\u%04X`, r)
-		default:
-			fmt.Fprintf(&b, `\U%08X`, r)
-		}
-	}
-	return b.String() + `"`
 }

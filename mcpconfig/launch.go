@@ -1,0 +1,101 @@
+package mcpconfig
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"strings"
+
+	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/text"
+)
+
+// A Launch is how to start or contact an allowed server.
+type Launch struct {
+	Transport string // "stdio", "http" or "sse"
+
+	// For stdio.
+	Command string // an absolute path, or a bare name to look up in PATH
+	Args    []string
+	Env     map[string]string // on top of the host's own
+	Dir     string            // absolute; empty only for a server of the user's that names none
+
+	// For http and sse.
+	URL     string
+	Headers map[string]string
+	OAuth   bool // the host should sign in
+
+	// The only tools that the host should offer, or those that it should hide.
+	AllowedTools, DisabledTools []string
+}
+
+// Launch returns how to start a server from [Config.Expand]. It fails for one that is not
+// allowed, with [fs.ErrPermission], and for one that still holds a ${VAR}.
+//
+// A project's server runs in the project's top, or in its "cwd" taken from there, wherever
+// the host was started. So "./tools/srv" is always the file that the approval meant. The
+// relative paths of a user's own server are taken from the folder of the user's file, and
+// never from a project.
+func (s Server) Launch() (Launch, error) {
+	launch, err := s.launch()
+	if err != nil {
+		return Launch{}, fmt.Errorf("server %q cannot be started: %w", text.Clip(s.Name), err)
+	}
+	return launch, nil
+}
+
+func (s Server) launch() (Launch, error) {
+	d := s.definition()
+	switch {
+	case s.Decision != Allow:
+		return Launch{}, fmt.Errorf("%s: %w", cmp.Or(s.Reason, "it is not allowed"), fs.ErrPermission)
+	case d.Err != nil:
+		return Launch{}, d.Err
+	case s.Source != SourceUser && s.Project == "":
+		return Launch{}, errors.New("its Project is missing")
+	// An expanded definition has another fingerprint, and a "${" in it is part of a value.
+	case d.Fingerprint() == s.Fingerprint && d.HasReference():
+		return Launch{}, errors.New("it holds a ${VAR}; take it from Config.Expand")
+	}
+	l := Launch{Transport: d.Transport, AllowedTools: d.AllowedTools, DisabledTools: d.DisabledTools}
+	if d.Transport != mcpjson.Stdio {
+		l.URL, l.Headers, l.OAuth = d.URL, d.Headers, d.OAuth
+		return l, nil
+	}
+	d, err := d.Anchored(mcpjson.Place{Project: s.Project, OwnFile: s.Path})
+	l.Command, l.Args, l.Env, l.Dir = d.Command, d.Args, d.Env, d.Cwd
+	return l, err
+}
+
+// Cmd returns the command of a stdio server, not yet started. Its environment is the
+// process's own, with Env on top.
+func (l Launch) Cmd(ctx context.Context) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, l.Command, l.Args...)
+	cmd.Dir = l.Dir
+	cmd.Env = cmd.Environ()
+	for _, name := range sortedKeys(l.Env) {
+		cmd.Env = append(cmd.Env, name+"="+l.Env[name])
+	}
+	return cmd
+}
+
+// HTTPClient returns a client for a remote server. It adds Headers only to requests for the
+// URL's own scheme, host and port, so a redirect cannot carry a token elsewhere.
+func (l Launch) HTTPClient() *http.Client { return &http.Client{Transport: withHeaders{l}} }
+
+type withHeaders struct{ Launch }
+
+func (w withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
+	if own, err := url.Parse(w.URL); err == nil && own.Scheme == req.URL.Scheme && strings.EqualFold(own.Host, req.URL.Host) {
+		req = req.Clone(req.Context())
+		for name, value := range w.Headers {
+			req.Header.Set(name, value)
+		}
+	}
+	return http.DefaultTransport.RoundTrip(req)
+}

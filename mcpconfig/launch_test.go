@@ -1,0 +1,152 @@
+package mcpconfig_test
+
+import (
+	"errors"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/mcpconfig"
+)
+
+func one(definition string) string { return `{"mcpServers": {"s": ` + definition + `}}` }
+
+// launch returns the one allowed server, as loaded from a subfolder.
+func (w *world) launch() (mcpconfig.Launch, error) {
+	w.Helper()
+	w.build("repo/sub/")
+	w.opts.TrustProject = true
+	config, err := mcpconfig.Load(filepath.Join(w.repo, "sub"), w.opts)
+	fstest.Must(w, err)
+	servers, notes := config.Expand()
+	if len(servers) != 1 {
+		w.Fatalf("got %v, with %v", servers, notes)
+	}
+	return servers[0].Launch()
+}
+
+func TestLaunchAnchors(t *testing.T) {
+	for _, c := range []struct{ file, definition, command, dir string }{
+		{theirs, `{"command": "./tools/srv"}`, "@/repo/tools/srv", "@/repo"},
+		{theirs, `{"command": "tools/srv"}`, "@/repo/tools/srv", "@/repo"},
+		{theirs, `{"command": "node"}`, "node", "@/repo"},
+		{theirs, `{"command": "./srv", "cwd": "tools"}`, "@/repo/tools/srv", "@/repo/tools"},
+		{theirs, `{"command": "link/../srv"}`, "@/repo/link/../srv", "@/repo"},
+		{theirs, `{"command": "${UNSET:-./tools}/srv"}`, "@/repo/tools/srv", "@/repo"},
+		{"repo/.deepagents/.mcp.json=", `{"command": "./srv"}`, "@/repo/srv", "@/repo"},
+		{mine, `{"command": "./srv"}`, "@/home/.deepagents/srv", ""},
+		{mine, `{"command": "node", "cwd": "work"}`, "node", "@/home/.deepagents/work"},
+	} {
+		w := newWorld(t, c.file+one(c.definition))
+		path := func(s string) string { return strings.Replace(filepath.FromSlash(s), "@", w.dir, 1) }
+		if got, err := w.launch(); err != nil || got.Command != path(c.command) || got.Dir != path(c.dir) {
+			t.Errorf("%s: got %+v, %v", c.definition, got, err)
+		}
+	}
+}
+
+func TestLaunchValues(t *testing.T) {
+	w := newWorld(t, theirs+one(`{"type": "sse", "url": "https://s.example/${A}", "headers": {"K": "${B}"}, "auth": "oauth", "disabledTools": ["rm"]}`))
+	w.env["A"], w.env["B"] = "a", "${A}"
+	want := mcpconfig.Launch{Transport: "sse", URL: "https://s.example/a", Headers: map[string]string{"K": "${A}"}, OAuth: true, DisabledTools: []string{"rm"}}
+	if got, err := w.launch(); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestLaunchRefuses(t *testing.T) {
+	w := newWorld(t, theirs+one(`{"command": "./srv", "args": ["${A}"]}`))
+	if _, err := w.server("s").Launch(); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("an unapproved server: %v", err)
+	}
+	w.approve("s")
+	if _, err := w.server("s").Launch(); err == nil || !strings.Contains(err.Error(), "Config.Expand") {
+		t.Errorf("an unexpanded server: %v", err)
+	}
+	for definition, cause := range map[string]string{
+		`{"command": "~/srv"}`:               "write ${HOME}",
+		`{"command": "a", "cwd": "~"}`:       "write the whole path",
+		`{"command": "a", "cwd": "${HOME}"}`: "none is expanded there",
+	} {
+		if _, err := newWorld(t, theirs+one(definition)).launch(); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: %v", definition, err)
+		}
+	}
+	for _, source := range []mcpconfig.Source{mcpconfig.SourceProject, mcpconfig.SourceUser} {
+		s := mcpconfig.Server{Name: "s", Source: source, Decision: mcpconfig.Allow, Definition: []byte(`{"command": "./srv"}`)}
+		if got, err := s.Launch(); err == nil {
+			t.Errorf("a %s server from nowhere: %+v", source, got)
+		}
+	}
+}
+
+func TestLaunchRunsTheApprovedFile(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it needs sh")
+	}
+	w := newWorld(t, theirs+one(`{"command": "sh", "args": ["tools/srv"], "env": {"WHO": "you"}}`),
+		"repo/tools/srv=echo approved by $WHO", "repo/sub/tools/srv=echo decoy")
+	t.Chdir(filepath.Join(w.repo, "sub"))
+	launch, err := w.launch()
+	fstest.Must(t, err)
+	if out, err := launch.Cmd(t.Context()).Output(); err != nil || string(out) != "approved by you\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+	launch.Dir = ""
+	if out, _ := launch.Cmd(t.Context()).Output(); string(out) != "decoy\n" {
+		t.Errorf("without Dir the decoy should run, but got %q", out)
+	}
+}
+
+func TestHeadersStayWithTheirHost(t *testing.T) {
+	seen := make(chan string, 2)
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { seen <- r.Header.Get("X-Key") }))
+	defer other.Close()
+	own := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		seen <- r.Header.Get("X-Key")
+		http.Redirect(w, r, other.URL, http.StatusFound)
+	}))
+	defer own.Close()
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, own.URL, nil)
+	fstest.Must(t, err)
+	resp, err := mcpconfig.Launch{URL: own.URL, Headers: map[string]string{"X-Key": "secret"}}.HTTPClient().Do(req)
+	fstest.Must(t, err)
+	fstest.Must(t, resp.Body.Close())
+	if first, second := <-seen, <-seen; first != "secret" || second != "" {
+		t.Errorf("the server got %q, and the one that it redirects to %q", first, second)
+	}
+}
+
+func TestReview(t *testing.T) {
+	w := newWorld(t, theirs+ab, mine+one(`{"command": "own"}`))
+	var asked []string
+	ask := func(s mcpconfig.Server) bool { asked = append(asked, s.Name); return s.Name == "a" }
+	for range 2 {
+		config, err := mcpconfig.Review(w.repo, w.opts, ask)
+		if err != nil || len(config.Allowed()) != 2 {
+			t.Errorf("got %v, %v", config.Allowed(), err)
+		}
+	}
+	if strings.Join(asked, " ") != "a b b" {
+		t.Errorf("asked about %v", asked)
+	}
+	w.want("a:approved b:unapproved ~s:user")
+}
+
+func TestReviewApprovesWhatWasShown(t *testing.T) {
+	w := newWorld(t, theirs+one(`{"command": "./good"}`))
+	config, err := mcpconfig.Review(w.repo, w.opts, func(mcpconfig.Server) bool {
+		w.build(theirs + one(`{"command": "./bad"}`))
+		return true
+	})
+	if err != nil || len(config.Allowed()) != 0 {
+		t.Errorf("got %v, %v", config.Allowed(), err)
+	}
+	w.want("s:changed")
+}
