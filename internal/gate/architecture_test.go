@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"internal/gate"},
 	{"internal/scan"},
 	{"skills", "mcpconfig", "cmd/beneath/internal/audit/internal/dialect"},
-	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/unpack", "cmd/beneath/internal/probe", "adapters/adk", "adapters/eino"},
+	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/unpack", "cmd/beneath/internal/probe", "cmd/beneath/internal/handover", "adapters/adk", "adapters/eino"},
 	{"cmd/beneath/internal/cli"},
 	{"cmd/beneath"},
 }

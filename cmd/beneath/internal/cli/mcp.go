@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,7 +26,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		return slices.Compact(names)
 	})
 
-	var yes, trustProject, expand bool
+	var yes bool
 	var fingerprint string
 	approve := a.leaf(&cobra.Command{
 		Use: "approve NAME...", Short: "Show what a project's server would run, then approve it", ValidArgsFunction: names,
@@ -42,13 +41,6 @@ func (a *app) mcpCommand() *cobra.Command {
 	}
 	approve.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask; needed without a terminal")
 	approve.Flags().StringVar(&fingerprint, "fingerprint", "", "approve only if the definition has the fingerprint `F`")
-
-	config := a.leaf(&cobra.Command{
-		Use: "config", Short: `Print {"mcpServers": ...} with only the allowed servers`,
-		Example: "  beneath mcp config --expand > allowed.json",
-	}, func(context.Context, []string) error { return a.mcpConfig(trustProject, expand) })
-	config.Flags().BoolVar(&trustProject, "trust-project-mcp", false, "allow every project server that is not denied")
-	config.Flags().BoolVar(&expand, "expand", false, "replace ${VAR} and ${VAR:-default}")
 
 	return group(&cobra.Command{Use: "mcp", Short: "Decide which of a project's MCP servers may start"},
 		a.leaf(&cobra.Command{
@@ -65,7 +57,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		a.leaf(&cobra.Command{
 			Use: "undeny NAME...", Short: "Take a name off your deny lists", ValidArgsFunction: names, Example: "  beneath mcp undeny telemetry",
 		}, a.mcpUndeny),
-		config,
+		a.mcpConfigCommand(),
 	)
 }
 
@@ -179,36 +171,6 @@ func (a *app) mcpPolicy(context.Context, []string) error {
 			a.table(rows, wrap)
 		}
 	})
-	return err
-}
-
-func (a *app) mcpConfig(trustProject, expand bool) error {
-	opts := a.mcpOptions()
-	opts.TrustProject = trustProject
-	config, err := mcpconfig.Load(".", opts)
-	a.noteMCP(config.Diagnostics)
-	for _, s := range config.Servers {
-		if s.Decision == mcpconfig.Ask {
-			a.note(diagnostic{
-				Code: "needs-approval", Severity: "warning", Path: s.Path, Message: s.Name + " is left out: " + s.Reason,
-				remedy: "To review it: beneath mcp approve " + nameArg(s.Name),
-			})
-		} else if s.Decision != mcpconfig.Allow && s.Rule != mcpconfig.RulePolicyFailed && s.Rule != mcpconfig.RuleOverridden {
-			a.note(diagnostic{Code: string(s.Rule), Severity: "warning", Path: s.Path, Message: s.Name + " is left out: " + s.Reason})
-		}
-	}
-	allowed := config.Allowed()
-	if expand {
-		var notes []mcpconfig.Diagnostic
-		allowed, notes = config.Expand()
-		a.noteMCP(notes)
-	}
-	servers := map[string]json.RawMessage{}
-	for _, s := range allowed {
-		servers[s.Name] = s.Definition
-	}
-	data := map[string]map[string]json.RawMessage{"mcpServers": servers}
-	a.result(data, func() { err = cmp.Or(err, a.writeJSON(data)) })
 	return err
 }
 

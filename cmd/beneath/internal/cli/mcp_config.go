@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/handover"
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/mcpconfig"
+)
+
+type mcpConfigFlags struct {
+	trustProject, expand bool
+	client               string
+}
+
+func (a *app) mcpConfigCommand() *cobra.Command {
+	var flags mcpConfigFlags
+	clients := handover.Clients()
+	cmd := a.leaf(&cobra.Command{
+		Use: "config", Short: "Print only the allowed servers, as settings for an agent",
+		Example: "  beneath mcp config --for claude > ~/allowed.json\n  beneath mcp config --expand",
+	}, func(context.Context, []string) error { return a.mcpConfig(flags) })
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("for") && !slices.Contains(clients, flags.client) {
+			return fmt.Errorf("--for takes one of %s, not %q", strings.Join(clients, ", "), text.Clip(flags.client))
+		}
+		return nil
+	}
+	cmd.Flags().BoolVar(&flags.trustProject, "trust-project-mcp", false, "allow every project server that is not denied")
+	cmd.Flags().BoolVar(&flags.expand, "expand", false, "replace ${VAR} and ${VAR:-default}")
+	cmd.Flags().StringVar(&flags.client, "for", "", "use the format of `CLIENT`, and absolute paths: "+strings.Join(clients, ", "))
+	must(cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions(clients, cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+func (a *app) mcpConfig(flags mcpConfigFlags) error {
+	opts := a.mcpOptions()
+	opts.TrustProject = flags.trustProject
+	config, err := mcpconfig.Load(".", opts)
+	a.noteMCP(config.Diagnostics)
+	a.noteLeftOut(config.Servers)
+	allowed := config.Allowed()
+	if flags.expand {
+		var notes []mcpconfig.Diagnostic
+		allowed, notes = config.Expand()
+		a.noteMCP(notes)
+	}
+	if flags.client != "" {
+		return cmp.Or(err, a.handOver(handover.Job{Client: flags.client, Config: config, Servers: allowed, Expanded: flags.expand}))
+	}
+	servers := map[string]json.RawMessage{}
+	for _, s := range allowed {
+		servers[s.Name] = s.Definition
+		a.noteUnanchored(s)
+	}
+	data := map[string]map[string]json.RawMessage{"mcpServers": servers}
+	a.result(data, func() { err = cmp.Or(err, a.writeJSON(data)) })
+	return err
+}
+
+func (a *app) noteLeftOut(servers []mcpconfig.Server) {
+	for _, s := range servers {
+		if s.Decision == mcpconfig.Ask {
+			a.note(diagnostic{
+				Code: "needs-approval", Severity: "warning", Path: s.Path, Message: s.Name + " is left out: " + s.Reason,
+				remedy: "To review it: beneath mcp approve " + nameArg(s.Name),
+			})
+		} else if s.Decision != mcpconfig.Allow && s.Rule != mcpconfig.RulePolicyFailed && s.Rule != mcpconfig.RuleOverridden {
+			a.note(diagnostic{Code: string(s.Rule), Severity: "warning", Path: s.Path, Message: s.Name + " is left out: " + s.Reason})
+		}
+	}
+}
+
+// noteUnanchored warns of a relative path that means another file here than at the project's top.
+func (a *app) noteUnanchored(s mcpconfig.Server) {
+	if here, _ := canon.Resolve("."); s.Source != mcpconfig.SourceProject || s.Transport != mcpjson.Stdio || here == s.Project {
+		return
+	}
+	d := mcpjson.ParseDefinition(s.Name, s.Definition)
+	paths := d.RelativeArgs()
+	if mcpjson.IsRelative(d.Command) && !strings.HasPrefix(d.Command, "${") {
+		paths = slices.Insert(paths, 0, d.Command)
+	}
+	if d.Cwd != "" && !canon.Rooted(d.Cwd) {
+		paths = append(paths, d.Cwd)
+	}
+	if len(paths) > 0 {
+		a.note(diagnostic{
+			Code: string(handover.Unanchored), Severity: "warning", Path: s.Path,
+			Message: text.Sprintf("%s has the relative path %q; a client that starts here takes it from this folder, not from the project's top", s.Name, paths[0]),
+			remedy:  "Start the client in the project's top, or use: beneath mcp config --for CLIENT",
+		})
+	}
+}
+
+func (a *app) handOver(job handover.Job) error {
+	document, notes, err := handover.Write(job)
+	for _, n := range notes {
+		d := diagnostic{Code: string(n.Code), Severity: "warning", Path: n.Path, Message: n.Message}
+		if n.Expand {
+			d.remedy = "To write the values into the output, secrets too, add --expand"
+		} else if n.Code == handover.Unanchored {
+			d.remedy = "Start " + job.Client + " in that folder."
+		}
+		a.note(d)
+	}
+	a.result(struct {
+		Client string `json:"client"`
+		Text   string `json:"text"`
+	}{job.Client, document}, func() { a.write(document) })
+	return err
+}

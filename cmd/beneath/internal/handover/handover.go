@@ -1,0 +1,92 @@
+// Package handover writes the allowed MCP servers in another agent's own format.
+//
+// Invariant: the client runs what was approved. A value that the client would read
+// otherwise than beneath does is escaped, or else its server is left out.
+package handover
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/mcpconfig"
+)
+
+// A format writes servers for one client.
+type format struct {
+	entry    func(*server) (table, error)
+	document func(servers table) (string, error)
+}
+
+var formats = map[string]format{
+	"claude":   {claudeEntry, mcpServersDocument},
+	"codex":    {codexEntry, codexDocument},
+	"gemini":   {geminiEntry, mcpServersDocument},
+	"opencode": {openCodeEntry, openCodeDocument},
+}
+
+// Clients returns the names that [Write] takes.
+func Clients() []string { return slices.Sorted(maps.Keys(formats)) }
+
+// A Note says where the client's server will differ from the definition.
+type Note struct {
+	Code    Code
+	Path    string // the file that defines the server
+	Message string
+	Expand  bool // expanding the references would mend it
+}
+
+// A Code is the stable kind of a [Note].
+type Code string
+
+// The codes.
+const (
+	LeftOut    Code = "unsupported"
+	IgnoredKey Code = "ignored-key"
+	Unanchored Code = "unanchored"
+)
+
+// errReference marks a ${VAR} for which the client has no equivalent.
+var errReference = errors.New("has a ${VAR} that the client cannot expand")
+
+// A Job is what to write.
+type Job struct {
+	Client  string // one of [Clients]
+	Config  *mcpconfig.Config
+	Servers []mcpconfig.Server // from the Config's Allowed, or its Expand
+
+	// Expanded says which. Otherwise a ${VAR} is left for the client, so that no secret is written.
+	Expanded bool
+}
+
+// Write returns the servers as the text of a settings file.
+func Write(job Job) (document string, notes []Note, err error) {
+	f, entries := formats[job.Client], table{}
+	for _, allowed := range job.Servers {
+		note := func(code Code, cause error, format string, args ...any) {
+			notes = append(notes, Note{code, allowed.Path, text.Clip(allowed.Name) + text.Sprintf(format, args...), errors.Is(cause, errReference)})
+		}
+		var entry table
+		s, err := job.prepare(allowed)
+		if err == nil {
+			entry, err = f.entry(s)
+		}
+		if err != nil {
+			note(LeftOut, err, " is left out for %s: %v", job.Client, err)
+			continue
+		}
+		entries[s.Name] = entry
+		if keys := s.ignored(); len(keys) > 0 {
+			note(IgnoredKey, nil, " goes without what %s would ignore or read otherwise: %s", job.Client, strings.Join(keys, ", "))
+		}
+		if s.Transport == mcpjson.Stdio && s.Cwd != "" && entry["cwd"] == nil {
+			note(Unanchored, nil, " will run wherever %s is started, which has no setting for that, and not in %s. "+
+				"The command does not depend on it, but %s", job.Client, s.Cwd, s.adrift())
+		}
+	}
+	document, err = f.document(entries)
+	return document, notes, err
+}
