@@ -10,7 +10,7 @@ FUZZTIME ?= 30s
 RACES ?= 100
 PYTHONS ?= python3
 MUTATE ?= ./internal/gate ./internal/gate/internal/files ./internal/alias
-MUTATE_TESTS ?= $(MUTATE) ./skills ./cmd/beneath/internal/audit ./cmd/beneath/internal/cli
+MUTATE_TESTS ?= $(MUTATE) ./mcpconfig ./skills ./cmd/beneath/internal/audit ./cmd/beneath/internal/cli
 
 .PHONY: build test test-gvisor test-kernel soak lint demo fuzz mutate bench apidiff dist escape-table
 
