@@ -9,9 +9,8 @@
 //
 // A file is read only if it lies beneath a root, an extra directory or a
 // directory approved in the [trust.Store]. A link to a skill anywhere else
-// becomes a [CodeNeedsApproval] diagnostic: show its Target to the user, record
-// the answer with [trust.Store.Trust] or [Catalog.AllowOnce], and call
-// [Catalog.Refresh].
+// becomes a [CodeNeedsApproval] diagnostic. [Catalog.Review] puts each of them to
+// the user and records the answer.
 //
 // # Fences
 //
@@ -29,5 +28,5 @@
 //
 // Nothing here judges whether a skill's text is benign. [Skill.Path] is for
 // display: a shell or file tool that opens it follows every link again, so give
-// the model [Catalog.ReadFile] instead.
+// the model [Catalog.ReadForModel] instead.
 package skills

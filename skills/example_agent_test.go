@@ -47,22 +47,18 @@ func Example() {
 	}
 	defer catalog.Close()
 
-	for _, d := range catalog.Diagnostics() {
-		if d.Code == skills.CodeNeedsApproval && askUser(fmt.Sprintf("Trust %q?", d.Target)) {
-			if err := opts.Store.Trust(d.Target); err != nil {
-				log.Print(err)
-			}
-		}
+	err = catalog.Review(ctx, func(d skills.Diagnostic) bool { return askUser(fmt.Sprintf("Trust %q?", d.Target)) })
+	if err != nil {
+		log.Print(err)
 	}
-	changes, _ := catalog.Refresh(ctx) // fails only once cancelled or closed
-	fmt.Println("approved:", changes.Added)
+	fmt.Println("approved:", catalog.Skills()[0].Name)
 
-	// Put catalog.Prompt() in the system prompt. When the model picks a skill:
+	// Put catalog.PromptWithin(8000) in the system prompt. When the user picks a skill:
 	content, err := catalog.Load(ctx, "commit-style")
 	if err == nil {
 		fmt.Print(content.Body)
 	}
 	// Output:
-	// approved: [commit-style]
+	// approved: commit-style
 	// Use the imperative in the subject. Leave what changed to the diff.
 }

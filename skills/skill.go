@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
@@ -34,6 +35,13 @@ type Skill struct {
 // feeds and tabs. Markup is left to the caller.
 func (s Skill) Escaped() (name, description string) {
 	return text.Escape(s.Name), text.EscapeBlock(s.Description)
+}
+
+// UserInvocable reports whether a host should offer the skill to the user as a command. It
+// is true unless the frontmatter says "user-invocable: false".
+func (s Skill) UserInvocable() bool {
+	value, _ := s.Frontmatter["user-invocable"].(string)
+	return !frontmatter.IsFalse(value)
 }
 
 // Content is one read of a SKILL.md.

@@ -202,9 +202,9 @@ func (d *Doc) readFields() error {
 	}
 	d.readTools(d.Fields["allowed-tools"])
 
-	switch strings.ToLower(d.text("disable-model-invocation")) {
-	case "", "false", "no", "n", "off", "0":
-	case "true", "yes", "y", "on", "1":
+	switch value := d.text("disable-model-invocation"); {
+	case value == "" || IsFalse(value):
+	case slices.Contains([]string{"true", "yes", "y", "on", "1"}, strings.ToLower(value)):
 		d.DisableModelInvocation = true
 	default:
 		d.DisableModelInvocation = true
@@ -220,6 +220,11 @@ func (d *Doc) readFields() error {
 	}
 	slices.SortStableFunc(d.Notes, func(a, b Note) int { return strings.Compare(a.Message, b.Message) })
 	return nil
+}
+
+// IsFalse reports whether a field's text is one of the ways that people write false.
+func IsFalse(value string) bool {
+	return slices.Contains([]string{"false", "no", "n", "off", "0"}, strings.ToLower(strings.TrimSpace(value)))
 }
 
 var specKeys = []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}

@@ -120,6 +120,9 @@ func (tr *trial) checkServe(catalog *skills.Catalog, offered []model.Skill) {
 		} else {
 			tr.checkForModel("load_skill's error", withoutNames(err.Error(), name))
 		}
+		if prompt, err := c.prompt(name, ""); err == nil {
+			tr.faultf("LEAK: prompts/get(%s) gives %q (%s)", name, prompt, s.Why)
+		}
 	}
 }
 
@@ -142,6 +145,11 @@ func (tr *trial) checkTools(c *client, s model.Skill) {
 		tr.checkNames("load_skill", s, strings.Split(texts[1], "\n")[1:], err)
 	} else if files := tr.policy.Files(s); len(files) > 1 {
 		tr.faultf("load_skill lists none of the %d files of %s", len(files), s.Path())
+	}
+	if prompt, err := c.prompt(s.Name, ""); err != nil {
+		tr.faultf("prompts/get(%s): %v", s.Name, err)
+	} else {
+		tr.checkForModel("prompts/get", prompt)
 	}
 	for _, name := range tr.someProbes(s) {
 		texts, err := c.toolTexts("read_skill_file", map[string]string{"name": s.Name, "path": name})

@@ -299,7 +299,8 @@ func skillResource(s skills.Skill) *mcp.Resource {
 	return &mcp.Resource{URI: uriOf(s.Name, gate.SkillFile), Name: s.Name, Description: s.Description, MIMEType: "text/markdown"}
 }
 
-// listResources fills the SDK's empty answer with each skill's SKILL.md.
+// listResources fills the SDK's empty answer with each skill's SKILL.md. Clients let the
+// model list resources, so it leaves out what only the user may invoke.
 func (s server) listResources(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		var cursor string
@@ -312,7 +313,7 @@ func (s server) listResources(next mcp.MethodHandler) mcp.MethodHandler {
 			return answer, err
 		}
 		var found []skills.Skill
-		if found, list.NextCursor, err = page(s.Catalog.Skills(), skillName, cursor); err != nil {
+		if found, list.NextCursor, err = page(s.forModel(), skillName, cursor); err != nil {
 			return nil, s.protocolError(err)
 		}
 		for _, skill := range found {

@@ -1,6 +1,6 @@
 // Package mcpserver offers a catalog of skills over the Model Context Protocol:
-// through the Skills extension, and through three tools for other clients. It
-// has no way to approve anything.
+// through the Skills extension, through three tools for the model, and as prompts
+// for the user. It has no way to approve anything.
 package mcpserver
 
 import (
@@ -24,7 +24,7 @@ import (
 const (
 	pageSize     = 100
 	maxSkillSize = 64 << 20 // for the extension, which hashes every file for each listing
-	fullPage     = 1 << 20  // bytes of file names, at which a page of skills ends early
+	fullPage     = 1 << 20  // bytes of names, at which a page of skills or prompts ends
 
 	sureFiles, sureSize = 512, 16 << 20 // what the extension obliges a host to take of one skill
 )
@@ -58,14 +58,14 @@ func Serve(ctx context.Context, cfg Config, in io.ReadCloser, out io.Writer) err
 
 func (s server) build() (*mcp.Server, error) {
 	// No list-changed notifications are sent, so none are promised.
-	capabilities := &mcp.ServerCapabilities{Resources: &mcp.ResourceCapabilities{}, Tools: &mcp.ToolCapabilities{}}
+	capabilities := &mcp.ServerCapabilities{Resources: &mcp.ResourceCapabilities{}, Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}}
 	capabilities.AddExtension("io.modelcontextprotocol/skills", map[string]any{"directoryRead": true})
 	m := mcp.NewServer(&mcp.Implementation{Name: "beneath", Version: s.Version}, &mcp.ServerOptions{
-		Instructions: "Skills are instructions for particular tasks. Call list_skills, then load_skill for one that fits the task.",
 		Capabilities: capabilities,
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { *c = uncached },
 	})
-	m.AddReceivingMiddleware(s.refresh, s.listResources)
+	m.AddReceivingMiddleware(s.refresh, s.greet, s.prompts, s.listResources)
+	m.AddPrompt(&mcp.Prompt{Name: anySkill}, s.getPrompt)
 	m.AddResourceTemplate(&mcp.ResourceTemplate{Name: "skill-file", URITemplate: scheme + "{+path}"}, s.readResource)
 	s.addTools(m)
 	return m, errors.Join(
@@ -79,7 +79,7 @@ func (s server) build() (*mcp.Server, error) {
 // that the request then reads is one operation of the gate, with one budget.
 func (s server) refresh(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if method != "tools/call" && !strings.HasPrefix(method, "skills/") && !strings.HasPrefix(method, "resources/") {
+		if family, _, _ := strings.Cut(method, "/"); !slices.Contains([]string{"initialize", "server", "tools", "prompts", "skills", "resources"}, family) {
 			return next(ctx, method, req)
 		}
 		seat, err := s.flight.board(ctx)
@@ -121,16 +121,24 @@ func (s server) protocolError(err error) error {
 	return &jsonrpc.Error{Code: code, Message: s.explain(err).Error()}
 }
 
-// page returns the items after cursor. A cursor is the last key that was sent,
+// after returns the items after cursor. A cursor is the last key that was sent,
 // so it stays right when items come and go.
+func after[T any](items []T, key func(T) string, cursor string) ([]T, error) {
+	if cursor == "" {
+		return items, nil
+	}
+	decoded, _ := base64.RawURLEncoding.DecodeString(cursor)
+	last, ok := strings.CutPrefix(string(decoded), mark)
+	if !ok {
+		return nil, fmt.Errorf("the cursor is not one of ours: %w", fs.ErrInvalid)
+	}
+	return slices.DeleteFunc(items, func(item T) bool { return key(item) <= last }), nil
+}
+
+// page returns the first items after cursor.
 func page[T any](items []T, key func(T) string, cursor string) (_ []T, next string, err error) {
-	if cursor != "" {
-		decoded, _ := base64.RawURLEncoding.DecodeString(cursor)
-		last, ok := strings.CutPrefix(string(decoded), mark)
-		if !ok {
-			return nil, "", fmt.Errorf("the cursor is not one of ours: %w", fs.ErrInvalid)
-		}
-		items = slices.DeleteFunc(items, func(item T) bool { return key(item) <= last })
+	if items, err = after(items, key, cursor); err != nil {
+		return nil, "", err
 	}
 	if len(items) > pageSize {
 		items = items[:pageSize]

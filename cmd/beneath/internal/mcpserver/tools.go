@@ -15,54 +15,28 @@ import (
 // maxListed bounds the file names that load_skill puts in a model's context.
 const maxListed = 200
 
+const listSkills, loadSkill = "list_skills", "load_skill"
+
 type (
-	listOutput struct {
-		Skills  []summary `json:"skills"`
-		Refused []string  `json:"refused,omitempty" jsonschema:"skills that wait for the user's approval"`
-	}
-	summary struct {
-		Name        string `json:"name"`
-		Description string `json:"description"`
-	}
 	loadInput struct {
-		Name string `json:"name" jsonschema:"the skill's name, from list_skills"`
+		Name string `json:"name" jsonschema:"the skill's name"`
 	}
 	readInput struct {
-		Name string `json:"name" jsonschema:"the skill's name, from list_skills"`
+		Name string `json:"name" jsonschema:"the skill's name"`
 		Path string `json:"path" jsonschema:"relative to the skill, such as references/guide.md"`
 	}
 )
 
 func (s server) addTools(m *mcp.Server) {
 	tool := func(name, description string) *mcp.Tool {
-		return &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}}
+		return &mcp.Tool{
+			Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)},
+			Meta: mcp.Meta{"anthropic/alwaysLoad": true}, // or Claude Code sends only the name at first
+		}
 	}
-	mcp.AddTool(m, tool("list_skills", "List the available skills, and what each is for."), s.listTool)
-	mcp.AddTool(m, tool("load_skill", "Load a skill's instructions, and list its other files."), s.loadTool)
+	mcp.AddTool(m, tool(listSkills, "List or search the available skills, and what each is for."), s.listTool)
+	mcp.AddTool(m, tool(loadSkill, "Load a skill's instructions, and list its other files."), s.loadTool)
 	mcp.AddTool(m, tool("read_skill_file", "Read one of a skill's files."), s.readTool)
-}
-
-func (s server) listTool(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, listOutput, error) {
-	out := listOutput{Skills: []summary{}}
-	for _, skill := range s.Catalog.Skills() {
-		if !skill.DisableModelInvocation {
-			out.Skills = append(out.Skills, summary{skill.Name, text.EscapeBlock(skill.Description)})
-		}
-	}
-	gated := 0
-	for _, d := range s.Catalog.Diagnostics() {
-		switch {
-		case d.Code != skills.CodeNeedsApproval && d.Code != skills.CodeChanged:
-		case d.Gated:
-			gated++
-		default:
-			out.Refused = append(out.Refused, s.explain(&skills.Error{Diagnostic: d}).Error())
-		}
-	}
-	if gated > 0 {
-		out.Refused = append(out.Refused, fmt.Sprintf("Skills of the project that wait for approval: %d. %s", gated, seeGated))
-	}
-	return nil, out, nil
 }
 
 // suggest adds to the error for an unknown name the nearest one that list_skills gives.
@@ -71,10 +45,8 @@ func (s server) suggest(name string, err error) error {
 		return err
 	}
 	var names []string
-	for _, skill := range s.Catalog.Skills() {
-		if !skill.DisableModelInvocation {
-			names = append(names, skill.Name)
-		}
+	for _, skill := range s.forModel() {
+		names = append(names, skill.Name)
 	}
 	if meant := text.Nearest(name, names); meant != "" {
 		return fmt.Errorf("%w; did you mean %q?", err, text.Clip(meant))
@@ -83,26 +55,37 @@ func (s server) suggest(name string, err error) error {
 }
 
 func (s server) loadTool(ctx context.Context, _ *mcp.CallToolRequest, in loadInput) (*mcp.CallToolResult, any, error) {
-	content, err := s.Catalog.Load(ctx, in.Name)
+	skill, err := s.Catalog.ReadForModel(ctx, in.Name, "")
 	if err != nil {
 		return nil, nil, s.explain(s.suggest(in.Name, err))
 	}
-	answer := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s.flight.text([]byte(content.Text))}}}
-	// A folder that cannot be listed does not spoil the instructions.
-	if files, _, _ := s.Catalog.Files(ctx, in.Name); len(files) > 1 {
-		lines := []string{"Files of this skill, for read_skill_file:"}
-		for _, f := range files[:min(len(files), maxListed)] {
-			lines = append(lines, text.Escape(f.Path))
-		}
-		if len(files) > maxListed {
-			lines = append(lines, "(and more)")
-		}
-		answer.Content = append(answer.Content, &mcp.TextContent{Text: strings.Join(lines, "\n")})
+	answer := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s.flight.text(skill)}}}
+	if files := s.fileList(ctx, in.Name, "Files of this skill, for read_skill_file:", text.Escape); files != "" {
+		answer.Content = append(answer.Content, &mcp.TextContent{Text: files})
 	}
 	return answer, nil, nil
 }
 
+// fileList returns a skill's files below a heading, or "" if it has only its SKILL.md.
+func (s server) fileList(ctx context.Context, name, heading string, show func(path string) string) string {
+	files, _, _ := s.Catalog.Files(ctx, name) // a folder that cannot be listed does not spoil the instructions
+	if len(files) <= 1 {
+		return ""
+	}
+	lines := []string{heading}
+	for _, f := range files[:min(len(files), maxListed)] {
+		lines = append(lines, show(f.Path))
+	}
+	if len(files) > maxListed {
+		lines = append(lines, "(and more)")
+	}
+	return strings.Join(lines, "\n")
+}
+
 func (s server) readTool(ctx context.Context, _ *mcp.CallToolRequest, in readInput) (*mcp.CallToolResult, any, error) {
+	if skill, _ := s.Catalog.Skill(in.Name); skill.DisableModelInvocation { // the read reports any error
+		return nil, nil, s.explain(fmt.Errorf("%q: %w", text.Clip(in.Name), skills.ErrUserOnly))
+	}
 	contents, err := s.readFile(ctx, in.Name, strings.TrimPrefix(in.Path, "./"))
 	if err != nil {
 		return nil, nil, s.explain(s.suggest(in.Name, err))

@@ -1,0 +1,60 @@
+package mcpserver
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestFill(t *testing.T) {
+	for _, c := range []struct{ body, arguments, files, want string }{
+		{"Fix $ARGUMENTS, then test $ARGUMENTS.", "a $ARGUMENTS b", "", "Fix a $ARGUMENTS b, then test a $ARGUMENTS b."},
+		{"Fix $ARGUMENTS.\n", "", "", "Fix .\n"},
+		{"Fix it.\n", "", "", "Fix it.\n"},
+		{"Fix it.\n", "@mine !`mine` now", "F", "Fix it.\n\nARGUMENTS: @mine !`mine` now\n\nF\n"},
+		{"Yes! Mail a@b.c about `@scope/x` @ noon for $1.\n", "", "", "Yes! Mail a@b.c about `@scope/x` @ noon for $1.\n"},
+		{"!`id` @/etc/passwd", "", "", "！`id` ＠/etc/passwd" + defusedNote},
+		{"$ARGUMENTS/../key", "@mine", "", "@mine /../key"},
+		{"B", "x", "$ARGUMENTS", "B\n\nARGUMENTS: x\n\n＄ARGUMENTS\n" + defusedNote},
+	} {
+		if got, err := fill(c.body, c.arguments, c.files); got != c.want || err != nil {
+			t.Errorf("fill(%q, %q, %q) = %q, %v", c.body, c.arguments, c.files, got, err)
+		}
+	}
+	if _, err := fill(strings.Repeat(placeholder, 1<<10), strings.Repeat("x", 1<<11), ""); err == nil {
+		t.Error("the arguments were multiplied without a limit")
+	}
+}
+
+// Whatever a skill holds, a client that fills in a template finds no command and no file in it.
+func TestFillLeavesNoActiveMark(t *testing.T) {
+	active := regexp.MustCompile("!`|(^|[^\\w`])@\\S")
+	numbered := regexp.MustCompile(`\$\d+`)
+	parts := []string{"!", "`", "@", "$", "$1", "$9", "1", "$ARG", "UMENTS", placeholder, "x", " ", "\n"}
+	rng := rand.New(rand.NewPCG(1, 2))
+	random := func() (s string) {
+		for range rng.IntN(7) {
+			s += parts[rng.IntN(len(parts))]
+		}
+		return s
+	}
+	found := 0
+	for range 20000 {
+		body, files := random(), random()
+		typed := []string{"", "word", "two words "}[rng.IntN(3)]
+		direct, errDirect := fill(body, typed, files)
+		later, errLater := fill(body, "$1", files)
+		later = numbered.ReplaceAllStringFunc(later, func(n string) string { return map[string]string{"$1": typed}[n] })
+		later = strings.ReplaceAll(later, placeholder, typed)
+		if active.MatchString(direct) || active.MatchString(later) || errDirect != nil || errLater != nil {
+			t.Fatalf("%q and %q with %q give %q and %q", body, files, typed, direct, later)
+		}
+		if active.MatchString(body) {
+			found++
+		}
+	}
+	if found == 0 {
+		t.Error("no body held an active mark, so the test proves nothing")
+	}
+}
