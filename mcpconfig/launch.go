@@ -67,7 +67,7 @@ func (s Server) launch() (Launch, error) {
 		l.URL, l.Headers, l.OAuth = d.URL, d.Headers, d.OAuth
 		return l, nil
 	}
-	d, err := d.Anchored(mcpjson.Place{Project: s.Project, OwnFile: s.Path})
+	d, err := d.Anchored(mcpjson.Place{Project: s.Project, UserFile: s.Path})
 	l.Command, l.Args, l.Env, l.Dir = d.Command, d.Args, d.Env, d.Cwd
 	return l, err
 }

@@ -28,15 +28,15 @@ var relativeArg = regexp.MustCompile(`^(--?[\w-]+=)?(\.\.?([/\\].*)?|[\w.][\w./\
 
 // A Place is where a server was defined.
 type Place struct {
-	Project string // the top, for a project's server
-	OwnFile string // or else the user's file
+	Project  string // the top, for a project's server
+	UserFile string // or else the user's file
 }
 
 // Anchored returns a stdio server with its Cwd, and a relative Command, made absolute. Both then
 // mean what they would to a host that was started in the project's top, or beside the user's file.
 // Only a server of the user's that names no Cwd is left without one.
 func (d Definition) Anchored(at Place) (Definition, error) {
-	base := cmp.Or(at.Project, filepath.Dir(at.OwnFile))
+	base := cmp.Or(at.Project, filepath.Dir(at.UserFile))
 	switch {
 	case !filepath.IsAbs(base):
 		return d, errors.New("it does not say where it was defined")

@@ -47,7 +47,7 @@ func (job Job) prepare(allowed mcpconfig.Server) (*server, error) {
 			return nil, err
 		}
 	}
-	s.Definition, err = d.Anchored(mcpjson.Place{Project: allowed.Project, OwnFile: allowed.Path})
+	s.Definition, err = d.Anchored(mcpjson.Place{Project: allowed.Project, UserFile: allowed.Path})
 	return s, err
 }
 
