@@ -50,18 +50,22 @@ func failure(root *gate.Root, r canon.Route, shown, name string, err error) erro
 	return &Error{d}
 }
 
-// storeNote explains a trust store that cannot be read.
-func storeNote(path string, approved *gate.Approvals) Diagnostic {
-	d := diagnostic(CodeStore, path, "", "%v; no directory is approved, and pins are not in force", statefile.Cause(path, approved.Err))
-	if approved.HasPins() {
-		d.Message += ", apart from those that were read before or can still be seen in it"
+// storeNotes explains each trust store that cannot be read.
+func (p *plan) storeNotes(approved *gate.Approvals) (notes []Diagnostic) {
+	if approved.Err != nil {
+		path := p.Store.Path()
+		d := diagnostic(CodeStore, path, "", "%v; no directory is approved, and pins are not in force", statefile.Cause(path, approved.Err))
+		if approved.HasPins() {
+			d.Message += ", apart from those that were read before or can still be seen in it"
+		}
+		notes = append(notes, d)
 	}
-	return d
-}
-
-// formerStoreNote explains that the default profile's store cannot be read.
-func formerStoreNote(path string, err error) Diagnostic {
-	return diagnostic(CodeStore, path, "", "%v; of its pins, only those that were read before or can still be seen in it are in force", statefile.Cause(path, err))
+	if approved.FormerErr != nil {
+		path := p.Store.Former().Path()
+		notes = append(notes, diagnostic(CodeStore, path, "",
+			"%v; of its pins, only those that were read before or can still be seen in it are in force", statefile.Cause(path, approved.FormerErr)))
+	}
+	return notes
 }
 
 // staleNotes reports the approvals that the links have replaced. Looking only

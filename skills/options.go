@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gate"
@@ -48,6 +49,8 @@ type Source struct {
 
 	typed      bool // it is from Options.Root
 	unsearched bool // it only counts for where links may lead
+	ownDepth   bool // the host has set Depth
+	habits     *habits
 }
 
 // Limits bounds the work that untrusted files can cause. A zero field means
@@ -85,9 +88,12 @@ type Options struct {
 	FSOptions []securefs.Option
 
 	// From DefaultOptions.
-	notes     []Diagnostic // on the configuration
-	project   string
-	userRoots []string
+	notes       []Diagnostic // on the configuration
+	clientNotes []Diagnostic // on the clients' settings, and on roots that were passed over
+	clients     []clients.Client
+	project     string
+	dir         string // the canonical working directory
+	userRoots   []string
 }
 
 // Root returns the Source for a directory that the user named, as --root does.
@@ -108,6 +114,11 @@ type Host struct {
 	Agent   string   // names ~/.deepagents/<agent>/skills; default "agent"
 	Builtin fs.FS    // skills that the host ships
 	Plugins []Source // plugin roots, each with its Namespace and Fence
+
+	// Clients replaces the default roots with those that these agents search, and adds their
+	// installed plugins. The names are deepagents, claude, codex, gemini, opencode, cursor and
+	// vscode, or all.
+	Clients []string
 
 	Home          string                      // default: the user's home directory
 	ManagedConfig string                      // default: the platform's managed_config.toml
@@ -132,6 +143,12 @@ func DefaultOptions(dir string, host Host) (Options, error) {
 		return Options{}, err
 	}
 	opts := Options{Home: layers.Home, project: project}
+	if opts.clients, err = chooseClients(host.Clients); err != nil {
+		return Options{}, err
+	}
+	if opts.dir, err = canon.Resolve(cmp.Or(dir, ".")); err != nil {
+		return Options{}, err
+	}
 	if opts.Store, err = trust.NewStore(trust.Options{Home: layers.Home, Profile: string(layers.Profile)}); err != nil {
 		return Options{}, err
 	}
@@ -144,14 +161,20 @@ func DefaultOptions(dir string, host Host) (Options, error) {
 		plugin.Scope = ScopePlugin
 		opts.Sources = append(opts.Sources, plugin)
 	}
-	bases := map[clients.Base]string{clients.OwnHome: string(layers.Profile), clients.UserHome: layers.Home, clients.Project: project}
-	for _, root := range clients.Deepagents.Roots {
-		dir := filepath.Join(bases[root.In], filepath.FromSlash(strings.Replace(root.Dir, clients.Agent, agent, 1)))
-		if root.In != clients.Project {
-			opts.Sources, opts.userRoots = append(opts.Sources, Source{Dir: dir, Scope: ScopeUser}), append(opts.userRoots, dir)
-		} else if project != "" {
-			opts.Sources = append(opts.Sources, Source{Dir: dir, Scope: ScopeProject, Fence: project})
+	l, chosen := layout{Options: &opts, layers: layers, agent: agent}, opts.clients
+	if len(chosen) == 0 {
+		chosen = []clients.Client{clients.Deepagents}
+	}
+	roots, err := l.arrange(chosen)
+	if err != nil {
+		return Options{}, err
+	}
+	if len(opts.clients) == 0 {
+		opts.clientNotes = l.passedOver()
+		for i := range roots {
+			roots[i].habits = nil // so that each equals the Source that a host would write
 		}
 	}
+	opts.Sources = append(opts.Sources, roots...)
 	return opts, nil
 }

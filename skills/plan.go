@@ -60,9 +60,26 @@ func newPlan(o Options) (*plan, error) {
 	return p, nil
 }
 
+// notesOnClients returns the notes on the clients that bear on the roots that are in use.
+func (p *plan) notesOnClients() (notes []Diagnostic) {
+	searches := func(dir string) bool {
+		return slices.ContainsFunc(p.Sources, func(s Source) bool { return s.Dir == dir })
+	}
+	if !slices.ContainsFunc(p.userRoots, searches) && len(p.clients) == 0 {
+		return nil // the host has replaced the default roots
+	}
+	for _, d := range p.clientNotes {
+		if d.Code != CodePassedOver || !searches(d.Path) {
+			d.Gated = p.GateProject && canon.Within(p.project, d.Path)
+			notes = append(notes, d)
+		}
+	}
+	return notes
+}
+
 // normalize fills in the defaults of s, and returns it in the gate's terms.
 func (s *Source) normalize(limits budget.Limits) (src gate.Source, err error) {
-	s.Depth = cmp.Or(s.Depth, limits.Depth)
+	s.ownDepth, s.Depth = s.Depth != 0, cmp.Or(s.Depth, limits.Depth)
 	switch {
 	case s.Depth < 0:
 		return src, errors.New("its depth is negative")

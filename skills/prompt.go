@@ -25,7 +25,7 @@ func (c *Catalog) Prompt() string {
 	}
 	b.WriteString(blockStart)
 	for _, r := range c.snapshot().records {
-		if doc := r.Head.Doc; !doc.DisableModelInvocation {
+		if doc := r.Head.Doc; !r.userOnly() {
 			b.WriteString("  <skill>\n")
 			element("name", text.Escape(r.name))
 			element("description", text.EscapeBlock(doc.Description))
@@ -81,7 +81,7 @@ func (c *Catalog) PromptWithin(limit int) string {
 
 // inTurns returns the skills that a model may invoke: each root's first, then each root's second.
 func inTurns(records []record) []record {
-	records = slices.DeleteFunc(slices.Clone(records), func(r record) bool { return r.Head.DisableModelInvocation })
+	records = slices.DeleteFunc(slices.Clone(records), record.userOnly)
 	taken, turn := map[*Source]int{}, make(map[string]int, len(records))
 	for _, r := range records {
 		taken[r.src]++

@@ -23,7 +23,7 @@ type record struct {
 func newRecord(src *Source, s *gate.Skill) record {
 	entry, _ := s.Shown()
 	name := s.Head.Name
-	if name == "" {
+	if name == "" || src.habits.byFolder() {
 		name = text.DropHidden(filepath.Base(entry))
 	}
 	return record{Skill: s, src: src, name: src.qualify(entry, name)}
@@ -33,6 +33,9 @@ func newRecord(src *Source, s *gate.Skill) record {
 func (s *Source) qualify(folder, name string) string {
 	if s.Namespace == "" {
 		return name
+	}
+	if s.habits != nil { // as the clients spell it
+		return s.Namespace + ":" + name
 	}
 	parts := []string{s.Namespace}
 	if between, _ := canon.Rel(s.Dir, filepath.Dir(folder)); cmp.Or(between, ".") != "." {
@@ -46,12 +49,17 @@ func (r record) path() string {
 	return file
 }
 
+// userOnly reports whether the skill's author, or the user, keeps it from the model.
+func (r record) userOnly() bool {
+	return r.Head.DisableModelInvocation || r.src.habits.userOnly(r.name, r.File.Real)
+}
+
 func (r record) skill() Skill {
 	doc := r.Head.Doc
 	return Skill{
 		Name: r.name, Description: doc.Description, Path: r.path(), Scope: r.src.Scope,
 		License: doc.License, Compatibility: doc.Compatibility, Metadata: doc.Metadata,
-		AllowedTools: doc.AllowedTools, DisableModelInvocation: doc.DisableModelInvocation, Frontmatter: doc.Fields,
+		AllowedTools: doc.AllowedTools, DisableModelInvocation: r.userOnly(), Frontmatter: doc.Fields,
 	}
 }
 

@@ -105,9 +105,10 @@ const (
 
 // Codes for the user's own state.
 const (
-	CodeConfig        Code = "config"         // an extra directory or its source is unusable
+	CodeConfig        Code = "config"         // an extra directory, a plugin or a file of settings is unusable
 	CodeStore         Code = "trust-store"    // unreadable, so nothing is approved and pins may be lost
 	CodeStaleApproval Code = "stale-approval" // the approved Path now passes through a link
+	CodePassedOver    Code = "passed-over"    // Path is searched only for one of Host.Clients
 )
 
 // ErrNotFound reports a name that is not in the catalog. It matches

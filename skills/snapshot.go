@@ -34,12 +34,7 @@ func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snap
 	}
 	defer op.End()
 	s := &snapshot{heads: op.Resume(last.heads), approvals: gate.ReadApprovals(p.Store, once, last.approvals), notes: slices.Clone(p.notes)}
-	if s.approvals.Err != nil {
-		s.notes = append(s.notes, storeNote(p.Store.Path(), s.approvals))
-	}
-	if err := s.approvals.FormerErr; err != nil {
-		s.notes = append(s.notes, formerStoreNote(p.Store.Former().Path(), err))
-	}
+	s.notes = append(s.notes, p.storeNotes(s.approvals)...)
 	choices := p.choices
 	choices.Approvals = s.approvals
 	roots, ignored := op.Roots(choices)
@@ -52,7 +47,7 @@ func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snap
 		if src.unsearched {
 			continue
 		}
-		result, err := scan.Search(op, root, scan.Options{Depth: src.Depth, Nested: src.Nested, FindStrays: !src.Nested})
+		result, err := scan.Search(op, root, src.searchOptions(p.Limits.Depth))
 		if err != nil {
 			return nil, err
 		}
@@ -85,6 +80,9 @@ func (s *snapshot) take(src *Source, result scan.Result) {
 			s.records[at].aliases = append(s.records[at].aliases, f.Entry.Found)
 		} else if f.Head != nil {
 			r := newRecord(src, &f.Skill)
+			if src.habits.off(r.name, f.File.Real) {
+				continue
+			}
 			r.aliases = aliasesOf(f.Entry.Real, result.Aliases)
 			taken[f.File.Real], s.records = len(s.records), append(s.records, r)
 		}
@@ -133,7 +131,7 @@ func (p *plan) newSnapshot(ctx context.Context, once []string, last *snapshot) (
 	for _, r := range s.records {
 		s.notes = append(s.notes, r.check(frontmatter.Lenient)...)
 	}
-	s.notes = tidy(s.notes)
+	s.notes = tidy(append(s.notes, p.notesOnClients()...))
 	return s, nil
 }
 

@@ -16,12 +16,59 @@ type Client struct {
 	// that value joined with HomeBelowVar.
 	Home, HomeVar, HomeBelowVar string
 
-	Roots []Root // of skills, lowest precedence first
-	Walks bool   // it searches each folder from the working directory up to the project's top
+	Roots  []Root // of skills, lowest precedence first
+	Walk   Walk
+	Search Search
 
-	Instructions []string // the files that it reads unasked, in a project
-	Files        []File   // all else that it takes from a project
-	SkillKeys    []string // the frontmatter that it documents beyond the specification
+	// Instructions are the files that it reads unasked, in a project. It reads the last few, its
+	// Fallbacks, only if it finds none of the others: on the whole way, or in the same folder.
+	Instructions       []string
+	Fallbacks          int
+	FallsBackPerFolder bool
+
+	Files     []File   // all else that it takes from a project
+	SkillKeys []string // the frontmatter that it documents beyond the specification
+}
+
+// Every is the name that stands for all clients.
+const Every = "all"
+
+// Names returns the name of each client.
+func Names() (names []string) {
+	for _, c := range All {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// A Walk says in which folders a client looks for its project roots.
+type Walk int
+
+// The walks.
+const (
+	TopFolder     Walk = iota // the project's top
+	WorkingFolder             // the working directory
+	EachFolder                // both, and each one between
+)
+
+// Searches reports whether the client looks in the folder at level, of so many from the
+// project's top down to the working directory.
+func (c Client) Searches(level, folders int) bool {
+	return c.Walk == EachFolder || c.Walk == TopFolder && level == 0 || c.Walk == WorkingFolder && level == folders-1
+}
+
+// A Search is how a client finds the skills in a root. The zero value is beneath's own way.
+type Search struct {
+	Depth     int  // of a skill's folder below the root
+	Nested    bool // it looks inside skills too
+	SkipsDots bool // it passes over folders whose names start with a dot
+	ByFolder  bool // it names a skill after its folder, whatever the frontmatter says
+}
+
+// InstructionTiers returns the instruction files that the client prefers, and its fallbacks.
+func (c Client) InstructionTiers() (preferred, fallback []string) {
+	split := len(c.Instructions) - c.Fallbacks
+	return c.Instructions[:split], c.Instructions[split:]
 }
 
 // A Root is a folder of skills.

@@ -3,7 +3,7 @@ package clients
 import "slices"
 
 // All lists the clients.
-var All = []Client{Deepagents, claude, codex, gemini, OpenCode, cursor, vscode}
+var All = []Client{Deepagents, Claude, Codex, Gemini, OpenCode, cursor, vscode}
 
 // Deepagents is deepagents-code, whose layout is beneath's default.
 var Deepagents = Client{
@@ -24,10 +24,11 @@ var Deepagents = Client{
 	),
 }
 
-var claude = Client{
-	Name: "claude", Home: ".claude", HomeVar: "CLAUDE_CONFIG_DIR", Walks: true,
-	Roots:        []Root{{OwnHome, "skills"}, {Project, ".claude/skills"}},
-	Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md"},
+// Claude is Claude Code. A skill of the user's beats the project's.
+var Claude = Client{
+	Name: "claude", Home: ".claude", HomeVar: "CLAUDE_CONFIG_DIR", Walk: EachFolder, Search: Search{Depth: 1, ByFolder: true},
+	Roots:        []Root{{Project, ".claude/skills"}, {OwnHome, "skills"}},
+	Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md"}, Fallbacks: 2,
 	Files: slices.Concat(
 		in(".", Servers, ".mcp.json"),
 		in(".claude", ClaudeSettings, "settings.json", "settings.local.json"),
@@ -43,10 +44,13 @@ var claude = Client{
 	},
 }
 
-var codex = Client{
-	Name: "codex", Home: ".codex", HomeVar: "CODEX_HOME", Walks: true,
-	Roots:        slices.Concat(roots(UserHome, ".agents/skills"), roots(OwnHome, "skills"), roots(Project, ".agents/skills", ".codex/skills")),
-	Instructions: []string{"AGENTS.override.md", "AGENTS.md"},
+// Codex keeps its built-in skills in skills/.system.
+var Codex = Client{
+	Name: "codex", Home: ".codex", HomeVar: "CODEX_HOME", Walk: EachFolder, Search: Search{Depth: 6, Nested: true, SkipsDots: true},
+	Roots: slices.Concat(
+		roots(OwnHome, "skills/.system"), roots(UserHome, ".agents/skills"), roots(OwnHome, "skills"), roots(Project, ".agents/skills", ".codex/skills"),
+	),
+	Instructions: []string{"AGENTS.override.md", "AGENTS.md"}, Fallbacks: 1, FallsBackPerFolder: true,
 	Files: slices.Concat(
 		in(".codex", CodexConfig, "config.toml", "environments/*.toml"),
 		in(".codex", Hooks, "hooks.json"),
@@ -56,9 +60,10 @@ var codex = Client{
 	),
 }
 
-var gemini = Client{
-	Name: "gemini", Home: ".gemini", HomeVar: "GEMINI_CLI_HOME", HomeBelowVar: ".gemini",
-	Roots:        slices.Concat(roots(OwnHome, "skills"), roots(UserHome, ".agents/skills"), roots(Project, ".gemini/skills", ".agents/skills")),
+// Gemini is Gemini CLI. Its variable replaces home, and so moves ~/.agents too.
+var Gemini = Client{
+	Name: "gemini", Home: ".gemini", HomeVar: "GEMINI_CLI_HOME", HomeBelowVar: ".gemini", Walk: WorkingFolder, Search: Search{Depth: 1, SkipsDots: true},
+	Roots:        slices.Concat(roots(OwnHome, "skills", "../.agents/skills"), roots(Project, ".gemini/skills", ".agents/skills")),
 	Instructions: []string{"GEMINI.md"},
 	Files: slices.Concat(
 		in(".", Dotenv, ".env"),
@@ -73,12 +78,13 @@ var gemini = Client{
 
 // OpenCode runs a skill's body as an [EagerCommand].
 var OpenCode = Client{
-	Name: "opencode", Home: ".config/opencode", HomeVar: "XDG_CONFIG_HOME", HomeBelowVar: "opencode", Walks: true,
+	Name: "opencode", Home: ".config/opencode", HomeVar: "XDG_CONFIG_HOME", HomeBelowVar: "opencode", Walk: EachFolder,
+	Search: Search{Depth: 64, Nested: true},
 	Roots: slices.Concat(
 		roots(UserHome, ".claude/skills", ".agents/skills"), roots(Project, ".claude/skills", ".agents/skills"),
 		roots(OwnHome, "skill", "skills"), roots(UserHome, ".opencode/skill", ".opencode/skills"), roots(Project, ".opencode/skill", ".opencode/skills"),
 	),
-	Instructions: []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"},
+	Instructions: []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}, Fallbacks: 2,
 	Files: slices.Concat(
 		in(".", OpenCodeConfig, "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"),
 		in(".opencode", OpenCodeConfig, "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"),

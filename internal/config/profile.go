@@ -53,3 +53,19 @@ func sameDir(a, b string) bool {
 	realB, errB := canon.Resolve(b)
 	return a == b || errA == nil && errB == nil && realA == realB
 }
+
+// ClientHome returns a client's own folder, and whether its variable has moved that.
+func (l Layers) ClientHome(c clients.Client) (dir string, moved bool, err error) {
+	usual, value := filepath.Join(l.Home, filepath.FromSlash(c.Home)), ""
+	if c.HomeVar != "" {
+		value, _ = l.LookupEnv(c.HomeVar)
+	}
+	if value == "" {
+		return usual, false, nil
+	}
+	if dir = canon.ExpandHome(value, l.Home); !filepath.IsAbs(dir) {
+		return "", false, fmt.Errorf(`%s is %q; it must be an absolute path, or start with "~/"`, c.HomeVar, value)
+	}
+	dir = filepath.Join(dir, c.HomeBelowVar)
+	return dir, dir != usual, nil
+}

@@ -30,11 +30,11 @@ var layers = [][]string{
 	{"trust", "internal/gitid", "mcpconfig/internal/tomledit"},
 	{"internal/gate/internal/files"},
 	{"internal/gate"},
-	{"internal/scan"},
+	{"internal/scan", "internal/installed"},
 	{"skills", "mcpconfig", "cmd/beneath/internal/audit/internal/dialect"},
 	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/unpack", "cmd/beneath/internal/probe", "cmd/beneath/internal/handover", "adapters/adk", "adapters/eino"},
 	{"cmd/beneath/internal/cli"},
-	{"cmd/beneath"},
+	{"cmd/beneath", "example/agent"},
 }
 
 // forTests matches what only tests and tools are built from.
@@ -55,12 +55,13 @@ var (
 // wider holds the gate's entry points that give more than a skill's rules would,
 // or that make a policy, and the only files that may use each.
 var wider = map[string][]string{
-	"Inspect":      {"cmd/beneath/internal/audit/*", "internal/scan/pin.go"},
-	"Instruction":  {"cmd/beneath/internal/audit/files.go"},
-	"OwnFile":      {"cmd/beneath/internal/audit/skills.go"},
-	"gate.Folder":  {"skills/pin.go"},
-	"gate.Project": {"cmd/beneath/internal/audit/audit.go"},
-	"gate.Choices": {"skills/plan.go", "cmd/beneath/internal/audit/skills.go"},
+	"Inspect":         {"cmd/beneath/internal/audit/*", "internal/scan/pin.go"},
+	"Instruction":     {"cmd/beneath/internal/audit/files.go", "skills/instructions.go"},
+	"OwnFile":         {"cmd/beneath/internal/audit/skills.go"},
+	"gate.Folder":     {"skills/pin.go"},
+	"gate.Project":    {"cmd/beneath/internal/audit/audit.go", "internal/installed/installed.go"},
+	"InstructionRoot": {"skills/instructions.go"},
+	"gate.Choices":    {"skills/plan.go", "cmd/beneath/internal/audit/skills.go"},
 }
 
 func matchesAny(patterns []string, name string) bool {

@@ -37,7 +37,12 @@ type Choices struct {
 // Roots resolves the choices. It returns a Root for each source, and why each
 // extra directory that grants nothing does not.
 func (o *Op) Roots(c Choices) (roots []*Root, ignored []*refusal.Error) {
-	p := &policy{Approvals: cmp.Or(c.Approvals, new(Approvals)), anchors: map[string]string{}, named: map[string]bool{}, noLinks: o.files.NoLinks}
+	_, roots, ignored = o.resolve(c)
+	return roots, ignored
+}
+
+func (o *Op) resolve(c Choices) (p *policy, roots []*Root, ignored []*refusal.Error) {
+	p = &policy{Approvals: cmp.Or(c.Approvals, new(Approvals)), anchors: map[string]string{}, named: map[string]bool{}, noLinks: o.files.NoLinks}
 	if c.Home != "" {
 		resolved, _ := o.files.Disk.Resolve(c.Home)
 		p.homes.Add(c.Home)
@@ -79,7 +84,7 @@ func (o *Op) Roots(c Choices) (roots []*Root, ignored []*refusal.Error) {
 			root.Err = refused // or it would be offered as a skill, with the whole project in it
 		}
 	}
-	return roots, slices.DeleteFunc(ignored, func(r *refusal.Error) bool { return r == nil || p.allowed(r.Target) != "" })
+	return p, roots, slices.DeleteFunc(ignored, func(r *refusal.Error) bool { return r == nil || p.allowed(r.Target) != "" })
 }
 
 // gates fails closed: only a scope that is known not to be the project's passes.

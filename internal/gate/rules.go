@@ -126,3 +126,28 @@ func (g gatedRule) place(p *policy, r request) (string, *refusal.Error) {
 	}
 	return "", refusal.OutsideAt(r.Route)
 }
+
+// instructionRule is for a project's instruction files. They may lie in the project or
+// the allowlist. No other folder is offered, or a link could ask for the user's notes.
+type instructionRule struct {
+	project string
+	gated   bool
+}
+
+func (i instructionRule) place(p *policy, r request) (string, *refusal.Error) {
+	anchor := i.project
+	if !canon.Within(i.project, r.dir()) {
+		anchor = p.allowed(r.dir())
+	}
+	if anchor == "" {
+		return "", refusal.OutsideAt(r.Route)
+	}
+	// To make an approved text the project's instructions is the project's word too, so
+	// each of its links must be approved as well.
+	for _, stop := range stops(r.Route) {
+		if dir := canon.Parent(stop); i.gated && canon.Within(i.project, dir) && p.allowed(dir) == "" {
+			return "", p.offer(r, dir)
+		}
+	}
+	return anchor, nil
+}

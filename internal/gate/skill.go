@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/canon"
@@ -87,21 +86,6 @@ func (o *Op) Load(root *Root, entry canon.Route, fileName string) (Skill, Conten
 		return nil
 	})
 	return s, content, err
-}
-
-// IsMarkdown reports whether path has an ending that clients give to Markdown.
-func IsMarkdown(path string) bool {
-	return slices.Contains([]string{".md", ".mdc", ".markdown"}, strings.ToLower(filepath.Ext(path)))
-}
-
-// Instruction returns leave to read a file that a client takes by its name, in a [Project].
-// A link lets the repository choose the file, so it must then be Markdown, which is no place
-// for keys.
-func (o *Op) Instruction(root *Root, route canon.Route) (Item, error) {
-	if len(route.Links) > 0 && !IsMarkdown(route.Real) {
-		return Item{Route: route}, refusal.OutsideAt(route)
-	}
-	return o.grant(root, request{Route: route, purpose: readFile})
 }
 
 // OwnFile returns the SKILL.md of s, to be hashed. s must be valid.

@@ -38,6 +38,8 @@ type Result struct {
 // Options says how far to search.
 type Options struct {
 	Depth      int
+	EndsThere  bool // Depth is a client's rule and no limit, so deeper folders are not reported
+	SkipDots   bool
 	Nested     bool // also inside skills
 	FindStrays bool // also for files that were meant as skills
 }
@@ -275,11 +277,11 @@ func (s *search) children(dir canon.Route, entries []fs.DirEntry, depth int, nex
 	next = slices.Grow(next, len(entries))
 	for _, e := range entries {
 		link := canon.MaybeLink(e.Type()) && !s.root.IsHost()
-		if !link && !e.IsDir() || e.Name() == "node_modules" || gate.IsSkillFile(e.Name()) {
+		if !link && !e.IsDir() || e.Name() == "node_modules" || gate.IsSkillFile(e.Name()) || s.SkipDots && e.Name()[0] == '.' {
 			continue
 		}
 		if depth >= s.Depth {
-			if !s.tooDeep {
+			if !s.tooDeep && !s.EndsThere {
 				s.cutShort(dir, budget.Exceeded("the tree", s.Depth, "levels"), "deeper folders were not searched")
 			}
 			s.tooDeep = true

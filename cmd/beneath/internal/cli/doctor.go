@@ -23,11 +23,13 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.leaf(&cobra.Command{
+	cmd := a.leaf(&cobra.Command{
 		Use: "doctor", Short: "Show the back end and the paths in use, and check their health",
 		Long:    "Show the back end and the paths in use, and check their health.\nExits with 1 if the trust store, a policy file or a lock file cannot be used.",
-		Example: "  beneath doctor",
+		Example: "  beneath doctor\n  beneath doctor --client codex",
 	}, a.doctor)
+	a.clientFlag(cmd, searchAsClient)
+	return cmd
 }
 
 type doctorJSON struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
 )
@@ -65,16 +66,25 @@ func (a *app) catalogFlags(cmd *cobra.Command) {
 	cmd.PersistentFlags().StringArrayVar(&a.roots, "root", nil, "search `DIR` instead of the default roots (repeatable; later ones win)")
 	cmd.PersistentFlags().BoolVar(&a.gate, "gate-project", false, "keep the project's own skills out until they are approved")
 	must(cmd.MarkPersistentFlagDirname("root"))
+	a.clientFlag(cmd, searchAsClient)
+}
+
+const searchAsClient = "search the roots and plugins of the agent `NAME` instead of the default roots"
+
+func (a *app) clientFlag(cmd *cobra.Command, usage string) {
+	names := append(clients.Names(), clients.Every)
+	cmd.PersistentFlags().StringArrayVar(&a.clients, "client", nil, usage+" (repeatable): "+strings.Join(names, ", "))
+	must(cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // skillOptions returns the default options as the flags change them.
 func (a *app) skillOptions() (skills.Options, error) {
-	opts, err := skills.DefaultOptions(".", skills.Host{Agent: a.agent, ManagedConfig: a.ManagedConfig})
+	opts, err := skills.DefaultOptions(".", skills.Host{Agent: a.agent, Clients: a.clients, ManagedConfig: a.ManagedConfig})
 	if err != nil {
 		return opts, usageIfInvalid(err)
 	}
 	opts.GateProject = a.gate
-	if len(a.roots) > 0 {
+	if len(a.roots) > 0 && len(a.clients) == 0 {
 		opts.Sources = nil
 	}
 	for _, root := range a.roots {

@@ -1,0 +1,144 @@
+package installed
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/gate"
+)
+
+type (
+	claudeSettings struct {
+		EnabledPlugins map[string]json.RawMessage // true, false, or a list of versions
+		SkillOverrides map[string]string
+	}
+	claudeRecord struct{ InstallPath, ProjectPath string }
+	// claudeRecords was a single record in the file's first version.
+	claudeRecords []claudeRecord
+
+	claudeKnown struct {
+		Source          struct{ Source string }
+		InstallLocation string
+	}
+	claudeMarketplace struct {
+		Metadata struct{ PluginRoot string }
+		Plugins  []claudeEntry
+	}
+	claudeEntry struct {
+		Name   string
+		Source json.RawMessage // a path in the marketplace, or an object that names a repository
+		Skills paths
+	}
+)
+
+func (rs *claudeRecords) UnmarshalJSON(raw []byte) error {
+	if bytes.HasPrefix(raw, []byte("{")) {
+		raw = slices.Concat([]byte("["), raw, []byte("]"))
+	}
+	return json.Unmarshal(raw, (*[]claudeRecord)(rs))
+}
+
+func (r *reader) claude() {
+	enabled := r.claudeEnabled()
+	dir := filepath.Join(r.Own, "plugins")
+	installed, _ := ownJSON[struct{ Plugins map[string]claudeRecords }](r, filepath.Join(dir, "installed_plugins.json"))
+	known, _ := ownJSON[map[string]claudeKnown](r, filepath.Join(dir, "known_marketplaces.json"))
+	marketplaces := map[string]claudeMarketplace{}
+	for _, id := range sortedKeys(installed.Plugins) {
+		at := slices.IndexFunc(installed.Plugins[id], r.applies)
+		if on := enabled[id]; at < 0 || string(on) != "true" && !bytes.HasPrefix(on, []byte("[")) {
+			continue
+		}
+		name, from := splitID(id)
+		if _, read := marketplaces[from]; !read {
+			marketplaces[from] = r.claudeMarketplace(known[from].InstallLocation)
+		}
+		r.claudePlugin(name, installed.Plugins[id][at], known[from], marketplaces[from])
+	}
+}
+
+// claudeEnabled reads the settings, lowest precedence first. A project may switch a plugin that
+// the user has installed, but cannot switch on a skill that the user has switched off.
+func (r *reader) claudeEnabled() map[string]json.RawMessage {
+	own, _ := ownJSON[claudeSettings](r, filepath.Join(r.Own, "settings.json"))
+	layers := []claudeSettings{own}
+	if r.Project != "" {
+		for _, path := range slices.Compact([]string{
+			filepath.Join(r.Dir, ".claude", "settings.json"), filepath.Join(r.Dir, ".claude", "settings.local.json"),
+			filepath.Join(r.Project, ".claude", "settings.local.json"),
+		}) {
+			settings, _ := fencedJSON[claudeSettings](r, r.Project, path)
+			layers = append(layers, settings)
+		}
+	}
+	enabled := map[string]json.RawMessage{}
+	for _, settings := range layers {
+		maps.Copy(enabled, settings.EnabledPlugins)
+		for name, state := range settings.SkillOverrides {
+			switch state {
+			case "off":
+				r.off[strings.ToLower(name)] = true
+			case "user-invocable-only":
+				r.userOnly[strings.ToLower(name)] = true
+			}
+		}
+	}
+	return enabled
+}
+
+// applies reports whether a plugin was installed for every project, or for this one.
+func (r *reader) applies(record claudeRecord) bool {
+	if record.ProjectPath == "" {
+		return true
+	}
+	project, err := canon.Resolve(record.ProjectPath)
+	return err == nil && (project == r.Project || project == r.Dir)
+}
+
+func (r *reader) claudeMarketplace(location string) (m claudeMarketplace) {
+	const name = ".claude-plugin/marketplace.json"
+	if location == "" || !exists(filepath.Join(location, filepath.FromSlash(name))) {
+		return m
+	}
+	if p, ok := r.inPlace(location, "."); ok {
+		m, _ = fencedJSON[claudeMarketplace](r, p.fence, filepath.Join(p.resolved, filepath.FromSlash(name)))
+	}
+	return m
+}
+
+func (r *reader) claudePlugin(name string, record claudeRecord, from claudeKnown, marketplace claudeMarketplace) {
+	var entry claudeEntry
+	if i := slices.IndexFunc(marketplace.Plugins, func(e claudeEntry) bool { return e.Name == name }); i >= 0 {
+		entry = marketplace.Plugins[i]
+	}
+	var source string
+	if json.Unmarshal(entry.Source, &source) == nil && !strings.HasPrefix(source, ".") {
+		source = path.Join(marketplace.Metadata.PluginRoot, source)
+	}
+	var p plugin
+	var ok bool
+	if source != "" && from.Source.Source == "directory" { // Claude Code then passes over its own copy
+		p, ok = r.inPlace(from.InstallLocation, source)
+	} else {
+		p, ok = r.copied(record.InstallPath)
+	}
+	if !ok {
+		return
+	}
+	m, _ := r.manifest(p, ".claude-plugin/plugin.json")
+	folders := slices.Concat(m.Skills, entry.Skills)
+	switch {
+	case len(entry.Skills) > 0 && source != "" && path.Clean(source) == ".": // plugins that share one folder
+	case len(folders) == 0 && !exists(filepath.Join(p.resolved, "skills")) && exists(filepath.Join(p.resolved, gate.SkillFile)):
+		folders = []string{"."}
+	default:
+		folders = append(folders, "skills")
+	}
+	r.add(p, m.namespace(name), folders)
+}

@@ -1,0 +1,121 @@
+package installed
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/text"
+)
+
+func (r *reader) codex() {
+	file := filepath.Join(r.Own, "config.toml")
+	tables, err := config.ReadTOML(file)
+	r.check(file, err)
+	enabled := func(table map[string]any) bool {
+		on, isBool := cmp.Or(table["enabled"], any(true)).(bool)
+		if table == nil || !isBool {
+			return r.check(file, errors.New(`a plugin or skill is not a table, or its "enabled" is neither true nor false`))
+		}
+		return on
+	}
+
+	plugins, _ := tables["plugins"].(map[string]any)
+	for _, id := range sortedKeys(plugins) {
+		if table, _ := plugins[id].(map[string]any); !enabled(table) {
+			continue
+		}
+		if name, from := splitID(id); plainName.MatchString(name) && plainName.MatchString(from) && name != ".." && from != ".." {
+			r.codexPlugin(name, filepath.Join(r.Own, "plugins", "cache", from, name))
+		} else {
+			r.check(file, text.Errorf("the plugin %q is not named like plugin@marketplace", id))
+		}
+	}
+
+	skills, _ := tables["skills"].(map[string]any)
+	entries, _ := skills["config"].([]any)
+	for _, entry := range entries {
+		table, _ := entry.(map[string]any)
+		off := !enabled(table)
+		if name, ok := table["name"].(string); ok {
+			r.off[strings.ToLower(name)] = off
+		}
+		if path, ok := table["path"].(string); ok {
+			r.off[r.skillFile(path)] = off
+		}
+	}
+}
+
+// skillFile returns the real path of the SKILL.md that a setting names, or "".
+func (r *reader) skillFile(path string) string {
+	if path = canon.ExpandHome(path, r.Home); !filepath.IsAbs(path) {
+		path = filepath.Join(r.Own, path)
+	}
+	if !gate.IsSkillFile(path) {
+		path = filepath.Join(path, gate.SkillFile)
+	}
+	resolved, _ := canon.Resolve(path)
+	return resolved
+}
+
+// codexPlugin adds the version that Codex would pick of those in dir. It keeps no record of one.
+func (r *reader) codexPlugin(name, dir string) {
+	versions := r.subfolders(dir)
+	if len(versions) == 0 {
+		return
+	}
+	version := slices.MaxFunc(versions, compareVersions)
+	if slices.Contains(versions, "local") {
+		version = "local"
+	}
+	p, ok := r.copied(filepath.Join(dir, version))
+	if !ok {
+		return
+	}
+	m, found := r.manifest(p, ".codex-plugin/plugin.json", ".claude-plugin/plugin.json", ".cursor-plugin/plugin.json")
+	if len(m.Skills) == 0 {
+		m.Skills = paths{"skills"}
+	}
+	if found {
+		r.add(p, m.namespace(name), m.Skills)
+	}
+}
+
+// compareVersions orders semantic versions, and any other pair of names as text.
+func compareVersions(a, b string) int {
+	coreA, preA, okA := parseVersion(a)
+	coreB, preB, okB := parseVersion(b)
+	switch {
+	case !okA || !okB:
+		return strings.Compare(a, b)
+	case preA == "" || preB == "": // a release comes after its previews
+		return cmp.Or(slices.Compare(coreA, coreB), len(preB)-len(preA))
+	}
+	return cmp.Or(slices.Compare(coreA, coreB), slices.CompareFunc(strings.Split(preA, "."), strings.Split(preB, "."), func(x, y string) int {
+		numberX, errX := strconv.Atoi(x)
+		numberY, errY := strconv.Atoi(y)
+		if errX != nil || errY != nil {
+			return strings.Compare(x, y)
+		}
+		return cmp.Compare(numberX, numberY)
+	}))
+}
+
+func parseVersion(s string) (core []int, preview string, ok bool) {
+	s, _, _ = strings.Cut(s, "+")
+	s, preview, _ = strings.Cut(s, "-")
+	for part := range strings.SplitSeq(s, ".") {
+		n, err := strconv.Atoi(part)
+		if err != nil {
+			return nil, "", false
+		}
+		core = append(core, n)
+	}
+	return core, preview, len(core) == 3
+}

@@ -1,0 +1,56 @@
+package installed
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+func (r *reader) gemini() {
+	dir := filepath.Join(r.Own, "extensions")
+	rules, ok := ownJSON[map[string]struct{ Overrides []string }](r, filepath.Join(dir, "extension-enablement.json"))
+	for _, folder := range r.subfolders(dir) {
+		p, usable := r.geminiExtension(filepath.Join(dir, folder))
+		if !usable || !ok { // without the rules, any of them may be switched off
+			continue
+		}
+		if m, found := r.manifest(p, "gemini-extension.json"); found && enabledIn(r.Dir, rules[m.Name].Overrides) {
+			r.add(p, m.namespace(folder), []string{"skills"})
+		}
+	}
+	settings, _ := ownJSON[struct{ Skills struct{ Disabled paths } }](r, filepath.Join(r.Own, "settings.json"))
+	for _, name := range settings.Skills.Disabled {
+		r.off[strings.ToLower(name)] = true
+		for _, root := range r.Plugins { // Gemini CLI puts no namespace before their skills
+			r.off[strings.ToLower(root.Namespace+":"+name)] = true
+		}
+	}
+}
+
+// geminiExtension follows the record that "gemini extensions link" leaves. Gemini CLI writes
+// that file last, over any that an extension ships.
+func (r *reader) geminiExtension(dir string) (plugin, bool) {
+	p, ok := r.copied(dir)
+	if !ok || p.inPlace { // a working folder's record would be its author's
+		return p, ok
+	}
+	record, _ := fencedJSON[struct{ Type, Source string }](r, p.fence, filepath.Join(p.resolved, ".gemini-extension-install.json"))
+	if record.Type == "link" {
+		return r.inPlace(record.Source, ".")
+	}
+	return p, true
+}
+
+// enabledIn applies the last rule that covers dir. A rule is a folder, with "!" before it to
+// switch off and "*" after it to cover subfolders too.
+func enabledIn(dir string, rules []string) bool {
+	enabled := true
+	dir = "/" + strings.TrimPrefix(strings.TrimSuffix(filepath.ToSlash(dir), "/")+"/", "/")
+	for _, rule := range rules {
+		rule, off := strings.CutPrefix(rule, "!")
+		rule, below := strings.CutSuffix(rule, "*")
+		if dir == rule || below && strings.HasPrefix(dir, rule) {
+			enabled = !off
+		}
+	}
+	return enabled
+}

@@ -1,0 +1,160 @@
+package installed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/alias"
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/text"
+)
+
+// A Root is a folder of a plugin's skills.
+type Root struct {
+	Dir       string
+	Fence     string // canonical
+	Namespace string
+	InPlace   bool // its fence is that of a path that the user typed
+	InProject bool
+	Whole     bool // Dir is the plugin's own folder
+}
+
+// A plugin is a folder and its fence. The fence comes from the user's files alone.
+type plugin struct {
+	dir, resolved, fence string
+	inPlace, inProject   bool
+}
+
+// maxRoots is how many folders of skills one plugin may name.
+const maxRoots = 1000
+
+var (
+	errOutside = errors.New("lies outside the folder that was installed")
+	errTooWide = errors.New("is, or holds, more than a plugin: home, the project, or the whole of a folder that is loaded in place")
+)
+
+// copied returns a plugin that the client has copied to dir. That copy is its fence. A record
+// that leads out of the client's folder, as a developer's link does, names no copy.
+func (r *reader) copied(dir string) (plugin, bool) {
+	resolved, ok := r.folder(dir)
+	if own, _ := canon.Resolve(r.Own); ok && !canon.Within(own, resolved) {
+		return r.inPlace(dir, ".")
+	}
+	return plugin{dir: dir, resolved: resolved, fence: resolved}, ok
+}
+
+// inPlace returns the plugin at rel in a folder that the user named and that someone else may
+// keep changing, such as a clone of a marketplace. It is fenced as --root would be, or else by
+// that folder.
+func (r *reader) inPlace(named, rel string) (p plugin, ok bool) {
+	top, ok := r.folder(named)
+	if !ok {
+		return p, false
+	}
+	fence, inProject := gate.FenceOf(named, r.Project, r.Home)
+	p = plugin{fence: cmp.Or(fence, top), inPlace: true, inProject: inProject}
+	if p.dir, ok = r.below(named, rel); ok {
+		p.resolved, ok = r.folder(p.dir)
+	}
+	if ok && !canon.Within(p.fence, p.resolved) {
+		ok = r.check(p.dir, errOutside)
+	}
+	return p, ok
+}
+
+// folder resolves a path that is to be, or to lie in, a fence.
+func (r *reader) folder(dir string) (string, bool) {
+	if !filepath.IsAbs(dir) {
+		return "", r.check(r.Own, text.Errorf("names the plugin folder %q, which is not an absolute path", dir))
+	}
+	resolved, err := canon.Resolve(dir)
+	if err == nil && config.ExposesHome(resolved, r.Home) {
+		err = errTooWide
+	}
+	return resolved, r.check(dir, err)
+}
+
+// below joins a path from someone else's file, if it does not climb out of dir.
+func (r *reader) below(dir, rel string) (string, bool) {
+	if local := filepath.FromSlash(cmp.Or(rel, ".")); filepath.IsLocal(local) {
+		return filepath.Join(dir, local), true
+	}
+	return "", r.check(dir, text.Errorf("names %q, which is not a path within it", rel))
+}
+
+// A manifest is the part of a plugin's description that bears on skills.
+type manifest struct {
+	Name   string
+	Skills paths
+}
+
+// manifest reads the first of the named files that the plugin has.
+func (r *reader) manifest(p plugin, names ...string) (m manifest, found bool) {
+	for _, name := range names {
+		if path := filepath.Join(p.resolved, filepath.FromSlash(name)); exists(path) {
+			return fencedJSON[manifest](r, p.fence, path)
+		}
+	}
+	return m, false
+}
+
+// exists is a hint, which only chooses between names.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+var plainName = regexp.MustCompile(`^[\pL\pN_.-]{1,64}$`)
+
+// namespace returns the name that the plugin gives itself, or if that is unfit the one that
+// it was installed under.
+func (m manifest) namespace(installedAs string) string {
+	if plainName.MatchString(m.Name) {
+		return m.Name
+	}
+	return cmp.Or(text.DropHidden(installedAs), "plugin")
+}
+
+// add makes a root of each of the plugin's folders.
+//
+// A root that is a top opens that top, with all its private files. So a plugin may not name the
+// project or a parent of it, nor the whole of a fence that is someone's working folder. A link
+// to any of those opens nothing, as for every fenced root.
+func (r *reader) add(p plugin, namespace string, folders []string) {
+	if len(folders) > maxRoots {
+		r.check(p.dir, fmt.Errorf("names more than %d folders of skills", maxRoots))
+		return
+	}
+	first := len(r.Plugins)
+	for _, rel := range folders {
+		dir, ok := r.below(p.dir, rel)
+		if !ok {
+			continue
+		}
+		end, _ := canon.Resolve(dir)
+		if end != "" && (alias.Within(end, r.Project) || p.inPlace && alias.Within(end, p.fence)) {
+			r.check(dir, errTooWide)
+			continue
+		}
+		root := Root{dir, p.fence, namespace, p.inPlace, p.inProject, dir == filepath.Clean(p.dir)}
+		if !slices.Contains(r.Plugins[first:], root) {
+			r.Plugins = append(r.Plugins, root)
+		}
+	}
+}
+
+// splitID returns the two parts of "plugin@marketplace".
+func splitID(id string) (name, marketplace string) {
+	if i := strings.LastIndexByte(id, '@'); i >= 0 {
+		return id[:i], id[i+1:]
+	}
+	return id, ""
+}

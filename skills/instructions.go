@@ -1,0 +1,136 @@
+package skills
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/beneath/beneath/internal/budget"
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/clients"
+	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/securefs"
+)
+
+// An Instruction is a file that an agent reads unasked, such as AGENTS.md.
+type Instruction struct {
+	Path string // as found, links unresolved
+	Name string // the same from the project's top, with forward slashes
+	Text string // decoded, with Unix line endings
+}
+
+// String returns the text under a line that names the file, for a system prompt.
+func (i Instruction) String() string {
+	return "Instructions from " + text.Escape(i.Name) + ":\n\n" + strings.TrimRight(i.Text, "\n") + "\n"
+}
+
+// Instructions reads the instruction files from the project's top down to the working
+// directory. opts must come from [DefaultOptions]. The files are those of [Host].Clients, or
+// without that of every client. One that has several names is returned once.
+//
+// A link must end at a Markdown file in the project or in the allowlist. Any other is left
+// out with a diagnostic, and is never offered for approval. Pins and GateProject hold as for
+// skills. Together the files may be as large as one SKILL.md. Imports such as @path are not
+// followed.
+func Instructions(ctx context.Context, opts Options) (files []Instruction, notes []Diagnostic, err error) {
+	if opts.dir == "" {
+		return nil, nil, fmt.Errorf("the options are not from DefaultOptions, so they name no working directory: %w", fs.ErrInvalid)
+	}
+	p, err := newPlan(opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	op, err := gate.Begin(ctx, &p.settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer op.End()
+	choices := p.choices
+	choices.Approvals = gate.ReadApprovals(p.Store, nil, new(gate.Approvals))
+	r := &instructionReader{op: op, root: op.InstructionRoot(choices), room: op.SkillSize, tried: map[string]bool{}, taken: map[string]bool{}}
+	r.notes = slices.Concat(p.notes, p.storeNotes(choices.Approvals))
+
+	folders, chosen := opts.folders(), opts.clients
+	if len(chosen) == 0 {
+		chosen = clients.All
+	}
+	byLevel := make([][]Instruction, len(folders))
+	for _, c := range chosen {
+		preferred, fallback := c.InstructionTiers()
+		had := make([]bool, len(folders))
+		for level, folder := range folders {
+			had[level] = r.readAll(folder, preferred, &byLevel[level])
+		}
+		for level, folder := range folders {
+			if !had[level] && (c.FallsBackPerFolder || !slices.Contains(had, true)) {
+				r.readAll(folder, fallback, &byLevel[level])
+			}
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	return slices.Concat(byLevel...), tidy(r.notes), nil
+}
+
+type instructionReader struct {
+	op    *gate.Op
+	root  *gate.Root
+	room  int64
+	tried map[string]bool // by path as found: whether it gave a text
+	taken map[string]bool // by real path
+	notes []Diagnostic
+}
+
+// readAll appends the named files of a folder, and reports whether it has any that can be read.
+func (r *instructionReader) readAll(folder string, names []string, into *[]Instruction) (has bool) {
+	for _, name := range names {
+		path := filepath.Join(folder, filepath.FromSlash(name))
+		if _, again := r.tried[path]; !again {
+			r.tried[path] = r.read(path, into)
+		}
+		has = has || r.tried[path]
+	}
+	return has
+}
+
+func (r *instructionReader) read(path string, into *[]Instruction) bool {
+	rel, _ := canon.Rel(r.root.Real, path)
+	route, err := r.op.Follow(r.root, r.root.Route, rel)
+	var it gate.Item
+	if err == nil {
+		it, err = r.op.Instruction(r.root, route)
+	}
+	if err == nil && !r.taken[route.Real] {
+		var content string
+		if content, err = r.text(it); err == nil {
+			r.taken[route.Real] = true
+			*into = append(*into, Instruction{Path: path, Name: filepath.ToSlash(rel), Text: content})
+		}
+	}
+	if e := r.root.Explain(route, err); e != nil {
+		r.notes = append(r.notes, refused(e))
+	}
+	return err == nil
+}
+
+func (r *instructionReader) text(it gate.Item) (string, error) {
+	raw, _, err := r.op.ReadAll(it, max(r.room, 1))
+	if errors.Is(err, securefs.ErrTooLarge) {
+		err = budget.Exceeded("with those before it, the file", r.op.SkillSize, "bytes")
+	}
+	r.room -= int64(len(raw))
+	decoded, errDecode := text.Decode(raw)
+	if errDecode != nil || !utf8.Valid(decoded) || slices.Contains(decoded, 0) {
+		err = cmp.Or(err, refusal.Unparsed(errors.New("is not UTF-8 text, nor UTF-16 with a byte-order mark")))
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), err
+}
