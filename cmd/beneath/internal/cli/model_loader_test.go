@@ -21,7 +21,7 @@ import (
 func (tr *trial) checkCatalog(catalog *skills.Catalog) (offered []model.Skill) {
 	prompt := catalog.Prompt()
 	for _, got := range catalog.Skills() {
-		s, ok := tr.counterpart(got)
+		s, ok := tr.counterpart(catalog, got)
 		if !ok {
 			tr.faultf("LEAK: Skills has %s (%s, %s) at %s", got.Name, got.Description, got.Scope, got.Path)
 			continue
@@ -48,8 +48,10 @@ func (tr *trial) checkCatalog(catalog *skills.Catalog) (offered []model.Skill) {
 }
 
 // counterpart returns the model's skill for one of the product's. Several folders can
-// lead to one SKILL.md, so the one in which it is shown comes first.
-func (tr *trial) counterpart(got skills.Skill) (model.Skill, bool) {
+// lead to one SKILL.md, so the one in which it is shown comes first. Several roots can
+// hold that folder, and the docs leave open which of them stands for it. So it is the one
+// that explains the product's answers best, and all further checks hold the product to it.
+func (tr *trial) counterpart(catalog *skills.Catalog, got skills.Skill) (model.Skill, bool) {
 	alike := slices.DeleteFunc(slices.Clone(tr.found), func(s model.Skill) bool {
 		return !s.OK() || s.Name != got.Name || s.Description != got.Description || s.Root.Scope != string(got.Scope) || !tr.shownAs(s, got.Path)
 	})
@@ -57,8 +59,24 @@ func (tr *trial) counterpart(got skills.Skill) (model.Skill, bool) {
 		return model.Skill{}, false
 	}
 	shown := tr.inModel(got.Path)
-	i := slices.IndexFunc(alike, func(s model.Skill) bool { return concerns(shown, s) || path.Dir(shown) == s.Folder })
-	return alike[max(i, 0)], true
+	there := slices.DeleteFunc(slices.Clone(alike), func(s model.Skill) bool { return !concerns(shown, s) && path.Dir(shown) != s.Folder })
+	if len(there) < 2 {
+		return append(there, alike...)[0], true
+	}
+	return slices.MinFunc(there, func(a, b model.Skill) int { return tr.unexplained(catalog, a) - tr.unexplained(catalog, b) }), true
+}
+
+// unexplained counts the names for which the product and the model give s different answers.
+func (tr *trial) unexplained(catalog *skills.Catalog, s model.Skill) (count int) {
+	files, err := catalog.Resources(s.Name)
+	fstest.Must(tr.t, err)
+	for _, name := range tr.policy.Reachable(s) {
+		_, v := tr.policy.Read(s, name)
+		if _, err := fs.Stat(files, name); (err == nil) != (v.OK() || tr.policy.MayList(s, name)) {
+			count++
+		}
+	}
+	return count
 }
 
 func (tr *trial) sawIf(happened bool, kind model.Why) {

@@ -65,8 +65,10 @@ func (tr *trial) leewayOf(r race) leeway {
 		// Any skill may fail, so one that it shadows may come through.
 		policies = append(policies, after)
 		entries = slices.Concat(tr.found, policies[1].Search(), after.Search())
-	} else if got, err := tr.discover(tr.t.Context()).Skill(r.skill); err == nil {
-		if s, ok := tr.counterpart(got); ok {
+	} else {
+		catalog := tr.discover(tr.t.Context())
+		got, _ := catalog.Skill(r.skill) // without one there is no counterpart
+		if s, ok := tr.counterpart(catalog, got); ok {
 			entries = append(entries, s)
 		}
 	}
