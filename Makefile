@@ -12,7 +12,7 @@ PYTHONS ?= python3
 MUTATE ?= ./internal/gate ./internal/gate/internal/files ./internal/alias
 MUTATE_TESTS ?= $(MUTATE) ./mcpconfig ./skills ./cmd/beneath/internal/audit ./cmd/beneath/internal/cli
 
-.PHONY: build test test-gvisor test-kernel soak lint demo fuzz mutate bench apidiff dist escape-table
+.PHONY: build test test-gvisor test-kernel test-clients soak lint demo fuzz mutate bench apidiff dist escape-table
 
 build:
 	CGO_ENABLED=0 go build -o bin/beneath ./cmd/beneath
@@ -25,6 +25,10 @@ test-gvisor:
 
 test-kernel:
 	.ci/kernel
+
+# The recipes of docs/agents.md, in the four real agents. They must be on PATH.
+test-clients:
+	go test -tags clients -count 1 -timeout 60m ./cmd/beneath/internal/realclients
 
 # The same tests, with the long runs at full length. Then the races of securefs, which
 # print how many operations they made.

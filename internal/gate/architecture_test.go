@@ -32,13 +32,13 @@ var layers = [][]string{
 	{"internal/gate"},
 	{"internal/scan", "internal/installed"},
 	{"skills", "mcpconfig", "cmd/beneath/internal/audit/internal/dialect"},
-	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/unpack", "cmd/beneath/internal/probe", "cmd/beneath/internal/handover", "adapters/adk", "adapters/eino"},
+	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/unpack", "cmd/beneath/internal/probe", "cmd/beneath/internal/handover", "mcpconfig/mcpsdk", "adapters/adk", "adapters/eino"},
 	{"cmd/beneath/internal/cli"},
 	{"cmd/beneath", "example/agent"},
 }
 
 // forTests matches what only tests and tools are built from.
-var forTests = regexp.MustCompile(`_test\.go$|^(fuzz|bench|internal/fstest|cmd/beneath/internal/model|internal/mutate|\.ci)/|/testdata/`)
+var forTests = regexp.MustCompile(`_test\.go$|^(fuzz|bench|internal/fstest|cmd/beneath/internal/(model|realclients)|internal/mutate|\.ci)/|/testdata/`)
 
 // opens matches each way to get at a file's content or a folder's names.
 var opens = regexp.MustCompile(`^(os\.(Open\w*|Create\w*|Read(File|Dir)|WriteFile|DirFS|CopyFS|NewFile)|filepath\.(Walk\w*|Glob)|` +
