@@ -124,8 +124,8 @@ func (r *instructionReader) read(path string, into *[]Instruction) bool {
 
 func (r *instructionReader) text(it gate.Item) (string, error) {
 	raw, _, err := r.op.ReadAll(it, max(r.room, 1))
-	if errors.Is(err, securefs.ErrTooLarge) {
-		err = budget.Exceeded("with those before it, the file", r.op.SkillSize, "bytes")
+	if errors.Is(err, securefs.ErrTooLarge) || int64(len(raw)) > r.room {
+		return "", budget.Exceeded("with those before it, the file", r.op.SkillSize, "bytes")
 	}
 	r.room -= int64(len(raw))
 	decoded, errDecode := text.Decode(raw)

@@ -30,6 +30,7 @@ var skill = fstest.Skill
 type world struct {
 	*testing.T
 	dir     string
+	cwd     string
 	host    skills.Host
 	env     map[string]string
 	opts    skills.Options
@@ -38,7 +39,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, entries ...string) *world {
-	w := &world{T: t, env: map[string]string{}}
+	w := &world{T: t, cwd: "src/repo", env: map[string]string{}}
 	w.dir = fstest.Tree(t, "home/.ssh/id="+fstest.Secret, "src/repo/.git/config="+fstest.Secret, "src/repo/.env="+fstest.Secret)
 	fstest.Build(t, w.dir, entries...)
 	w.host = skills.Host{Home: w.path("home"), ManagedConfig: w.path("managed.toml"), LookupEnv: func(name string) (string, bool) {
@@ -57,7 +58,7 @@ func (w *world) rel(path string) string {
 func (w *world) discover(adjust ...func(*skills.Options)) *world {
 	w.Helper()
 	var err error
-	w.opts, err = skills.DefaultOptions(w.path("src/repo"), w.host)
+	w.opts, err = skills.DefaultOptions(w.path(w.cwd), w.host)
 	fstest.Must(w, err)
 	w.opts.FSOptions = w.backend
 	for _, f := range adjust {

@@ -48,7 +48,7 @@ func (r *reader) copied(dir string) (plugin, bool) {
 	if own, _ := canon.Resolve(r.Own); ok && !canon.Within(own, resolved) {
 		return r.inPlace(dir, ".")
 	}
-	return plugin{dir: dir, resolved: resolved, fence: resolved}, ok
+	return plugin{dir: filepath.Clean(dir), resolved: resolved, fence: resolved}, ok
 }
 
 // inPlace returns the plugin at rel in a folder that the user named and that someone else may
