@@ -76,6 +76,7 @@ bench:
 		bin/bench.test -test.run '^$$' -test.bench Extract -test.benchtime 4x >>bin/bench.txt; done; \
 	(ulimit -n 256; bin/bench.test -test.run '^$$' -test.bench Scale -test.benchtime 3x -test.count 6 >>bin/bench.txt); \
 	go test ./mcpconfig ./cmd/beneath/internal/audit -run '^$$' -bench . -benchtime 5x -count 6 >>bin/bench.txt
+	go test ./cmd/beneath/internal/mcpserver -run '^$$' -bench LoadSkill -count 6 >>bin/bench.txt
 	$(BENCHSTAT) bin/bench.txt
 
 # Fails if this checkout breaks programs written against REF, or REF's adapters.
