@@ -82,6 +82,7 @@ func (l *layout) addClient(c clients.Client) error {
 
 	for i, root := range c.Roots {
 		name := filepath.FromSlash(strings.Replace(root.Dir, clients.Agent, l.agent, 1))
+		by := reader{c.SearchOf(root), by.setup}
 		switch {
 		case root.In == clients.UserHome:
 			l.addUserRoot(filepath.Join(l.Home, name), by)
@@ -90,7 +91,7 @@ func (l *layout) addClient(c clients.Client) error {
 		case root.In == clients.OwnHome:
 			l.addUserRoot(filepath.Join(own, name), by)
 		case i == 0 || c.Roots[i-1].In != clients.Project:
-			l.addProjectRoots(c, c.Roots[i:], by)
+			l.addProjectRoots(c, c.Roots[i:], by.setup)
 		}
 	}
 	for _, dir := range by.setup.Named {
@@ -126,7 +127,7 @@ func (l *layout) addNamed(dir string, by reader) {
 }
 
 // addProjectRoots adds the first run of project roots, in each folder that the client searches.
-func (l *layout) addProjectRoots(c clients.Client, roots []clients.Root, by reader) {
+func (l *layout) addProjectRoots(c clients.Client, roots []clients.Root, setup *installed.Setup) {
 	folders := l.folders()
 	for level, folder := range folders {
 		if !c.Searches(level, len(folders)) {
@@ -136,7 +137,8 @@ func (l *layout) addProjectRoots(c clients.Client, roots []clients.Root, by read
 			if root.In != clients.Project {
 				break
 			}
-			l.add(Source{Dir: filepath.Join(folder, filepath.FromSlash(root.Dir)), Scope: ScopeProject, Fence: l.project}, by, level)
+			src := Source{Dir: filepath.Join(folder, filepath.FromSlash(root.Dir)), Scope: ScopeProject, Fence: l.project}
+			l.add(src, reader{c.SearchOf(root), setup}, level)
 		}
 	}
 }

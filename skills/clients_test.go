@@ -59,9 +59,10 @@ func TestClientsSearchTheirOwnWay(t *testing.T) {
 	w.as("codex", "src/repo", func(o *skills.Options) { o.Limits.Depth = 1 }).want("plain", "too-large "+project+"1")
 
 	w = newWorld(t, "src/repo/.claude/skills/folder/SKILL.md="+fstest.SkillText("written", "W."), skill(project+"1/2/3/4/5/6/deep"))
+	w.write(skill(project+".dot/seen"), skill("src/repo/.opencode/skills/.dot/unseen"))
 	const misnamed = "name src/repo/.claude/skills/folder/SKILL.md"
 	w.as("claude", "src/repo").want("folder", misnamed)
-	w.as("claude opencode", "src/repo").want("deep written", misnamed)
+	w.as("claude opencode", "src/repo").want("deep seen written", misnamed)
 }
 
 func TestClientPrecedence(t *testing.T) {

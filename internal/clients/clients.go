@@ -19,6 +19,7 @@ type Client struct {
 	Roots  []Root // of skills, lowest precedence first
 	Walk   Walk
 	Search Search
+	DotsIn []string // the roots in which it enters dot folders, though its Search skips them
 
 	// Instructions are the files that it reads unasked, in a project. It reads the last few, its
 	// Fallbacks, only if it finds none of the others: on the whole way, or in the same folder.
@@ -63,6 +64,13 @@ type Search struct {
 	Nested    bool // it looks inside skills too
 	SkipsDots bool // it passes over folders whose names start with a dot
 	ByFolder  bool // it names a skill after its folder, whatever the frontmatter says
+}
+
+// SearchOf returns how the client searches one of its roots.
+func (c Client) SearchOf(root Root) Search {
+	s := c.Search
+	s.SkipsDots = s.SkipsDots && !slices.Contains(c.DotsIn, root.Dir)
+	return s
 }
 
 // InstructionTiers returns the instruction files that the client prefers, and its fallbacks.

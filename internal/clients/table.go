@@ -79,7 +79,7 @@ var Gemini = Client{
 // OpenCode runs a skill's body as an [EagerCommand].
 var OpenCode = Client{
 	Name: "opencode", Home: ".config/opencode", HomeVar: "XDG_CONFIG_HOME", HomeBelowVar: "opencode", Walk: EachFolder,
-	Search: Search{Depth: 64, Nested: true},
+	Search: Search{Depth: 64, Nested: true, SkipsDots: true}, DotsIn: []string{".claude/skills", ".agents/skills"},
 	Roots: slices.Concat(
 		roots(UserHome, ".claude/skills", ".agents/skills"), roots(Project, ".claude/skills", ".agents/skills"),
 		roots(OwnHome, "skill", "skills"), roots(UserHome, ".opencode/skill", ".opencode/skills"), roots(Project, ".opencode/skill", ".opencode/skills"),

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +47,7 @@ func (a *app) instructions(ctx context.Context, _ []string) error {
 		data = append(data, fileJSON(f))
 	}
 	a.result(data, func() {
-		if len(files) == 0 {
+		if len(files) == 0 && isTerminal(os.Stdout) {
 			a.say("No instruction files found.")
 		}
 		for i, f := range files {

@@ -24,6 +24,9 @@ var (
 	// OpenCode passes "$1" for the arguments and fills that in later. Any other
 	// placeholder would then vanish, and join what stands on its two sides.
 	laterMark = regexp.MustCompile(`\$(\d|\w*$)`)
+
+	// onlyPunctuation matches a piece whose first word can add no name to a path, and no command.
+	onlyPunctuation = regexp.MustCompile(`^[)\]"'*]*[.,;:?]?[)\]"'*]*(\s|$)`)
 )
 
 // fill returns a skill's body with the user's arguments in it, and files after it. No mark that
@@ -76,7 +79,6 @@ func defuse(piece string, filledLater bool) string {
 
 // joins reports whether the skill's next piece would lengthen a mark at the end of the arguments.
 func joins(arguments, piece string) bool {
-	const space = " \t\n"
-	lastWord := arguments[strings.LastIndexAny(arguments, space)+1:]
-	return strings.ContainsAny(lastWord, "!@$") && piece != "" && !strings.ContainsAny(piece[:1], space)
+	lastWord := arguments[strings.LastIndexAny(arguments, " \t\n")+1:]
+	return strings.ContainsAny(lastWord, "!@$") && !onlyPunctuation.MatchString(piece)
 }

@@ -16,6 +16,7 @@ func TestFill(t *testing.T) {
 		{"Yes! Mail a@b.c about `@scope/x` @ noon for $1.\n", "", "", "Yes! Mail a@b.c about `@scope/x` @ noon for $1.\n"},
 		{"!`id` @/etc/passwd", "", "", "！`id` ＠/etc/passwd" + defusedNote},
 		{"$ARGUMENTS/../key", "@mine", "", "@mine /../key"},
+		{"Fix ($ARGUMENTS). Run `$ARGUMENTS`id`.", "$1", "", "Fix ($1). Run `$1 `id`."},
 		{"B", "x", "$ARGUMENTS", "B\n\nARGUMENTS: x\n\n＄ARGUMENTS\n" + defusedNote},
 	} {
 		if got, err := fill(c.body, c.arguments, c.files); got != c.want || err != nil {

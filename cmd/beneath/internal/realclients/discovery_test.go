@@ -18,10 +18,10 @@ import (
 
 // How clients list a skill in a request, which is JSON. Their built-in skills have no marker.
 var (
-	listItem = regexp.MustCompile(`\\n- ([\w:-]+): (` + anyDescription.String() + `)`)
+	listItem = regexp.MustCompile(`\\n- ([\w:-]+)(?: \(\w+\))?: (` + anyDescription.String() + `)`)
 	xmlItem  = regexp.MustCompile(`<name>([\w:-]+)</name>\\n *<description>(` + anyDescription.String() + `)`)
 
-	listedName = regexp.MustCompile(`\\n- ([\w:-]+): description\(`)
+	listedName = regexp.MustCompile(`\\n *- ([\w:-]+): description\(`)
 
 	anyDescription = regexp.MustCompile(`description\([\w.-]+\)`)
 )
@@ -72,11 +72,11 @@ func (w *world) ownCatalog() catalog {
 // listedCatalog returns what beneath finds for the client, without the client's built-in skills.
 func (w *world) listedCatalog() catalog {
 	var list struct {
-		Skills []struct{ Name, Description string }
+		Data []struct{ Name, Description string }
 	}
 	fstest.Must(w.t, json.Unmarshal(w.run(workDir, "beneath", "skills", "list", "--client", w.name, "--json"), &list))
 	found := catalog{}
-	for _, s := range list.Skills {
+	for _, s := range list.Data {
 		if anyDescription.MatchString(s.Description) {
 			found[s.Description] = s.Name
 		}
