@@ -23,7 +23,7 @@ type Launch struct {
 	Command string // an absolute path, or a bare name to look up in PATH
 	Args    []string
 	Env     map[string]string // on top of the host's own
-	Dir     string            // absolute; empty only for a server of the user's that names none
+	Dir     string            // absolute; empty only for a server of the user's that needs none
 
 	// For http and sse.
 	URL     string
@@ -39,8 +39,8 @@ type Launch struct {
 //
 // A project's server runs in the project's top, or in its "cwd" taken from there, wherever
 // the host was started. So "./tools/srv" is always the file that the approval meant. The
-// relative paths of a user's own server are taken from the folder of the user's file, and
-// never from a project.
+// relative command, "cwd" or script of a user's own server is taken from the folder of the
+// user's file. Any other server of the user's runs where the host does.
 func (s Server) Launch() (Launch, error) {
 	launch, err := s.launch()
 	if err != nil {

@@ -40,6 +40,8 @@ func TestLaunchAnchors(t *testing.T) {
 		{theirs, `{"command": "link/../srv"}`, "@/repo/link/../srv", "@/repo"},
 		{theirs, `{"command": "${UNSET:-./tools}/srv"}`, "@/repo/tools/srv", "@/repo"},
 		{"repo/.deepagents/.mcp.json=", `{"command": "./srv"}`, "@/repo/srv", "@/repo"},
+		{mine, `{"command": "sh", "args": ["./srv.sh"]}`, "sh", "@/home/.deepagents"},
+		{mine, `{"command": "serve-files", "args": ["."]}`, "serve-files", ""},
 		{mine, `{"command": "./srv"}`, "@/home/.deepagents/srv", ""},
 		{mine, `{"command": "node", "cwd": "work"}`, "node", "@/home/.deepagents/work"},
 	} {
@@ -48,6 +50,14 @@ func TestLaunchAnchors(t *testing.T) {
 		if got, err := w.launch(); err != nil || got.Command != path(c.command) || got.Dir != path(c.dir) {
 			t.Errorf("%s: got %+v, %v", c.definition, got, err)
 		}
+	}
+}
+
+func TestWorkingDirVariableIsTheTop(t *testing.T) {
+	w := newWorld(t, theirs+one(`{"command": "${PWD}/srv"}`))
+	w.env["PWD"] = filepath.Join(w.repo, "sub")
+	if got, err := w.launch(); err != nil || got.Command != w.repo+"/srv" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

@@ -179,7 +179,12 @@ func (c *Config) Expand() (servers []Server, notes []Diagnostic) {
 		d := s.definition()
 		err := d.Err
 		if err == nil {
-			s.Definition, err = d.Expand(c.policy.lookupEnv)
+			s.Definition, err = d.Expand(func(name string) (string, bool) {
+				if name == mcpjson.WorkingDirVar && s.Project != "" {
+					return s.Project, true
+				}
+				return c.policy.lookupEnv(name)
+			})
 		}
 		if err != nil {
 			notes = append(notes, Diagnostic{CodeExpand, SeverityError, s.Path, text.Sprintf("%s is left out: %v", s.Name, err), ""})

@@ -120,7 +120,9 @@ func (c *Catalog) Load(ctx context.Context, name string) (content Content, err e
 		if err != nil {
 			return failure(r.Root, s.File, r.path(), name, err)
 		}
-		content = Content{Skill: newRecord(r.src, &s).skill(), Raw: read.Raw, Text: read.Text, Body: read.Body}
+		now := newRecord(r.src, &s)
+		now.kept = r.kept
+		content = Content{Skill: now.skill(), Raw: read.Raw, Text: read.Text, Body: read.Body}
 		return nil
 	})
 	return content, err

@@ -102,7 +102,7 @@ func (l *layout) addClient(c clients.Client) error {
 
 func (l *layout) addPlugins(by reader) {
 	for _, p := range by.setup.Problems {
-		l.clientNotes = append(l.clientNotes, diagnostic(CodeConfig, p.Path, "", "%v; the plugins or settings that depend on it do not count", p.Err))
+		l.clientNotes = append(l.clientNotes, diagnostic(CodeConfig, p.Path, "", "%v; a plugin that depends on it is left out, and a skill that it would switch off is not", p.Err))
 	}
 	for _, root := range by.setup.Plugins {
 		src, by := Source{Dir: root.Dir, Fence: root.Fence, Namespace: root.Namespace, Scope: ScopePlugin, typed: root.InPlace}, by
@@ -180,7 +180,8 @@ func (l *layout) passedOver() (notes []Diagnostic) {
 			}
 		}
 	}
-	if value, _ := l.layers.LookupEnv(clients.Claude.HomeVar); value != "" {
+	if _, moved, err := l.layers.ClientHome(clients.Claude); moved || err != nil {
+		value, _ := l.layers.LookupEnv(clients.Claude.HomeVar)
 		notes = append(notes, diagnostic(CodePassedOver, value, "", remedy, "is the folder that "+clients.Claude.HomeVar+" names", clients.Claude.Name))
 	}
 	return notes

@@ -30,12 +30,29 @@ func (h *habits) all(has func(reader) bool) bool {
 
 func (h *habits) byFolder() bool { return h.all(func(r reader) bool { return r.ByFolder }) }
 
-func (h *habits) off(name, file string) bool {
-	return h.all(func(r reader) bool { return r.setup.Off(name, file) })
-}
+// ofPlugin reports whether s is a root of a plugin that a client has installed.
+func (s *Source) ofPlugin() bool { return s.habits != nil && s.Namespace != "" }
 
-func (h *habits) userOnly(name, file string) bool {
-	return h.all(func(r reader) bool { return r.setup.UserOnly(name) || r.setup.Off(name, file) })
+// obeySettings drops the skills that the user has switched off, and marks those that they keep
+// from the model. A link can give a skill another name, so one that leads out of its fence shares
+// the fate of the file that it leads to.
+func obeySettings(records []record) []record {
+	off := func(r record) bool {
+		return r.src.habits.all(func(by reader) bool { return by.setup.Off(r.name, r.File.Real) })
+	}
+	kept := func(r record) bool {
+		return r.src.habits.all(func(by reader) bool { return by.setup.UserOnly(r.name) || by.setup.Off(r.name, r.File.Real) })
+	}
+	offFiles, keptFiles := map[string]bool{}, map[string]bool{}
+	for _, r := range records {
+		if kept(r) {
+			keptFiles[r.File.Real], offFiles[r.File.Real] = true, offFiles[r.File.Real] || off(r)
+		}
+	}
+	for i, r := range records {
+		records[i].kept = kept(r) || keptFiles[r.File.Real] && r.leavesFence(r.File.Real)
+	}
+	return slices.DeleteFunc(records, func(r record) bool { return off(r) || offFiles[r.File.Real] && r.leavesFence(r.File.Real) })
 }
 
 // searchOptions says how to search s. limit is the host's own Limits.Depth, which binds every client.

@@ -38,8 +38,8 @@ func (i Instruction) String() string {
 //
 // A link must end at a Markdown file in the project or in the allowlist. Any other is left
 // out with a diagnostic, and is never offered for approval. Pins and GateProject hold as for
-// skills. Together the files may be as large as one SKILL.md. Imports such as @path are not
-// followed.
+// skills. Together the files may be as large as one SKILL.md. For a client that follows
+// an import such as @docs/style.md, so does this, if it names a Markdown file in the project.
 func Instructions(ctx context.Context, opts Options) (files []Instruction, notes []Diagnostic, err error) {
 	if opts.dir == "" {
 		return nil, nil, fmt.Errorf("the options are not from DefaultOptions, so they name no working directory: %w", fs.ErrInvalid)
@@ -55,7 +55,7 @@ func Instructions(ctx context.Context, opts Options) (files []Instruction, notes
 	defer op.End()
 	choices := p.choices
 	choices.Approvals = gate.ReadApprovals(p.Store, nil, new(gate.Approvals))
-	r := &instructionReader{op: op, root: op.InstructionRoot(choices), room: op.SkillSize, tried: map[string]bool{}, taken: map[string]bool{}}
+	r := &instructionReader{op: op, root: op.InstructionRoot(choices), room: op.SkillSize, texts: map[string]*string{}, followed: map[string]bool{}, taken: map[string]string{}}
 	r.notes = slices.Concat(p.notes, p.storeNotes(choices.Approvals))
 
 	folders, chosen := opts.folders(), opts.clients
@@ -64,14 +64,13 @@ func Instructions(ctx context.Context, opts Options) (files []Instruction, notes
 	}
 	byLevel := make([][]Instruction, len(folders))
 	for _, c := range chosen {
-		preferred, fallback := c.InstructionTiers()
 		had := make([]bool, len(folders))
-		for level, folder := range folders {
-			had[level] = r.readAll(folder, preferred, &byLevel[level])
-		}
-		for level, folder := range folders {
-			if !had[level] && (c.FallsBackPerFolder || !slices.Contains(had, true)) {
-				r.readAll(folder, fallback, &byLevel[level])
+		for _, tier := range c.InstructionTiers() {
+			if !c.FallsBackPerFolder && slices.Contains(had, true) {
+				break
+			}
+			for level, folder := range folders {
+				had[level] = had[level] || r.readAll(c, folder, tier, &byLevel[level])
 			}
 		}
 	}
@@ -82,44 +81,56 @@ func Instructions(ctx context.Context, opts Options) (files []Instruction, notes
 }
 
 type instructionReader struct {
-	op    *gate.Op
-	root  *gate.Root
-	room  int64
-	tried map[string]bool // by path as found: whether it gave a text
-	taken map[string]bool // by real path
-	notes []Diagnostic
+	op       *gate.Op
+	root     *gate.Root
+	room     int64
+	texts    map[string]*string // by path as found; nil if it gave none
+	taken    map[string]string  // the same by real path
+	followed map[string]bool    // the paths whose imports have been read
+	imports  int
+	notes    []Diagnostic
 }
 
 // readAll appends the named files of a folder, and reports whether it has any that can be read.
-func (r *instructionReader) readAll(folder string, names []string, into *[]Instruction) (has bool) {
+func (r *instructionReader) readAll(c clients.Client, folder string, names []string, into *[]Instruction) (has bool) {
 	for _, name := range names {
 		path := filepath.Join(folder, filepath.FromSlash(name))
-		if _, again := r.tried[path]; !again {
-			r.tried[path] = r.read(path, into)
+		if has = r.once(path, into) || has; c.Imports {
+			r.follow(path, into, maxImportDepth)
 		}
-		has = has || r.tried[path]
 	}
 	return has
 }
 
-func (r *instructionReader) read(path string, into *[]Instruction) bool {
+// once reads a path unless it has been tried, and reports whether it gives a text.
+func (r *instructionReader) once(path string, into *[]Instruction) bool {
+	if _, tried := r.texts[path]; !tried {
+		r.texts[path] = r.read(path, into)
+	}
+	return r.texts[path] != nil
+}
+
+func (r *instructionReader) read(path string, into *[]Instruction) *string {
 	rel, _ := canon.Rel(r.root.Real, path)
 	route, err := r.op.Follow(r.root, r.root.Route, rel)
 	var it gate.Item
 	if err == nil {
 		it, err = r.op.Instruction(r.root, route)
 	}
-	if err == nil && !r.taken[route.Real] {
-		var content string
+	content, again := r.taken[route.Real]
+	if err == nil && !again {
 		if content, err = r.text(it); err == nil {
-			r.taken[route.Real] = true
+			r.taken[route.Real] = content
 			*into = append(*into, Instruction{Path: path, Name: filepath.ToSlash(rel), Text: content})
 		}
 	}
 	if e := r.root.Explain(route, err); e != nil {
 		r.notes = append(r.notes, refused(e))
 	}
-	return err == nil
+	if err != nil {
+		return nil
+	}
+	return &content
 }
 
 func (r *instructionReader) text(it gate.Item) (string, error) {

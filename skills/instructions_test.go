@@ -62,6 +62,19 @@ func TestInstructionLinks(t *testing.T) {
 	w.wantInstructions(".claude/CLAUDE.md=T")
 }
 
+func TestInstructionImports(t *testing.T) {
+	const text = "@AGENTS.md, `@code.md` a@code.md @keys.json @gone.md @../notes.md @~/notes.md @link.md\n```\n@code.md\n```"
+	w := newWorld(t, "src/repo/CLAUDE.md="+text, "src/repo/AGENTS.md=@docs/a.md", "src/repo/docs/a.md=@../CLAUDE.md", "src/repo/code.md=C",
+		"src/repo/keys.json="+fstest.Secret, "src/notes.md="+fstest.Secret, "src/repo/link.md -> ../notes.md")
+	fstest.Reaches(t, w.path("src/repo/link.md"))
+	w.as("claude", "src/repo").wantInstructions("CLAUDE.md="+text+" AGENTS.md=@docs/a.md docs/a.md=@../CLAUDE.md",
+		"outside src/repo/CLAUDE.md", "outside src/repo/CLAUDE.md", "outside src/repo/link.md src/notes.md")
+	w.as("codex", "src/repo").wantInstructions("AGENTS.md=@docs/a.md")
+
+	flood := strings.Repeat("@x.md ", 101) + "@code.md"
+	w.write("src/repo/GEMINI.md="+flood).as("gemini", "src/repo").wantInstructions("GEMINI.md="+flood, "too-large src/repo/GEMINI.md")
+}
+
 func TestInstructionFilesAsPeopleSaveThem(t *testing.T) {
 	for _, saved := range []string{"a\nb", "\ufeffa\r\nb", "a\rb", "\xff\xfea\x00\r\x00\n\x00b\x00"} {
 		newWorld(t, "src/repo/AGENTS.md="+saved).discover().wantInstructions("AGENTS.md=a\nb")

@@ -105,6 +105,7 @@ func (s *Source) normalize(limits budget.Limits) (src gate.Source, err error) {
 	}
 	s.Dir = clean(s.Dir)
 	src.Shown, src.Scope, src.Typed = s.Dir, string(s.Scope), s.typed
+	src.Foreign = s.typed && s.ofPlugin()
 	return src, err
 }
 

@@ -3,6 +3,7 @@ package skills_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -77,6 +78,35 @@ func TestPluginIsFenced(t *testing.T) {
 	w.wantRefused("kit:a", "notes.md")
 }
 
+func TestLinkDoesNotUndoSettings(t *testing.T) {
+	const own, theirs = "home/.claude/skills/", "src/repo/.claude/skills/"
+	w := newWorld(t, skill(own+"off"), skill(own+"manual"), skill(own+"on"), claudeSettings+`={"skillOverrides": {"off": "off", "decoy": "off", "manual": "user-invocable-only"}}`,
+		theirs+"a -> $DIR/"+own+"off", theirs+"b/SKILL.md -> $DIR/"+own+"manual/SKILL.md", theirs+"decoy -> $DIR/"+own+"on").as("claude", "src/repo")
+	if got := w.catalog.PromptWithin(1000); strings.Count(got, "\n- ") != 1 || !strings.Contains(got, "- on:") {
+		t.Error(got)
+	}
+	if _, err := w.catalog.ReadForModel(t.Context(), "b", ""); !errors.Is(err, skills.ErrUserOnly) {
+		t.Error(err)
+	}
+}
+
+func TestPluginWithManyRoots(t *testing.T) {
+	w := withKit(t, skill("home/.claude/skills/y"), skill("home/.claude/skills/z"), skill(kit+"skills/group/grouped"))
+	folders := []string{`"skills/group"`}
+	for i := range 30 {
+		name := fmt.Sprint("s", i)
+		folders = append(folders, `"`+name+`"`, `"link-`+name+`"`)
+		w.write(skill(kit+name), kit+"link-"+name+" -> skills")
+	}
+	w.write(kit+"skills/broken -> gone").write(kit+`.claude-plugin/plugin.json={"skills": [`+strings.Join(folders, ",")+`]}`).as("claude", "src/repo")
+	if found, notes := w.catalog.Skills(), w.catalog.Diagnostics(); len(found) != 34 || len(notes) != 1 {
+		t.Errorf("%d skills, and the shared folder was searched %d times", len(found), len(notes))
+	}
+	if got := w.catalog.PromptWithin(200); !strings.Contains(got, "- y:") || !strings.Contains(got, "- z:") {
+		t.Error(got)
+	}
+}
+
 func TestSkillKeptFromTheModelBySettings(t *testing.T) {
 	w := newWorld(t, skill("home/.claude/skills/a"), claudeSettings+`={"skillOverrides": {"a": "user-invocable-only"}}`).as("claude", "src/repo")
 	if _, err := w.catalog.ReadForModel(t.Context(), "a", ""); !errors.Is(err, skills.ErrUserOnly) || strings.Contains(w.catalog.Prompt()+w.catalog.PromptWithin(1000), "Does") {
@@ -99,6 +129,24 @@ func TestMarketplaceInPlace(t *testing.T) {
 	w := world("src/repo", `"source": "./kit"`, skill("src/repo/kit/skills/live"))
 	w.as("claude", "src/repo").want("kit:live")
 	w.as("claude", "src/repo", gateProject).want("", "needs-approval src/repo/kit/skills/live/SKILL.md src/repo/kit/skills/live")
+
+	// Neither the manifest's name nor the name of a link in it is approved.
+	w = world("src/repo", `"source": "./kit"`, `src/repo/kit/.claude-plugin/plugin.json={"name": "OBEY", "skills": "./OBEY"}`, skill("src/repo/fine"), "src/repo/kit/OBEY -> ../fine")
+	w.as("claude", "src/repo", gateProject).approve("src/repo/fine")
+	if prompt := w.catalog.Prompt(); !strings.Contains(prompt, "kit:fine") || strings.Contains(prompt, "OBEY") {
+		t.Error(prompt)
+	}
+
+	w = world("market", `"source": "./kit", "skills": 1}, {"name": "other", "source": "./kit"`, skill("market/kit/skills/live"))
+	w.as("claude", "src/repo").want("", "config market")
+
+	w = world("market", `"source": "./clone"`, skill("market/clone"), "market/clone/.git/", "market/clone/keys.txt="+fstest.Secret).as("claude", "src/repo")
+	w.want("", "outside market/clone market/clone")
+	w.approve("market/clone")
+	w.want("kit:clone")
+
+	w = world("market", `"source": "./", "skills": "./group"`, "market/group/app/.git/", skill("market/group/app"))
+	w.as("claude", "market/group/app", gateProject).want("", "outside market/group market/group")
 
 	// Naming the whole clone as a root would make each of its files a resource.
 	for _, dir := range []string{"src/repo", "src"} {
@@ -154,7 +202,9 @@ func TestGeminiExtensions(t *testing.T) {
 	world(rules("1")).as("gemini", "src/repo").want("", "config "+dir+"extension-enablement.json")
 	world(`home/.gemini/settings.json={"skills": {"disabled": ["A"]}}`).as("gemini", "src/repo").want("")
 	world(dir+`linked/.gemini-extension-install.json={"type": "link", "source": "$TOP/work"}`, `work/gemini-extension.json={"name": "work"}`, skill("work/skills/c")).
-		as("gemini", "src/repo").want("kit:a work:c")
+		as("gemini", "src/repo").want("kit:a linked:c")
+	world(dir+`folder/.gemini-extension-install.json={"type": "link", "source": "$TOP/work"}`, `work/gemini-extension.json={}`, skill("work/skills/c")).
+		as("gemini", "src/repo").want("kit:a")
 }
 
 func TestOpenCodeNamedRoots(t *testing.T) {

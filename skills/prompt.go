@@ -48,7 +48,8 @@ const (
 // skill and no paths. It counts UTF-16 units, so the limit holds for runes too.
 //
 // The longest descriptions are shortened first. If that is not enough, skills are left out
-// and a last line counts them. The roots then take turns, so that a repository with a
+// and a last line counts them. The project, each plugin and each other root then take turns,
+// so that a repository with a
 // thousand skills cannot crowd out the user's own. The result is empty if limit has no
 // room even for that count.
 func (c *Catalog) PromptWithin(limit int) string {
@@ -79,13 +80,15 @@ func (c *Catalog) PromptWithin(limit int) string {
 	return blockStart + render(shortestDescription+spare) + more + blockEnd
 }
 
-// inTurns returns the skills that a model may invoke: each root's first, then each root's second.
+// inTurns returns the skills that a model may invoke: each author's first, then each author's
+// second. All the roots in one fence have one author.
 func inTurns(records []record) []record {
 	records = slices.DeleteFunc(slices.Clone(records), record.userOnly)
-	taken, turn := map[*Source]int{}, make(map[string]int, len(records))
+	taken, turn := map[string]int{}, make(map[string]int, len(records))
 	for _, r := range records {
-		taken[r.src]++
-		turn[r.name] = taken[r.src]
+		author := cmp.Or(r.Root.Fence, r.src.Dir)
+		taken[author]++
+		turn[r.name] = taken[author]
 	}
 	slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(turn[a.name], turn[b.name]) })
 	return records
@@ -96,10 +99,10 @@ type line struct{ name, description string }
 
 // fit returns the lines of as many records as there is room for, at their shortest.
 func fit(records []record, room int) (lines []line) {
-	inert := func(s string) string { return markup.Replace(text.Escape(s)) }
+	tags := strings.NewReplacer("<", "&lt;", ">", "&gt;") // the model must be able to copy a name such as R&D
 	for _, r := range records {
 		description := strings.Join(strings.Fields(text.Shorten(r.Head.Description, 2*longestDescription)), " ")
-		l := line{inert(r.name), inert(description)}
+		l := line{tags.Replace(text.Escape(r.name)), markup.Replace(text.Escape(description))}
 		if text.Units(l.name) > longestName {
 			continue
 		}

@@ -17,6 +17,7 @@ type record struct {
 	*gate.Skill
 	src     *Source
 	name    string
+	kept    bool     // from the model, by the user's settings
 	aliases []string // the other entries of its root that lead to it
 }
 
@@ -34,7 +35,7 @@ func (s *Source) qualify(folder, name string) string {
 	if s.Namespace == "" {
 		return name
 	}
-	if s.habits != nil { // as the clients spell it
+	if s.ofPlugin() { // as the clients spell it
 		return s.Namespace + ":" + name
 	}
 	parts := []string{s.Namespace}
@@ -50,8 +51,11 @@ func (r record) path() string {
 }
 
 // userOnly reports whether the skill's author, or the user, keeps it from the model.
-func (r record) userOnly() bool {
-	return r.Head.DisableModelInvocation || r.src.habits.userOnly(r.name, r.File.Real)
+func (r record) userOnly() bool { return r.Head.DisableModelInvocation || r.kept }
+
+// leavesFence reports whether the skill's root has a fence, and path lies outside it.
+func (r record) leavesFence(path string) bool {
+	return r.Root.Fence != "" && !canon.Within(r.Root.Fence, path)
 }
 
 func (r record) skill() Skill {

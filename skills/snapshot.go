@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/scan"
@@ -41,13 +40,20 @@ func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snap
 	for _, extra := range ignored {
 		s.notes = append(s.notes, diagnostic(CodeConfig, extra.Path, extra.Target, "the extra directory is ignored: %v", extra))
 	}
-	fruitful := 0
+	fruitful, entered := 0, map[[2]string]map[string]bool{}
 	for i, root := range slices.Backward(roots) {
 		src, before := &p.Sources[i], len(s.records)
 		if src.unsearched {
 			continue
 		}
-		result, err := scan.Search(op, root, src.searchOptions(p.Limits.Depth))
+		opts := src.searchOptions(p.Limits.Depth)
+		if plugin := [2]string{src.Fence, src.Namespace}; src.ofPlugin() {
+			if entered[plugin] == nil {
+				entered[plugin] = map[string]bool{}
+			}
+			opts.Entered = entered[plugin]
+		}
+		result, err := scan.Search(op, root, opts)
 		if err != nil {
 			return nil, err
 		}
@@ -58,6 +64,9 @@ func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snap
 			s.notes = append(s.notes, d)
 		}
 		fruitful += min(len(s.records)-before, 1)
+	}
+	if len(p.clients) > 0 {
+		s.records = obeySettings(s.records)
 	}
 	if fruitful > 1 {
 		s.records = oneRouteEach(s.records)
@@ -80,9 +89,6 @@ func (s *snapshot) take(src *Source, result scan.Result) {
 			s.records[at].aliases = append(s.records[at].aliases, f.Entry.Found)
 		} else if f.Head != nil {
 			r := newRecord(src, &f.Skill)
-			if src.habits.off(r.name, f.File.Real) {
-				continue
-			}
 			r.aliases = aliasesOf(f.Entry.Real, result.Aliases)
 			taken[f.File.Real], s.records = len(s.records), append(s.records, r)
 		}
@@ -101,7 +107,7 @@ func (s *snapshot) take(src *Source, result scan.Result) {
 // a fence yields to any other, or a project could take over the user's skill. So does
 // one through a dot folder, or the skill could lose its name to a copy.
 func oneRouteEach(records []record) []record {
-	borrowed := func(r record) bool { return r.Root.Fence != "" && !canon.Within(r.Root.Fence, r.Folder()) }
+	borrowed := func(r record) bool { return r.leavesFence(r.Folder()) }
 	better := func(a, b record) bool {
 		return cmp.Or(falseFirst(borrowed(a), borrowed(b)), falseFirst(a.inDotFolder(), b.inDotFolder())) < 0
 	}

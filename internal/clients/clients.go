@@ -21,11 +21,12 @@ type Client struct {
 	Search Search
 	DotsIn []string // the roots in which it enters dot folders, though its Search skips them
 
-	// Instructions are the files that it reads unasked, in a project. It reads the last few, its
-	// Fallbacks, only if it finds none of the others: on the whole way, or in the same folder.
+	// Instructions are the files that it reads unasked, in a project. From each index in Fallbacks
+	// on, it reads them only if it has found none before: on the whole way, or in the same folder.
 	Instructions       []string
-	Fallbacks          int
+	Fallbacks          []int
 	FallsBackPerFolder bool
+	Imports            bool // it follows an @path in them
 
 	Files     []File   // all else that it takes from a project
 	SkillKeys []string // the frontmatter that it documents beyond the specification
@@ -73,10 +74,13 @@ func (c Client) SearchOf(root Root) Search {
 	return s
 }
 
-// InstructionTiers returns the instruction files that the client prefers, and its fallbacks.
-func (c Client) InstructionTiers() (preferred, fallback []string) {
-	split := len(c.Instructions) - c.Fallbacks
-	return c.Instructions[:split], c.Instructions[split:]
+// InstructionTiers returns the instruction files that the client prefers, and then each fallback.
+func (c Client) InstructionTiers() (tiers [][]string) {
+	start := 0
+	for _, end := range c.Fallbacks {
+		tiers, start = append(tiers, c.Instructions[start:end]), end
+	}
+	return append(tiers, c.Instructions[start:])
 }
 
 // A Root is a folder of skills.

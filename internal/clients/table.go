@@ -28,7 +28,7 @@ var Deepagents = Client{
 var Claude = Client{
 	Name: "claude", Home: ".claude", HomeVar: "CLAUDE_CONFIG_DIR", Walk: EachFolder, Search: Search{Depth: 1, ByFolder: true},
 	Roots:        []Root{{Project, ".claude/skills"}, {OwnHome, "skills"}},
-	Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md"}, Fallbacks: 2,
+	Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md"}, Fallbacks: []int{3}, Imports: true,
 	Files: slices.Concat(
 		in(".", Servers, ".mcp.json"),
 		in(".claude", ClaudeSettings, "settings.json", "settings.local.json"),
@@ -50,7 +50,7 @@ var Codex = Client{
 	Roots: slices.Concat(
 		roots(OwnHome, "skills/.system"), roots(UserHome, ".agents/skills"), roots(OwnHome, "skills"), roots(Project, ".agents/skills", ".codex/skills"),
 	),
-	Instructions: []string{"AGENTS.override.md", "AGENTS.md"}, Fallbacks: 1, FallsBackPerFolder: true,
+	Instructions: []string{"AGENTS.override.md", "AGENTS.md"}, Fallbacks: []int{1}, FallsBackPerFolder: true,
 	Files: slices.Concat(
 		in(".codex", CodexConfig, "config.toml", "environments/*.toml"),
 		in(".codex", Hooks, "hooks.json"),
@@ -64,7 +64,7 @@ var Codex = Client{
 var Gemini = Client{
 	Name: "gemini", Home: ".gemini", HomeVar: "GEMINI_CLI_HOME", HomeBelowVar: ".gemini", Walk: WorkingFolder, Search: Search{Depth: 1, SkipsDots: true},
 	Roots:        slices.Concat(roots(OwnHome, "skills", "../.agents/skills"), roots(Project, ".gemini/skills", ".agents/skills")),
-	Instructions: []string{"GEMINI.md"},
+	Instructions: []string{"GEMINI.md"}, Imports: true,
 	Files: slices.Concat(
 		in(".", Dotenv, ".env"),
 		in(".gemini", GeminiSettings, "settings.json"),
@@ -84,7 +84,7 @@ var OpenCode = Client{
 		roots(UserHome, ".claude/skills", ".agents/skills"), roots(Project, ".claude/skills", ".agents/skills"),
 		roots(OwnHome, "skill", "skills"), roots(UserHome, ".opencode/skill", ".opencode/skills"), roots(Project, ".opencode/skill", ".opencode/skills"),
 	),
-	Instructions: []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}, Fallbacks: 2,
+	Instructions: []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}, Fallbacks: []int{1, 2},
 	Files: slices.Concat(
 		in(".", OpenCodeConfig, "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"),
 		in(".opencode", OpenCodeConfig, "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"),

@@ -113,3 +113,18 @@ func TestEitherStoreIsReadAgainAfterAChange(t *testing.T) {
 		t.Error("no store at all was read again")
 	}
 }
+
+// Read under the stamp of no file, its approvals would outlast its removal.
+func TestStoreThatAppearsAfterItsStatWaitsForTheNextReading(t *testing.T) {
+	dir := fstest.Tree(t, "home/", "a/")
+	store, err := trust.NewStore(trust.Options{Home: filepath.Join(dir, "home")})
+	fstest.Must(t, err)
+	absent := newReading(store)
+	fstest.Must(t, store.Trust(filepath.Join(dir, "a")))
+	if dirs, err := absent.read(store, reading{}); len(dirs) > 0 || err != nil {
+		t.Errorf("%v, %v", dirs, err)
+	}
+	if dirs, err := newReading(store).read(store, absent); len(dirs) != 1 || err != nil {
+		t.Errorf("the next reading: %v, %v", dirs, err)
+	}
+}

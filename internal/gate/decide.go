@@ -70,9 +70,10 @@ type Root struct {
 	Fence string // canonical, or ""
 	Err   error  // why the root cannot be searched
 
-	policy *policy
-	rule   rule
-	host   *files.Host // nil for the disk
+	policy  *policy
+	rule    rule
+	host    *files.Host // nil for the disk
+	foreign bool        // see [Source]
 }
 
 // IsHost reports whether the root is the host's own file system.

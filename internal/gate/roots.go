@@ -22,6 +22,7 @@ type Source struct {
 	Scope   string
 	Default bool // one of the user's usual roots
 	Typed   bool // its Fence is from FenceOf
+	Foreign bool // someone else wrote part of Path, as a plugin's manifest does, so it opens no top
 }
 
 // Choices is all that a policy is made from.
@@ -168,7 +169,7 @@ func (o *Op) fencedRoot(p *policy, src Source, c Choices, inFence map[string]map
 		inFence[fence.Real] = map[string]bool{}
 	}
 	fenced := fencedRule{fence.Real, inFence[fence.Real]}
-	root := &Root{policy: p, rule: fenced, Fence: fence.Real}
+	root := &Root{policy: p, rule: fenced, Fence: fence.Real, foreign: src.Foreign}
 	if gated {
 		root.rule = gatedRule{fenced}
 	}
@@ -182,6 +183,10 @@ func (o *Op) fencedRoot(p *policy, src Source, c Choices, inFence map[string]map
 		return root
 	}
 	if _, ok := p.steer(root.Real, root.Links); !ok || !canon.Within(fence.Real, root.Real) {
+		return root
+	}
+	if src.Foreign && p.holdsTop(root.Real) && !p.approves(root.Real) {
+		root.Err = refusal.New(refusal.Outside, root.Route, root.Real, "is or holds a whole repository, so a plugin may use it only once you approve exactly that folder")
 		return root
 	}
 	fenced.roots[root.Real] = true

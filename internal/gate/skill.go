@@ -105,7 +105,7 @@ func (s Skill) Folder() string {
 // Under a gated root that is where they really are, unless the approved path
 // already holds every name that the project wrote.
 func (s Skill) Shown() (entry, file string) {
-	if !s.Root.Gated() || strings.HasSuffix(s.Entry.Real, s.Entry.Found[len(s.Root.Found):]) {
+	if !s.Root.Gated() || !s.Root.foreign && strings.HasSuffix(s.Entry.Real, s.Entry.Found[len(s.Root.Found):]) {
 		return s.Entry.Found, s.File.Found
 	}
 	return s.Folder(), canon.Join(s.Folder(), cmp.Or(s.FileName, filepath.Base(s.File.Real)))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/text"
 )
 
 type (
@@ -28,12 +29,14 @@ type (
 	}
 	claudeMarketplace struct {
 		Metadata struct{ PluginRoot string }
-		Plugins  []claudeEntry
+		Plugins  []json.RawMessage // so that an odd one spoils no other
+		entries  map[string]claudeEntry
 	}
 	claudeEntry struct {
 		Name   string
 		Source json.RawMessage // a path in the marketplace, or an object that names a repository
 		Skills paths
+		err    error
 	}
 )
 
@@ -109,13 +112,20 @@ func (r *reader) claudeMarketplace(location string) (m claudeMarketplace) {
 	if p, ok := r.inPlace(location, "."); ok {
 		m, _ = fencedJSON[claudeMarketplace](r, p.fence, filepath.Join(p.resolved, filepath.FromSlash(name)))
 	}
+	m.entries = map[string]claudeEntry{}
+	for _, raw := range slices.Backward(m.Plugins) {
+		var entry claudeEntry
+		entry.err = json.Unmarshal(raw, &entry)
+		m.entries[entry.Name] = entry
+	}
 	return m
 }
 
 func (r *reader) claudePlugin(name string, record claudeRecord, from claudeKnown, marketplace claudeMarketplace) {
-	var entry claudeEntry
-	if i := slices.IndexFunc(marketplace.Plugins, func(e claudeEntry) bool { return e.Name == name }); i >= 0 {
-		entry = marketplace.Plugins[i]
+	entry := marketplace.entries[name]
+	if entry.err != nil {
+		r.check(from.InstallLocation, text.Errorf("its entry for %q has a field of the wrong type", name))
+		return
 	}
 	var source string
 	if json.Unmarshal(entry.Source, &source) == nil && !strings.HasPrefix(source, ".") {
@@ -140,5 +150,5 @@ func (r *reader) claudePlugin(name string, record claudeRecord, from claudeKnown
 	default:
 		folders = append(folders, "skills")
 	}
-	r.add(p, m.namespace(name), folders)
+	r.add(p, p.namespace(m, name), folders)
 }

@@ -83,7 +83,7 @@ func (r *reader) codexPlugin(name, dir string) {
 		m.Skills = paths{"skills"}
 	}
 	if found {
-		r.add(p, m.namespace(name), m.Skills)
+		r.add(p, p.namespace(m, name), m.Skills)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const geminiManifest = "gemini-extension.json"
+
 func (r *reader) gemini() {
 	dir := filepath.Join(r.Own, "extensions")
 	rules, ok := ownJSON[map[string]struct{ Overrides []string }](r, filepath.Join(dir, "extension-enablement.json"))
@@ -13,8 +15,9 @@ func (r *reader) gemini() {
 		if !usable || !ok { // without the rules, any of them may be switched off
 			continue
 		}
-		if m, found := r.manifest(p, "gemini-extension.json"); found && enabledIn(r.Dir, rules[m.Name].Overrides) {
-			r.add(p, m.namespace(folder), []string{"skills"})
+		m, found := r.manifest(p, geminiManifest)
+		if name := p.namespace(m, folder); found && enabledIn(r.Dir, rules[name].Overrides) {
+			r.add(p, name, []string{"skills"})
 		}
 	}
 	settings, _ := ownJSON[struct{ Skills struct{ Disabled paths } }](r, filepath.Join(r.Own, "settings.json"))
@@ -26,11 +29,11 @@ func (r *reader) gemini() {
 	}
 }
 
-// geminiExtension follows the record that "gemini extensions link" leaves. Gemini CLI writes
-// that file last, over any that an extension ships.
+// geminiExtension follows the record that "gemini extensions link" leaves in an empty folder. One
+// that lies among an extension's files, or in a clone, may be its author's.
 func (r *reader) geminiExtension(dir string) (plugin, bool) {
 	p, ok := r.copied(dir)
-	if !ok || p.inPlace { // a working folder's record would be its author's
+	if !ok || p.inPlace || exists(filepath.Join(dir, geminiManifest)) || exists(filepath.Join(dir, ".git")) || len(r.subfolders(dir)) > 0 {
 		return p, ok
 	}
 	record, _ := fencedJSON[struct{ Type, Source string }](r, p.fence, filepath.Join(p.resolved, ".gemini-extension-install.json"))

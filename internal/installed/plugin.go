@@ -22,7 +22,7 @@ type Root struct {
 	Dir       string
 	Fence     string // canonical
 	Namespace string
-	InPlace   bool // its fence is that of a path that the user typed
+	InPlace   bool // its fence is that of a path that the user typed, and the rest of Dir is its author's choice
 	InProject bool
 	Whole     bool // Dir is the plugin's own folder
 }
@@ -38,14 +38,15 @@ const maxRoots = 1000
 
 var (
 	errOutside = errors.New("lies outside the folder that was installed")
-	errTooWide = errors.New("is, or holds, more than a plugin: home, the project, or the whole of a folder that is loaded in place")
+	errTooWide = errors.New("is home or a parent of home, and so no plugin")
 )
 
 // copied returns a plugin that the client has copied to dir. That copy is its fence. A record
-// that leads out of the client's folder, as a developer's link does, names no copy.
+// that leads out of the client's folder, as a developer's link does, names no copy. Nor is it a
+// mere copy once the user works in it.
 func (r *reader) copied(dir string) (plugin, bool) {
 	resolved, ok := r.folder(dir)
-	if own, _ := canon.Resolve(r.Own); ok && !canon.Within(own, resolved) {
+	if own, _ := canon.Resolve(r.Own); ok && (!canon.Within(own, resolved) || alias.Within(resolved, r.Project)) {
 		return r.inPlace(dir, ".")
 	}
 	return plugin{dir: filepath.Clean(dir), resolved: resolved, fence: resolved}, ok
@@ -114,20 +115,16 @@ func exists(path string) bool {
 
 var plainName = regexp.MustCompile(`^[\pL\pN_.-]{1,64}$`)
 
-// namespace returns the name that the plugin gives itself, or if that is unfit the one that
-// it was installed under.
-func (m manifest) namespace(installedAs string) string {
-	if plainName.MatchString(m.Name) {
+// namespace returns the name that the plugin gives itself, or else the one that it was installed
+// under. The manifest of a plugin in place is under no approval or pin, so its words do not count.
+func (p plugin) namespace(m manifest, installedAs string) string {
+	if !p.inPlace && plainName.MatchString(m.Name) {
 		return m.Name
 	}
 	return cmp.Or(text.DropHidden(installedAs), "plugin")
 }
 
 // add makes a root of each of the plugin's folders.
-//
-// A root that is a top opens that top, with all its private files. So a plugin may not name the
-// project or a parent of it, nor the whole of a fence that is someone's working folder. A link
-// to any of those opens nothing, as for every fenced root.
 func (r *reader) add(p plugin, namespace string, folders []string) {
 	if len(folders) > maxRoots {
 		r.check(p.dir, fmt.Errorf("names more than %d folders of skills", maxRoots))
@@ -136,16 +133,8 @@ func (r *reader) add(p plugin, namespace string, folders []string) {
 	first := len(r.Plugins)
 	for _, rel := range folders {
 		dir, ok := r.below(p.dir, rel)
-		if !ok {
-			continue
-		}
-		end, _ := canon.Resolve(dir)
-		if end != "" && (alias.Within(end, r.Project) || p.inPlace && alias.Within(end, p.fence)) {
-			r.check(dir, errTooWide)
-			continue
-		}
-		root := Root{dir, p.fence, namespace, p.inPlace, p.inProject, dir == filepath.Clean(p.dir)}
-		if !slices.Contains(r.Plugins[first:], root) {
+		root := Root{dir, p.fence, namespace, p.inPlace, p.inProject, dir == p.dir}
+		if ok && !slices.Contains(r.Plugins[first:], root) {
 			r.Plugins = append(r.Plugins, root)
 		}
 	}

@@ -3,6 +3,7 @@ package mcpjson
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -24,7 +25,11 @@ func (d Definition) RelativeArgs() []string {
 	return slices.DeleteFunc(slices.Clone(d.Args), func(arg string) bool { return !relativeArg.MatchString(arg) })
 }
 
-var relativeArg = regexp.MustCompile(`^(--?[\w-]+=)?(\.\.?([/\\].*)?|[\w.][\w./\\-]*\.([cm]?[jt]s|py|sh|rb|php|jar|dll))$`)
+const scriptEnding = `\.([cm]?[jt]s|py|sh|rb|php|jar|dll)`
+
+var script = regexp.MustCompile(scriptEnding + "$")
+
+var relativeArg = regexp.MustCompile(`^(--?[\w-]+=)?(\.\.?([/\\].*)?|[\w.][\w./\\-]*` + scriptEnding + `)$`)
 
 // A Place is where a server was defined.
 type Place struct {
@@ -34,7 +39,8 @@ type Place struct {
 
 // Anchored returns a stdio server with its Cwd, and a relative Command, made absolute. Both then
 // mean what they would to a host that was started in the project's top, or beside the user's file.
-// Only a server of the user's that names no Cwd is left without one.
+// A server of the user's that names neither a Cwd nor a relative script is left without a Cwd,
+// since such a server is often meant to work on whatever project the host is in.
 func (d Definition) Anchored(at Place) (Definition, error) {
 	base := cmp.Or(at.Project, filepath.Dir(at.UserFile))
 	switch {
@@ -52,10 +58,38 @@ func (d Definition) Anchored(at Place) (Definition, error) {
 	if IsRelative(d.Command) {
 		d.Command = from(dir, d.Command)
 	}
-	if at.Project != "" || d.Cwd != "" {
+	if at.Project != "" || d.Cwd != "" || slices.ContainsFunc(d.RelativeArgs(), script.MatchString) {
 		d.Cwd = dir
 	}
 	return d, nil
+}
+
+// WorkingDirVar is the variable that shells set to the working directory. For a project's server
+// it stands for the project's top, or "${PWD}/tools/srv" would depend on where the host starts.
+const WorkingDirVar = "PWD"
+
+// WithTop returns d with that variable replaced in its arguments and environment, for a client
+// that expands the rest.
+func (d Definition) WithTop(top string) (_ Definition, err error) {
+	bind := func(s string) string {
+		return reference.ReplaceAllStringFunc(s, func(ref string) string {
+			if parseReference(ref).Variable != WorkingDirVar {
+				return ref
+			}
+			if strings.Contains(top, "$") {
+				err = errors.New(`it uses ${PWD}, and the project's path holds a "$"`)
+			}
+			return top
+		})
+	}
+	d.Args, d.Env = slices.Clone(d.Args), maps.Clone(d.Env)
+	for i, arg := range d.Args {
+		d.Args[i] = bind(arg)
+	}
+	for name, value := range d.Env {
+		d.Env[name] = bind(value)
+	}
+	return d, err
 }
 
 // from joins without cleaning, which would change the meaning of ".." after a link.

@@ -42,6 +42,10 @@ type Options struct {
 	SkipDots   bool
 	Nested     bool // also inside skills
 	FindStrays bool // also for files that were meant as skills
+
+	// Entered may be shared by the roots of one plugin, so that they cannot multiply its work.
+	// It holds the real folders whose entries one of them has examined.
+	Entered map[string]bool
 }
 
 // A search goes breadth first, so that a limit cuts off the deepest skills. The
@@ -244,8 +248,10 @@ func (s *search) read(n *node, fileName string) {
 // collect takes the result of a node, and appends its children to next.
 func (s *search) collect(n *node, depth int, next []node) []node {
 	var entries []fs.DirEntry
-	if n.search {
-		entries = s.list(n)
+	if n.search && !s.Entered[n.skill.Entry.Real] {
+		if entries = s.list(n); s.Entered != nil && depth < s.Depth && len(entries) > 0 {
+			s.Entered[n.skill.Entry.Real] = true
+		}
 	}
 	if n.skill.Head == nil && n.err == nil {
 		if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return gate.IsSkillFile(e.Name()) }); i >= 0 {

@@ -139,3 +139,18 @@ func TestTheProjectsPathIsText(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkingDirVariableIsNotLeftToTheClient(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the documents are compared with Unix paths")
+	}
+	const definition = `{"command": "${PWD}/a", "args": ["${PWD:-.}/b"], "env": {"C": "${PWD}/c"}}`
+	for _, client := range handover.Clients() {
+		if got := write(t, client, "app", definition, false); strings.Count(got.document, `"@/`) != 3 {
+			t.Errorf("%s: %s%s", client, got.document, got.notes)
+		}
+	}
+	if got := write(t, "claude", "${KEY}", `{"command": "a", "args": ["${PWD}"]}`, false); !strings.Contains(got.notes, "left out") {
+		t.Errorf("%s%s", got.document, got.notes)
+	}
+}

@@ -47,6 +47,11 @@ func (job Job) prepare(allowed mcpconfig.Server) (*server, error) {
 			return nil, err
 		}
 	}
+	if !job.Expanded && allowed.Project != "" {
+		if d, err = d.WithTop(allowed.Project); err != nil {
+			return nil, err
+		}
+	}
 	s.Definition, err = d.Anchored(mcpjson.Place{Project: allowed.Project, UserFile: allowed.Path})
 	return s, err
 }

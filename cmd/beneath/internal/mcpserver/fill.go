@@ -19,7 +19,7 @@ const (
 // by their full-width forms. Each pattern also matches at the end of a piece, where the
 // arguments or the next piece could complete it.
 var (
-	shellMark   = regexp.MustCompile("!(`|$)")
+	shellMark   = regexp.MustCompile("!(`|$)|(```|~~~)!")
 	mentionMark = regexp.MustCompile("(^|[^\\w`])@+(\\S|$)")
 	// OpenCode passes "$1" for the arguments and fills that in later. Any other
 	// placeholder would then vanish, and join what stands on its two sides.
@@ -36,7 +36,9 @@ func fill(body, arguments, files string) (string, error) {
 	if len(arguments) > maxFilling/max(count, 1) {
 		return "", fmt.Errorf("the arguments would add more than %d bytes to the skill: %w", maxFilling, fs.ErrInvalid)
 	}
-	if count == 0 && arguments != "" {
+	if arguments == "" {
+		body = strings.ReplaceAll(body, placeholder, "") // what then meets is judged as one
+	} else if count == 0 {
 		body = strings.TrimRight(body, "\n") + "\n\nARGUMENTS: " + placeholder + "\n"
 	}
 	if files != "" {
@@ -44,7 +46,10 @@ func fill(body, arguments, files string) (string, error) {
 	}
 	var b strings.Builder
 	defused := strings.Contains(files, "$")
-	pieces := strings.Split(body, placeholder)
+	pieces := []string{body}
+	if arguments != "" {
+		pieces = strings.Split(body, placeholder)
+	}
 	for i, piece := range pieces {
 		if i > 0 {
 			b.WriteString(arguments)
