@@ -24,7 +24,7 @@ func TestModelInstructions(t *testing.T) {
 	seen := sightings{}
 	all := eachSeed(t, 100, func(t *testing.T, _ int, dice *worlds.Dice) {
 		holdToModel(t, worlds.New(dice), seen, func(tr *trial) {
-			for _, target := range tr.policy.Tree.Paths() {
+			for _, target := range tr.policy.Paths() {
 				if tr.policy.Project != "" && tr.policy.Tree[target].Kind != model.Folder {
 					tr.checkInstruction(target)
 				}
@@ -41,7 +41,7 @@ func (tr *trial) linkInstruction(target string) *model.Policy {
 	link := model.Change{Path: path.Join(tr.policy.Project, instructionFile), Node: model.Node{Kind: model.Symlink, Data: target}}
 	fstest.Must(tr.t, os.RemoveAll(tr.onDisk(link.Path)))
 	tr.make(link.Path, link.Node)
-	return tr.policy.On(tr.policy.Tree.With(link))
+	return tr.policy.On(tr.policy.With(link))
 }
 
 func (tr *trial) readInstruction(ctx context.Context) (text string, notes []skills.Diagnostic) {

@@ -52,7 +52,7 @@ func TestLinkedSkillInvoked(t *testing.T) {
 
 // A project may have settings that turn the client's own skills on again.
 func TestLinkedSkillSwitchedOn(t *testing.T) {
-	eachClient(t, func(t *testing.T, w *world) {
+	eachClient(t, func(_ *testing.T, w *world) {
 		w.linkSkillOut()
 		w.build(w.projectFile("clone", "true"))
 		heard := w.session("clone", w.byRecipe(w.say("Hello.")))
