@@ -41,7 +41,9 @@ func TestLaunchAnchors(t *testing.T) {
 		{theirs, `{"command": "${UNSET:-./tools}/srv"}`, "@/repo/tools/srv", "@/repo"},
 		{"repo/.deepagents/.mcp.json=", `{"command": "./srv"}`, "@/repo/srv", "@/repo"},
 		{mine, `{"command": "sh", "args": ["./srv.sh"]}`, "sh", "@/home/.deepagents"},
-		{mine, `{"command": "serve-files", "args": ["."]}`, "serve-files", ""},
+		{mine, `{"command": "sh", "args": ["srv"]}`, "sh", "@/home/.deepagents"},
+		{mine, `{"command": "uv", "args": ["run", "my tools/sérveur.py"]}`, "uv", "@/home/.deepagents"},
+		{mine, `{"command": "serve-files", "args": [".", "--config=./a.js", "@scope/b.js"]}`, "serve-files", ""},
 		{mine, `{"command": "./srv"}`, "@/home/.deepagents/srv", ""},
 		{mine, `{"command": "node", "cwd": "work"}`, "node", "@/home/.deepagents/work"},
 	} {

@@ -81,7 +81,7 @@ func (l *layout) addClient(c clients.Client) error {
 	l.addPlugins(by)
 
 	for i, root := range c.Roots {
-		name := filepath.FromSlash(strings.Replace(root.Dir, clients.Agent, l.agent, 1))
+		name := l.nameOf(root)
 		by := reader{c.SearchOf(root), by.setup}
 		switch {
 		case root.In == clients.UserHome:
@@ -102,7 +102,7 @@ func (l *layout) addClient(c clients.Client) error {
 
 func (l *layout) addPlugins(by reader) {
 	for _, p := range by.setup.Problems {
-		l.clientNotes = append(l.clientNotes, diagnostic(CodeConfig, p.Path, "", "%v; a plugin that depends on it is left out, and a skill that it would switch off is not", p.Err))
+		l.clientNotes = append(l.clientNotes, diagnostic(CodeConfig, p.Path, "", "%v; so a plugin's skills may be missing, and a skill that it switches off may be present", p.Err))
 	}
 	for _, root := range by.setup.Plugins {
 		src, by := Source{Dir: root.Dir, Fence: root.Fence, Namespace: root.Namespace, Scope: ScopePlugin, typed: root.InPlace}, by
@@ -141,6 +141,22 @@ func (l *layout) addProjectRoots(c clients.Client, roots []clients.Root, setup *
 			l.add(src, reader{c.SearchOf(root), setup}, level)
 		}
 	}
+}
+
+// keepDefaultsReachable lets links lead into the user's default roots, whichever clients are
+// chosen. People keep a skill in ~/.agents/skills, and link it into each agent's own root.
+func (l *layout) keepDefaultsReachable() {
+	bases := map[clients.Base]string{clients.OwnHome: string(l.layers.Profile), clients.UserHome: l.Home}
+	for _, root := range clients.Deepagents.Roots {
+		dir := filepath.Join(bases[root.In], l.nameOf(root))
+		if root.In != clients.Project && !slices.Contains(l.userRoots, dir) {
+			l.userRoots, l.unsearched = append(l.userRoots, dir), append(l.unsearched, Source{Dir: dir, unsearched: true})
+		}
+	}
+}
+
+func (l *layout) nameOf(root clients.Root) string {
+	return filepath.FromSlash(strings.Replace(root.Dir, clients.Agent, l.agent, 1))
 }
 
 // add keeps one source for a root that several clients read.

@@ -77,6 +77,10 @@ func TestClientPrecedence(t *testing.T) {
 	}
 }
 
+func TestSkillSharedBetweenAgents(t *testing.T) {
+	newWorld(t, skill(user+"shared"), skill(user+"other"), "home/.claude/skills/shared -> ../../.agents/skills/shared").as("claude", "src/repo").want("shared")
+}
+
 func TestNestedRootsAreFenced(t *testing.T) {
 	const nested = "src/repo/sub/.claude/skills/"
 	w := newWorld(t, skill(nested+"a"), nested+"a/env -> ../../../../.env", nested+"a/key -> $DIR/home/.ssh/id",

@@ -34,7 +34,7 @@ func (h *habits) byFolder() bool { return h.all(func(r reader) bool { return r.B
 func (s *Source) ofPlugin() bool { return s.habits != nil && s.Namespace != "" }
 
 // obeySettings drops the skills that the user has switched off, and marks those that they keep
-// from the model. A link can give a skill another name, so one that leads out of its fence shares
+// from the model. A link can give a skill another name, so one in someone else's root shares
 // the fate of the file that it leads to.
 func obeySettings(records []record) []record {
 	off := func(r record) bool {
@@ -50,9 +50,9 @@ func obeySettings(records []record) []record {
 		}
 	}
 	for i, r := range records {
-		records[i].kept = kept(r) || keptFiles[r.File.Real] && r.leavesFence(r.File.Real)
+		records[i].kept = kept(r) || keptFiles[r.File.Real] && r.Root.Fence != ""
 	}
-	return slices.DeleteFunc(records, func(r record) bool { return off(r) || offFiles[r.File.Real] && r.leavesFence(r.File.Real) })
+	return slices.DeleteFunc(records, func(r record) bool { return off(r) || offFiles[r.File.Real] && r.Root.Fence != "" })
 }
 
 // searchOptions says how to search s. limit is the host's own Limits.Depth, which binds every client.

@@ -55,7 +55,7 @@ func Instructions(ctx context.Context, opts Options) (files []Instruction, notes
 	defer op.End()
 	choices := p.choices
 	choices.Approvals = gate.ReadApprovals(p.Store, nil, new(gate.Approvals))
-	r := &instructionReader{op: op, root: op.InstructionRoot(choices), room: op.SkillSize, texts: map[string]*string{}, followed: map[string]bool{}, taken: map[string]string{}}
+	r := &instructionReader{op: op, root: op.InstructionRoot(choices), room: op.SkillSize, ends: map[string]string{}, followed: map[string]bool{}, texts: map[string]string{}}
 	r.notes = slices.Concat(p.notes, p.storeNotes(choices.Approvals))
 
 	folders, chosen := opts.folders(), opts.clients
@@ -84,9 +84,9 @@ type instructionReader struct {
 	op       *gate.Op
 	root     *gate.Root
 	room     int64
-	texts    map[string]*string // by path as found; nil if it gave none
-	taken    map[string]string  // the same by real path
-	followed map[string]bool    // the paths whose imports have been read
+	ends     map[string]string // the real path for each that was tried, or "" if it gave no text
+	texts    map[string]string // by real path
+	followed map[string]bool   // the real paths whose imports have been read
 	imports  int
 	notes    []Diagnostic
 }
@@ -96,7 +96,7 @@ func (r *instructionReader) readAll(c clients.Client, folder string, names []str
 	for _, name := range names {
 		path := filepath.Join(folder, filepath.FromSlash(name))
 		if has = r.once(path, into) || has; c.Imports {
-			r.follow(path, into, maxImportDepth)
+			r.follow(r.ends[path], into, maxImportDepth)
 		}
 	}
 	return has
@@ -104,23 +104,23 @@ func (r *instructionReader) readAll(c clients.Client, folder string, names []str
 
 // once reads a path unless it has been tried, and reports whether it gives a text.
 func (r *instructionReader) once(path string, into *[]Instruction) bool {
-	if _, tried := r.texts[path]; !tried {
-		r.texts[path] = r.read(path, into)
+	if _, tried := r.ends[path]; !tried {
+		r.ends[path] = r.read(path, into)
 	}
-	return r.texts[path] != nil
+	return r.ends[path] != ""
 }
 
-func (r *instructionReader) read(path string, into *[]Instruction) *string {
+func (r *instructionReader) read(path string, into *[]Instruction) (end string) {
 	rel, _ := canon.Rel(r.root.Real, path)
 	route, err := r.op.Follow(r.root, r.root.Route, rel)
 	var it gate.Item
 	if err == nil {
 		it, err = r.op.Instruction(r.root, route)
 	}
-	content, again := r.taken[route.Real]
-	if err == nil && !again {
+	if _, again := r.texts[route.Real]; err == nil && !again {
+		var content string
 		if content, err = r.text(it); err == nil {
-			r.taken[route.Real] = content
+			r.texts[route.Real] = content
 			*into = append(*into, Instruction{Path: path, Name: filepath.ToSlash(rel), Text: content})
 		}
 	}
@@ -128,9 +128,9 @@ func (r *instructionReader) read(path string, into *[]Instruction) *string {
 		r.notes = append(r.notes, refused(e))
 	}
 	if err != nil {
-		return nil
+		return ""
 	}
-	return &content
+	return route.Real
 }
 
 func (r *instructionReader) text(it gate.Item) (string, error) {

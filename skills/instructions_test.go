@@ -2,6 +2,7 @@ package skills_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -71,7 +72,15 @@ func TestInstructionImports(t *testing.T) {
 		"outside src/repo/CLAUDE.md", "outside src/repo/CLAUDE.md", "outside src/repo/link.md src/notes.md")
 	w.as("codex", "src/repo").wantInstructions("AGENTS.md=@docs/a.md")
 
-	flood := strings.Repeat("@x.md ", 101) + "@code.md"
+	const forms = "```@no.md``` **@a.md** @b.md#part @c\\ d.md\n````\n```\n@no.md\n````\n@e.md"
+	newWorld(t, "src/repo/CLAUDE.md -> in/main.md", "src/repo/in/main.md="+forms, "src/repo/in/no.md=N", "src/repo/in/a.md=A", "src/repo/in/b.md=B", "src/repo/in/c d.md=C", "src/repo/in/e.md=E").
+		discover().wantInstructions("CLAUDE.md=" + forms + " in/a.md=A in/b.md=B in/c d.md=C in/e.md=E")
+
+	flood := ""
+	for i := range 100 {
+		flood += fmt.Sprintf("@%d.md ", i)
+	}
+	flood += "@code.md"
 	w.write("src/repo/GEMINI.md="+flood).as("gemini", "src/repo").wantInstructions("GEMINI.md="+flood, "too-large src/repo/GEMINI.md")
 }
 

@@ -94,6 +94,7 @@ type Options struct {
 	project     string
 	dir         string // the canonical working directory
 	userRoots   []string
+	unsearched  []Source // the default user roots that the chosen clients do not search
 }
 
 // Root returns the Source for a directory that the user named, as --root does.
@@ -169,6 +170,7 @@ func DefaultOptions(dir string, host Host) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
+	l.keepDefaultsReachable()
 	if len(opts.clients) == 0 {
 		opts.clientNotes = l.passedOver()
 		for i := range roots {

@@ -41,7 +41,7 @@ func newPlan(o Options) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{o, settings, gate.Choices{Project: o.project, Home: home, GateProject: o.GateProject}}
-	p.Sources, p.notes = slices.Clone(o.Sources), slices.Clone(o.notes)
+	p.Sources, p.notes = slices.Concat(o.Sources, o.unsearched), slices.Clone(o.notes)
 	for i := range p.Sources {
 		src, err := p.Sources[i].normalize(settings.Limits)
 		if err != nil {

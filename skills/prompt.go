@@ -81,12 +81,12 @@ func (c *Catalog) PromptWithin(limit int) string {
 }
 
 // inTurns returns the skills that a model may invoke: each author's first, then each author's
-// second. All the roots in one fence have one author.
+// second. All the roots of one plugin, or of the project, have one author.
 func inTurns(records []record) []record {
 	records = slices.DeleteFunc(slices.Clone(records), record.userOnly)
 	taken, turn := map[string]int{}, make(map[string]int, len(records))
 	for _, r := range records {
-		author := cmp.Or(r.Root.Fence, r.src.Dir)
+		author := cmp.Or(r.src.Namespace, r.Root.Fence, r.src.Dir)
 		taken[author]++
 		turn[r.name] = taken[author]
 	}

@@ -53,11 +53,6 @@ func (r record) path() string {
 // userOnly reports whether the skill's author, or the user, keeps it from the model.
 func (r record) userOnly() bool { return r.Head.DisableModelInvocation || r.kept }
 
-// leavesFence reports whether the skill's root has a fence, and path lies outside it.
-func (r record) leavesFence(path string) bool {
-	return r.Root.Fence != "" && !canon.Within(r.Root.Fence, path)
-}
-
 func (r record) skill() Skill {
 	doc := r.Head.Doc
 	return Skill{

@@ -186,7 +186,7 @@ func (o *Op) fencedRoot(p *policy, src Source, c Choices, inFence map[string]map
 		return root
 	}
 	if src.Foreign && p.holdsTop(root.Real) && !p.approves(root.Real) {
-		root.Err = refusal.New(refusal.Outside, root.Route, root.Real, "is or holds a whole repository, so a plugin may use it only once you approve exactly that folder")
+		root.Err = refusal.New(refusal.Outside, root.Route, root.Real, "is or holds all of a plugin's or a project's working folder, so it is searched only once you approve exactly that folder")
 		return root
 	}
 	fenced.roots[root.Real] = true

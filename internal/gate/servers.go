@@ -29,12 +29,10 @@ var errNoServer = refusal.Unparsed(errors.New("is a link to a file that holds no
 func (o *Op) ProjectServers(project, main, name string) (file ServerFile, _ error) {
 	root := Project(project)
 	route, err := o.Follow(root, root.Route, name)
-	if err == nil && main != "" && !canon.Within(project, route.Real) {
-		shared := Project(main)
-		for _, name := range mcpjson.ProjectFiles {
-			if own, err := o.Follow(shared, shared.Route, name); err == nil && own.Real == route.Real {
-				root = shared
-			}
+	shared := Project(cmp.Or(main, project))
+	for _, name := range mcpjson.ProjectFiles {
+		if own, err := o.Follow(shared, shared.Route, name); err == nil && own.Real == route.Real {
+			root = shared
 		}
 	}
 	if err == nil {

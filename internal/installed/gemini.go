@@ -16,7 +16,7 @@ func (r *reader) gemini() {
 			continue
 		}
 		m, found := r.manifest(p, geminiManifest)
-		if name := p.namespace(m, folder); found && enabledIn(r.Dir, rules[name].Overrides) {
+		if name := p.namespace(m, folder); found && enabledIn(r.Dir, rules[name].Overrides) && enabledIn(r.Dir, rules[m.Name].Overrides) {
 			r.add(p, name, []string{"skills"})
 		}
 	}

@@ -25,9 +25,24 @@ func (d Definition) RelativeArgs() []string {
 	return slices.DeleteFunc(slices.Clone(d.Args), func(arg string) bool { return !relativeArg.MatchString(arg) })
 }
 
-const scriptEnding = `\.([cm]?[jt]s|py|sh|rb|php|jar|dll)`
+const scriptEnding = `\.([cm]?[jt]sx?|py|sh|bash|rb|pl|php|lua|jar|dll)`
 
-var script = regexp.MustCompile(scriptEnding + "$")
+var (
+	script      = regexp.MustCompile(`^[^-@].*` + scriptEnding + `}?$`) // also as a ${VAR}'s default
+	interpreter = regexp.MustCompile(`^((ba|da|z)?sh|node|python[\d.]*|ruby|perl|php|tsx)(\.exe)?$`)
+)
+
+// runsRelativeScript reports whether an argument looks like a program that depends on the
+// working directory. An interpreter's first argument is one, unless it is an option.
+func (d Definition) runsRelativeScript() bool {
+	for i, arg := range d.Args {
+		first := i == 0 && interpreter.MatchString(filepath.Base(d.Command)) && !strings.HasPrefix(arg, "-")
+		if (first || script.MatchString(arg)) && !canon.Rooted(arg) && !strings.Contains(arg, "://") && (!strings.HasPrefix(arg, "${") || strings.Contains(arg, ":-")) {
+			return true
+		}
+	}
+	return false
+}
 
 var relativeArg = regexp.MustCompile(`^(--?[\w-]+=)?(\.\.?([/\\].*)?|[\w.][\w./\\-]*` + scriptEnding + `)$`)
 
@@ -58,7 +73,7 @@ func (d Definition) Anchored(at Place) (Definition, error) {
 	if IsRelative(d.Command) {
 		d.Command = from(dir, d.Command)
 	}
-	if at.Project != "" || d.Cwd != "" || slices.ContainsFunc(d.RelativeArgs(), script.MatchString) {
+	if at.Project != "" || d.Cwd != "" || d.runsRelativeScript() {
 		d.Cwd = dir
 	}
 	return d, nil

@@ -87,7 +87,7 @@ func (a *app) noteUnanchored(s mcpconfig.Server) {
 	}
 	d := mcpjson.ParseDefinition(s.Name, s.Definition)
 	paths := d.RelativeArgs()
-	if mcpjson.IsRelative(d.Command) && !strings.HasPrefix(d.Command, "${") {
+	if mcpjson.IsRelative(d.Command) && (!strings.HasPrefix(d.Command, "${") || strings.HasPrefix(d.Command, "${"+mcpjson.WorkingDirVar+"}")) {
 		paths = slices.Insert(paths, 0, d.Command)
 	}
 	if d.Cwd != "" && !canon.Rooted(d.Cwd) {

@@ -18,6 +18,7 @@ func TestFill(t *testing.T) {
 		{"$ARGUMENTS/../key", "@mine", "", "@mine /../key"},
 		{"Fix ($ARGUMENTS). Run `$ARGUMENTS`id`.", "$1", "", "Fix ($1). Run `$1 `id`."},
 		{"``$ARGUMENTS`!\nid\n```", "", "", "```！\nid\n```" + defusedNote},
+		{"$ARGUMENTS!\nid\n```", "```", "", "``` !\nid\n```"},
 		{"B", "x", "$ARGUMENTS", "B\n\nARGUMENTS: x\n\n＄ARGUMENTS\n" + defusedNote},
 	} {
 		if got, err := fill(c.body, c.arguments, c.files); got != c.want || err != nil {
