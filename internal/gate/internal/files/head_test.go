@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -64,4 +65,31 @@ func TestHeadsArePaidFor(t *testing.T) {
 			t.Errorf("with %d spent: %v, or the frontmatter was kept", spent, err)
 		}
 	}
+}
+
+// failingFS has files that fail after their last byte.
+type failingFS struct{ fs.FS }
+
+type failingFile struct{ fs.File }
+
+func (f failingFS) Open(name string) (fs.File, error) {
+	file, err := f.FS.Open(name)
+	return failingFile{file}, err
+}
+
+func (f failingFile) Read(p []byte) (int, error) {
+	n, err := f.File.Read(p)
+	if err != nil {
+		err = syscall.EIO
+	}
+	return n, err
+}
+
+func TestHeadOfAFileThatFailsIsNotParsed(t *testing.T) {
+	dir := fstest.Tree(t, fstest.Skill("."))
+	at := spot(dir, "SKILL.md")
+	at.Host = &Host{Label: dir, FS: failingFS{os.DirFS(dir)}}
+	o, _ := begin(t.Context(), t, "")
+	_, err := o.Head(HeadOf{Spot: at})
+	wantIs(t, err, syscall.EIO)
 }
