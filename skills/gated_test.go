@@ -85,3 +85,12 @@ func TestGatedWordsStayFromTheModel(t *testing.T) {
 		t.Errorf("without the gate the error is whole: %v", err)
 	}
 }
+
+func TestFenceAroundTheProjectDoesNotLiftTheGate(t *testing.T) {
+	w := newWorld(t, "src/.git/", skill("src/repo/tools/theirs"), skill("src/beside"), "src/skills/theirs -> ../repo/tools/theirs", "src/skills/beside -> ../beside")
+	outer := func(o *skills.Options) { o.Sources = []skills.Source{o.Root(w.path("src/skills"))} }
+	w.discover(outer).want("beside theirs")
+	w.discover(gateProject, outer).want("beside", "needs-approval src/skills/theirs src/repo/tools/theirs")
+	w.approve("src/repo/tools/theirs")
+	w.want("beside theirs")
+}

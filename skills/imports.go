@@ -21,27 +21,39 @@ var (
 	fenceMark = regexp.MustCompile("^\\s*(`{3,}|~{3,})([^`]*)$")
 )
 
-// follow appends the files that the one at a real path imports. An import is the repository's
-// choice, as a link is, so it too must name Markdown. The gate then judges it like any
-// instruction file. The diagnostics quote only text that the gate has let through.
-func (r *instructionReader) follow(path string, into *[]Instruction, depth int) {
-	if path == "" || r.followed[path] || depth == 0 || r.op.Err() != nil {
-		return
+// follow appends the files that the one at a real path imports, the nearest first.
+func (r *instructionReader) follow(path string, into *[]Instruction) {
+	level := []string{path}
+	for range maxImportDepth {
+		var next []string
+		for _, path := range level {
+			if path != "" && !r.followed[path] && r.op.Err() == nil {
+				r.followed[path] = true
+				next = append(next, r.readImports(path, into)...)
+			}
+		}
+		level = next
 	}
-	r.followed[path] = true
+}
+
+// readImports returns the real path of each. An import is the repository's choice, as a link is,
+// so it too must name Markdown. The gate then judges it like any instruction file. The
+// diagnostics quote only text that the gate has let through.
+func (r *instructionReader) readImports(path string, into *[]Instruction) (ends []string) {
 	for _, name := range importsOf(r.texts[path]) {
 		target := filepath.Join(filepath.Dir(path), filepath.FromSlash(name))
 		switch r.imports++; {
 		case r.imports == maxImports+1:
 			r.notes = append(r.notes, diagnostic(CodeTooLarge, path, "", "the files have more than %d imports; the rest were not read", maxImports))
 		case r.imports > maxImports:
-			return
+			return ends
 		case canon.Rooted(name) || strings.HasPrefix(name, "~") || !canon.Within(r.root.Real, target):
 			r.notes = append(r.notes, diagnostic(CodeOutside, path, "", "imports %q, which is not a path within the project", name))
 		case r.once(target, into):
-			r.follow(r.ends[target], into, depth-1)
+			ends = append(ends, r.ends[target])
 		}
 	}
+	return ends
 }
 
 // importsOf returns the first Markdown files that a text names with @, outside code.

@@ -96,7 +96,7 @@ func (r *instructionReader) readAll(c clients.Client, folder string, names []str
 	for _, name := range names {
 		path := filepath.Join(folder, filepath.FromSlash(name))
 		if has = r.once(path, into) || has; c.Imports {
-			r.follow(r.ends[path], into, maxImportDepth)
+			r.follow(r.ends[path], into)
 		}
 	}
 	return has

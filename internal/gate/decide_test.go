@@ -34,7 +34,7 @@ func TestDecide(t *testing.T) {
 	for pinned := range p.pins.byDir {
 		p.pins.index.Add(pinned)
 	}
-	user, fenced := userRule{}, fencedRule{abs("app"), map[string]bool{abs("app/skills"): true}}
+	user, fenced := userRule{}, fencedRule{fence: abs("app"), roots: map[string]bool{abs("app/skills"): true}}
 	gated := gatedRule{fenced}
 	for name, c := range map[string]struct {
 		rule               rule

@@ -168,7 +168,10 @@ func (o *Op) fencedRoot(p *policy, src Source, c Choices, inFence map[string]map
 	if inFence[fence.Real] == nil {
 		inFence[fence.Real] = map[string]bool{}
 	}
-	fenced := fencedRule{fence.Real, inFence[fence.Real]}
+	fenced := fencedRule{fence: fence.Real, roots: inFence[fence.Real]}
+	if c.GateProject && !gated && canon.Within(fence.Real, canon.Parent(c.Project)) {
+		fenced.apart = c.Project
+	}
 	root := &Root{policy: p, rule: fenced, Fence: fence.Real, foreign: src.Foreign}
 	if gated {
 		root.rule = gatedRule{fenced}

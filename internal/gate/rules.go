@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/refusal"
 )
@@ -53,18 +54,22 @@ func (userRule) place(p *policy, r request) (string, *refusal.Error) {
 type fencedRule struct {
 	fence string
 	roots map[string]bool // those that end in the fence
+	// apart is a gated project that the fence holds, for a root that is not gated. It is no
+	// part of the fence, or a link from around the project would lead past the gate.
+	apart string
 }
 
 func (f fencedRule) place(p *policy, r request) (string, *refusal.Error) {
 	dir, anchor := r.dir(), f.fence
-	if !canon.Within(f.fence, dir) {
+	inFence := canon.Within(f.fence, dir) && (f.apart == "" || !alias.Within(f.apart, dir))
+	if !inFence {
 		anchor = p.allowed(dir)
 	}
 	switch {
 	case r.purpose == readSkill:
 		// A top's file may be read as a SKILL.md, since it leaves the gate only if
 		// it is a valid skill. Beyond the fence it must also be named as one.
-		if anchor != f.fence && !IsSkillFile(r.Real) {
+		if !inFence && !IsSkillFile(r.Real) {
 			return "", refusal.OutsideAt(r.Route)
 		}
 		if anchor == "" {

@@ -31,7 +31,8 @@ func (o *Op) ProjectServers(project, main, name string) (file ServerFile, _ erro
 	route, err := o.Follow(root, root.Route, name)
 	shared := Project(cmp.Or(main, project))
 	for _, name := range mcpjson.ProjectFiles {
-		if own, err := o.Follow(shared, shared.Route, name); err == nil && own.Real == route.Real {
+		own, err := o.Follow(shared, shared.Route, name)
+		if _, refused := o.grant(shared, request{Route: own, purpose: readFile}); cmp.Or(err, refused) == nil && own.Real == route.Real {
 			root = shared
 		}
 	}

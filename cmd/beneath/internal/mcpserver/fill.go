@@ -85,5 +85,6 @@ func defuse(piece string, filledLater bool) string {
 // joins reports whether the skill's next piece would lengthen a mark at the end of the arguments.
 func joins(arguments, piece string) bool {
 	lastWord := arguments[strings.LastIndexAny(arguments, " \t\n")+1:]
-	return strings.ContainsAny(lastWord, "!@$`~") && !onlyPunctuation.MatchString(piece)
+	opensFence := strings.HasSuffix(lastWord, "`") || strings.HasSuffix(lastWord, "~")
+	return (opensFence || strings.ContainsAny(lastWord, "!@$")) && !onlyPunctuation.MatchString(piece)
 }

@@ -19,6 +19,7 @@ func TestFill(t *testing.T) {
 		{"Fix ($ARGUMENTS). Run `$ARGUMENTS`id`.", "$1", "", "Fix ($1). Run `$1 `id`."},
 		{"``$ARGUMENTS`!\nid\n```", "", "", "```！\nid\n```" + defusedNote},
 		{"$ARGUMENTS!\nid\n```", "```", "", "``` !\nid\n```"},
+		{"Read $ARGUMENTS/a.md", "~/src", "", "Read ~/src/a.md"},
 		{"B", "x", "$ARGUMENTS", "B\n\nARGUMENTS: x\n\n＄ARGUMENTS\n" + defusedNote},
 	} {
 		if got, err := fill(c.body, c.arguments, c.files); got != c.want || err != nil {

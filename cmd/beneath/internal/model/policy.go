@@ -27,6 +27,7 @@ type Root struct {
 	Gated bool
 
 	fence     string // where Source.Fence ends
+	apart     string // the gated project, if that fence holds it and the root is not gated
 	isDefault bool   // one of the user's default roots
 	sound     bool   // it joins the allowlist, or would if it were not gated
 	barred    bool   // it is not searched at all
@@ -58,6 +59,11 @@ func (w World) Policy() *Policy {
 		r.Gated = w.Gate && r.Fence != "" && !slices.Contains([]string{"user", "plugin", "builtin"}, r.Scope)
 	}
 	p.admitRoots()
+	for i, r := range p.Roots {
+		if w.Gate && !r.Gated && r.Fence != "" && p.Project != "" && beneath(r.fence, p.Project) {
+			p.Roots[i].apart = p.Project
+		}
+	}
 	for _, dir := range w.Extra {
 		if r := p.Resolve(dir); r.Kind == Folder && !p.steered(r.Links, r.End) && !exposesHome(r) {
 			p.allowlist = append(p.allowlist, r.End)

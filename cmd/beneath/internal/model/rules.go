@@ -75,6 +75,11 @@ func (p *Policy) unusable(r Route, kind Kind) Why {
 	return p.neverRead(r)
 }
 
+// holds reports whether a folder lies in the root's fence.
+func (root Root) holds(dir string) bool {
+	return Within(root.fence, dir) && (root.apart == "" || !looselyWithin(root.apart, dir))
+}
+
 func (p *Policy) maySearch(root Root, r Route) bool {
 	switch {
 	case p.unusable(r, Folder) != "":
@@ -84,7 +89,7 @@ func (p *Policy) maySearch(root Root, r Route) bool {
 	case root.Fence == "":
 		return p.allowed(r.End)
 	}
-	return (Within(root.fence, r.End) || p.allowed(r.End)) && !p.isClosedTop(r.End)
+	return (root.holds(r.End) || p.allowed(r.End)) && !p.isClosedTop(r.End)
 }
 
 // skillFileRule judges the route to a SKILL.md, pins aside.
@@ -104,7 +109,7 @@ func (p *Policy) skillFileRule(root Root, r Route) Verdict {
 	case root.Fence == "":
 		v.Why = InAllowlist
 		waitFor(NotAllowed, r.End)
-	case Within(root.fence, r.End):
+	case root.holds(path.Dir(r.End)):
 		v.Why = InFence
 	case isSkillFile(path.Base(r.End)):
 		v.Why = BeyondFence
