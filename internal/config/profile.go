@@ -24,7 +24,24 @@ func (p Profile) Env() string { return filepath.Join(string(p), ".env") }
 func (p Profile) Servers() string { return filepath.Join(string(p), ".mcp.json") }
 
 // Store is the path of the profile's trust store.
-func (p Profile) Store() string { return filepath.Join(string(p), ".state", "skill_trust.json") }
+func (p Profile) Store() string { return filepath.Join(p.State(), "skill_trust.json") }
+
+// ServerPins is the path of the pins on servers' code.
+func (p Profile) ServerPins() string { return filepath.Join(p.State(), "beneath_mcp_pins.json") }
+
+// Files returns each of the paths above.
+func (p Profile) Files() []string {
+	return []string{p.Config(), p.Env(), p.Servers(), p.Store(), p.ServerPins()}
+}
+
+// State is the folder of what programs keep in the profile.
+func (p Profile) State() string { return filepath.Join(string(p), ".state") }
+
+// Homes is the folder of the confined programs' home directories.
+func (p Profile) Homes() string { return filepath.Join(p.State(), "beneath_homes") }
+
+// Copies is the folder of the skills that are being run.
+func (p Profile) Copies() string { return filepath.Join(p.State(), "beneath_copies") }
 
 // Profiles returns the profile that a value of [EnvProfile] selects. If that is not the
 // default one, former is the default. A release that ignored the variable wrote there,

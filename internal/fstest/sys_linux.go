@@ -15,9 +15,16 @@ func FilterOpenat2(errno string) error {
 	if !ok {
 		return fmt.Errorf("cannot filter with %q", errno)
 	}
+	return failCall(unix.SYS_OPENAT2, number)
+}
+
+// HideLandlock makes this process and its children see a kernel without Landlock.
+func HideLandlock() error { return failCall(unix.SYS_LANDLOCK_CREATE_RULESET, unix.ENOSYS) }
+
+func failCall(call uint32, number unix.Errno) error {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
-		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_OPENAT2, Jf: 1},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: call, Jf: 1},
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(number)},
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
 	}

@@ -6,3 +6,6 @@ import "errors"
 
 // FilterOpenat2 needs Linux.
 func FilterOpenat2(string) error { return errors.ErrUnsupported }
+
+// HideLandlock has nothing to hide here.
+func HideLandlock() error { return nil }

@@ -98,8 +98,8 @@ func Update(path string, private bool, change Change) error {
 		if data, err := change(nil, nil); data == nil {
 			return err
 		}
-		if err := mkdirDurable(filepath.Dir(path)); err != nil {
-			return fmt.Errorf("make %w", failure(filepath.Dir(path), err))
+		if err := MkdirAll(filepath.Dir(path)); err != nil {
+			return err
 		}
 	}
 	unlock, err := lock(LockFile(path), lockTimeout)
@@ -224,4 +224,12 @@ func sweep(dir *os.Root, name string) {
 			_ = dir.Remove(e.Name()) // litter is no reason to fail a write
 		}
 	}
+}
+
+// MkdirAll makes a private folder of the user's, with its parents.
+func MkdirAll(dir string) error {
+	if err := mkdirDurable(dir); err != nil {
+		return fmt.Errorf("make %w", failure(dir, err))
+	}
+	return nil
 }

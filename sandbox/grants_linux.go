@@ -1,0 +1,149 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/alias"
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/gitid"
+)
+
+// maxEntries bounds a directory that is granted entry by entry, since each takes a descriptor.
+const maxEntries = 10_000
+
+// A granter fills a policy.
+//
+// Invariant: no grant is, or holds, a private place, apart from the box's own home. Each is judged
+// on the descriptor that is then granted. And no link that a repository could have made is
+// followed, so nothing in a project adds a grant.
+type granter struct {
+	place
+	policy    *Policy
+	private   guard
+	project   guard // which only its own rule may grant, or its .env would come along
+	checkouts gitid.Checkouts
+}
+
+func (b *Box) grant(at place, opts Options) error {
+	g := &granter{place: at, policy: &b.Policy, private: privatePlaces(at), checkouts: gitid.Checkouts{Home: at.Home}}
+	g.project.add(at.project, "the project")
+	errs := []error{g.system(), g.toolchains(), g.readProject()}
+	for _, own := range slices.Compact([]string{b.temp.Path, at.ownHome}) {
+		f, err := openPath(own)
+		if errs = append(errs, err); err == nil {
+			b.Policy.Write = append(b.Policy.Write, f)
+		}
+	}
+	for _, path := range opts.Read {
+		errs = append(errs, g.named(path, &b.Policy.Read))
+	}
+	g.private.add(at.Managed, ownState) // which anyone may read
+	for _, path := range opts.Write {
+		errs = append(errs, g.named(path, &b.Policy.Write))
+	}
+	return errors.Join(errs...)
+}
+
+// named grants a path that the user typed, whole or not at all.
+func (g *granter) named(path string, into *[]*os.File) error {
+	if path == "" {
+		return fmt.Errorf("an empty path %w", ErrRefused)
+	}
+	abs := path
+	if !canon.Rooted(path) {
+		abs = canon.Join(g.dir, path)
+	}
+	route, err := canon.Trace(abs)
+	if err != nil {
+		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
+	}
+	if i := slices.IndexFunc(route.Links, g.inRepository); i >= 0 {
+		return fmt.Errorf("%q %w: %q is a link that a repository may have made; if you mean %q, name that", path, ErrRefused, route.Links[i].At, route.Real)
+	}
+	f, err := openCanonical(route.Real)
+	if err != nil {
+		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
+	}
+	if what := g.private.met(f, route.Real); what != "" {
+		return errors.Join(fmt.Errorf("%q %w: it holds, or is part of, %s", path, ErrRefused, what), f.Close())
+	}
+	*into = append(*into, f)
+	return nil
+}
+
+// inRepository reports whether a link lies in the project or in any other checkout.
+func (g *granter) inRepository(l canon.Link) bool {
+	return g.inProject(l.At) || g.checkouts.Of(canon.Parent(l.At)) != ""
+}
+
+func (g *granter) inProject(path string) bool {
+	return g.place.project != "" && alias.Within(g.place.project, path)
+}
+
+// readProject grants each entry of the top but its .env* and .git. Landlock cannot take part of a
+// grant away, so the top itself may only be listed.
+func (g *granter) readProject() error {
+	top := g.place.project
+	if top == "" || g.private.covers(top) != "" {
+		return nil
+	}
+	f, err := openCanonical(top)
+	if err != nil {
+		return err
+	}
+	g.policy.List = append(g.policy.List, f)
+	return g.entries(f, top, func(name string) bool { return alias.IsGit(name) || strings.HasPrefix(alias.Fold(name), ".env") }, &g.private)
+}
+
+// around grants f for reading, and takes it over. If f holds a guarded place, it grants the rest
+// of f instead.
+func (g *granter) around(f *os.File, path string, guards ...*guard) error {
+	switch {
+	case slices.ContainsFunc(guards, func(gd *guard) bool { return gd.is(f) }):
+		return f.Close()
+	case slices.ContainsFunc(guards, func(gd *guard) bool { return gd.met(f, path) != "" }):
+		defer f.Close()
+		return g.entries(f, path, func(string) bool { return false }, guards...)
+	}
+	g.policy.Read = append(g.policy.Read, f)
+	return nil
+}
+
+// entries grants the files and folders in dir. It passes over a link, a device or a FIFO.
+func (g *granter) entries(dir *os.File, path string, hidden func(name string) bool, guards ...*guard) error {
+	listing, err := openListing(dir)
+	if err != nil {
+		return nil //nolint:nilerr // what the user cannot list is not granted
+	}
+	defer listing.Close()
+	names, err := listing.Readdirnames(maxEntries + 1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if len(names) > maxEntries {
+		return fmt.Errorf("%q has more than %d entries, and each needs a grant of its own; work in a smaller folder", path, maxEntries)
+	}
+	for _, name := range slices.DeleteFunc(names, hidden) {
+		f, err := openEntry(dir, name)
+		if err == nil {
+			err = g.around(f, canon.Join(path, name), guards...)
+		}
+		if err != nil && !passable(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// passable reports whether err only says that there is nothing here to grant.
+func passable(err error) bool {
+	return canon.Absent(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, errNotPlain)
+}

@@ -1,0 +1,107 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/beneath/beneath/internal/alias"
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/config"
+)
+
+// A guard knows places that a grant must not hold. It goes by identity and not by path, as
+// Landlock does, so no other spelling or mount of a place gets past it.
+type guard struct {
+	places  map[identity]bool
+	holders map[identity]string // each place and each folder above it: what it holds
+	sealed  []string            // canonical folders of which no part may be granted either
+}
+
+type identity struct{ device, inode uint64 }
+
+func identityOf(info fs.FileInfo, err error) identity {
+	if err != nil {
+		return identity{}
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	return identity{stat.Dev, stat.Ino}
+}
+
+const ownState = "beneath's own settings and state"
+
+// privatePlaces guards home, and all that decides what beneath allows.
+func privatePlaces(at place) (g guard) {
+	g.add(at.Home, "your home directory")
+	for _, p := range []config.Profile{at.Profile, at.Former} {
+		if p == "" {
+			continue
+		}
+		for _, path := range p.Files() {
+			g.add(path, ownState)
+		}
+		for _, dir := range []string{p.State(), p.Homes(), p.Copies()} {
+			if route := g.add(dir, ownState); route.Kind.IsDir() && route.Real != "" {
+				g.sealed = append(g.sealed, route.Real)
+			}
+		}
+	}
+	return g
+}
+
+// add guards where path leads, or would lead. Each link on the way is guarded too, since
+// whoever replaces it chooses the place.
+func (g *guard) add(path, what string) (route canon.Route) {
+	if path == "" {
+		return route
+	}
+	if g.places == nil {
+		g.places, g.holders = map[identity]bool{}, map[identity]string{}
+	}
+	route, err := canon.Trace(path)
+	stops := []string{route.Real}
+	for _, l := range route.Links {
+		stops = append(stops, canon.Parent(l.At))
+	}
+	for _, dir := range stops {
+		for ; dir != ""; dir = canon.Parent(dir) {
+			id := identityOf(os.Lstat(dir))
+			if _, known := g.holders[id]; !known && id != (identity{}) {
+				g.holders[id] = what
+			}
+		}
+	}
+	if err != nil {
+		return canon.Route{}
+	}
+	g.places[identityOf(os.Lstat(route.Real))] = true
+	return route
+}
+
+// is reports whether f is a guarded place itself. One that cannot be examined counts as such.
+func (g *guard) is(f *os.File) bool {
+	id := identityOf(f.Stat())
+	return g.places[id] || id == identity{}
+}
+
+// met returns what a grant of f, at the canonical path, would expose, or "".
+func (g *guard) met(f *os.File, path string) string {
+	id := identityOf(f.Stat())
+	if id == (identity{}) {
+		return "something that cannot be examined"
+	}
+	return cmp.Or(g.holders[id], g.covers(path))
+}
+
+// covers returns what the canonical path is part of, or "".
+func (g *guard) covers(path string) string {
+	for _, dir := range g.sealed {
+		if alias.Within(dir, path) {
+			return ownState
+		}
+	}
+	return ""
+}

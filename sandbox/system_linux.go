@@ -1,0 +1,125 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/canon"
+)
+
+var (
+	systemFolders = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store`)
+
+	// A program often takes a missing file in its stride, and stops at one that it may not read. So
+	// these are the files that common programs look for. None is a usual place for a secret.
+	systemFiles = strings.Fields(`
+		/etc/ld.so.cache /etc/ld.so.conf /etc/ld.so.conf.d /etc/alternatives /etc/passwd /etc/group /etc/nsswitch.conf
+		/etc/hosts /etc/host.conf /etc/resolv.conf /etc/gai.conf /etc/services /etc/protocols /etc/localtime /etc/timezone
+		/etc/os-release /etc/mime.types /etc/magic /etc/gitconfig /etc/gitattributes /etc/fonts /etc/terminfo /etc/perl
+		/etc/ssl/openssl.cnf /etc/ssl/certs /etc/ssl/cert.pem /etc/ca-certificates /etc/crypto-policies
+		/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/python3
+		/proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime /proc/version /dev/random /dev/urandom`)
+
+	sinks = strings.Fields(`/dev/null /dev/zero /dev/full`)
+)
+
+// system grants what every program needs. Only root makes the links on these paths.
+func (g *granter) system() error {
+	var errs []error
+	open := func(path string) *os.File {
+		f, err := openPath(path)
+		if !passable(err) {
+			errs = append(errs, err)
+		}
+		return f
+	}
+	pythons, _ := filepath.Glob("/etc/python3.*") // the pattern is valid
+	for _, path := range slices.Concat(systemFolders, systemFiles, pythons) {
+		if f := open(path); f != nil {
+			errs = append(errs, g.around(f, path, &g.private, &g.project)) // a container may keep either in /usr
+		}
+	}
+	for _, path := range sinks {
+		if f := open(path); f != nil {
+			g.policy.Write = append(g.policy.Write, f)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// siblings are the parts of a toolchain beside its bin folder, by the entry that marks its kind.
+// Nothing else is taken from there: ~/.local/share and ~/.cargo hold credentials.
+var siblings = map[string][]string{
+	"":           {"lib", "lib64", "libexec", "include", "pyvenv.cfg"},
+	"go.env":     {"go.env", "VERSION", "src", "pkg"},
+	"conda-meta": {"share", "ssl"},
+	"Cellar":     {"Cellar", "opt"},
+	"shims":      {"bin", "shims", "version", "versions", "installs", "plugins", "pyenv.d", "rbenv.d"}, // pyenv and its kin
+}
+
+// toolchains grants each folder on the user's PATH that no project has a say in.
+func (g *granter) toolchains() error {
+	path, _ := g.LookupEnv("PATH")
+	var errs []error
+	done := map[string]bool{}
+	grant := func(f *os.File, err error) {
+		switch {
+		case err != nil:
+			if !passable(err) {
+				errs = append(errs, err)
+			}
+		case g.private.met(f, f.Name()) != "" || g.project.met(f, f.Name()) != "":
+			errs = append(errs, f.Close())
+		default:
+			g.policy.Read = append(g.policy.Read, f)
+		}
+	}
+	for _, entry := range filepath.SplitList(path) {
+		dir := g.toolchain(entry)
+		if dir == "" || done[dir] {
+			continue
+		}
+		done[dir] = true
+		grant(openCanonical(dir))
+		top := canon.Parent(dir)
+		if !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir)) || done[top+"/*"] {
+			continue
+		}
+		done[top+"/*"] = true
+		parent, err := openCanonical(top)
+		if err != nil {
+			continue
+		}
+		for mark, names := range siblings {
+			if _, err := os.Lstat(filepath.Join(top, mark)); err == nil && !g.private.is(parent) { // ~/lib is no part of ~/bin
+				for _, name := range names {
+					grant(openEntry(parent, name))
+				}
+			}
+		}
+		errs = append(errs, parent.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// toolchain returns the canonical folder of an entry of PATH, or "" if it needs or gets no grant.
+// Version managers are often checkouts themselves, so a link in one may lead to a place within it.
+func (g *granter) toolchain(entry string) string {
+	if !filepath.IsAbs(entry) {
+		return ""
+	}
+	route, err := canon.Trace(entry)
+	steered := slices.ContainsFunc(route.Links, func(l canon.Link) bool {
+		checkout := g.checkouts.Of(canon.Parent(l.At))
+		return g.inProject(l.At) || checkout != "" && !canon.Within(checkout, canon.Parent(route.Real))
+	})
+	if err != nil || !route.Kind.IsDir() || steered || g.inProject(route.Real) || canon.Within("/usr", route.Real) {
+		return ""
+	}
+	return route.Real
+}
