@@ -69,7 +69,7 @@ mutate:
 
 # Us beside the peers. Each round runs every benchmark once, so that a slow spell
 # of the machine falls on all of them.
-bench:
+bench: build
 	@set -e; mkdir -p bin; (cd bench && go test -c -o ../bin/bench.test); : >bin/bench.txt; \
 	for round in $$(seq $(ROUNDS)); do echo "round $$round of $(ROUNDS)"; \
 		bin/bench.test -test.run '^$$' -test.bench 'Read|Change|Skills' -test.benchtime 300ms >>bin/bench.txt; \
@@ -77,6 +77,7 @@ bench:
 	(ulimit -n 256; bin/bench.test -test.run '^$$' -test.bench Scale -test.benchtime 3x -test.count 6 >>bin/bench.txt); \
 	go test ./mcpconfig ./cmd/beneath/internal/audit -run '^$$' -bench . -benchtime 5x -count 6 >>bin/bench.txt
 	go test ./cmd/beneath/internal/mcpserver -run '^$$' -bench LoadSkill -count 6 >>bin/bench.txt
+	for round in $$(seq $(ROUNDS)); do BENEATH_COMMAND=$(CURDIR)/bin/beneath go test ./sandbox -run '^$$' -bench Start >>bin/bench.txt || exit; done
 	$(BENCHSTAT) bin/bench.txt
 
 # Fails if this checkout breaks programs written against REF, or REF's adapters.

@@ -81,6 +81,10 @@ func (p *Policy) decideUser(d mcpjson.Definition) Server {
 }
 
 func (p *Policy) decideProject(d mcpjson.Definition, at scope) Server {
+	return p.obeyPin(p.decideDefinition(d, at))
+}
+
+func (p *Policy) decideDefinition(d mcpjson.Definition, at scope) Server {
 	s := newServer(d, SourceProject)
 	// An exact approval holds for any definition, a shared one for a fixed URL.
 	exact := Approval{at.worktree, s.Name, s.Fingerprint, false}

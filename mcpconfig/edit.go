@@ -21,7 +21,8 @@ var ErrRefused = errors.New("cannot be approved")
 
 // Approve saves the approval of project servers, exactly as they were when they
 // were loaded, in the user's config.toml. It drops each name's older approvals
-// for that place. It saves all of them or none.
+// for that place. It saves all of them or none. A server's Pin is saved first,
+// so no crash leaves an approval without it.
 //
 // Like every edit here, it changes only the bytes concerned, under a lock that
 // holds across processes, and refuses a file that [LoadPolicy] cannot use.
@@ -34,6 +35,9 @@ func Approve(opts Options, servers ...Server) error {
 		if err := policy.approvable(s); err != nil {
 			return err
 		}
+	}
+	if err := savePins(opts, servers); err != nil {
+		return err
 	}
 	return edit(opts, func(f *tomledit.File, home string) error {
 		for _, s := range servers {
@@ -65,6 +69,8 @@ func (p *Policy) approvable(s Server) error {
 		why = "its Approval is for another place; load the server again"
 	case p.managed:
 		why = "only the administrator's list in " + p.layers.Managed + " counts"
+	case s.Pin == nil && slices.ContainsFunc(p.pins, pinOf(s.Project, s.Name)):
+		why = "it is pinned, and its code was not hashed (" + s.Reason + "); mend that, or revoke it to drop the pin"
 	case strings.ContainsRune(a.ProjectRoot, utf8.RuneError): // which is also what JSON makes of a bad byte
 		why = "the project's path is not UTF-8"
 	default:
@@ -99,10 +105,11 @@ func saveApproval(f *tomledit.File, s Server, home string) error {
 }
 
 // Revoke removes the user's approvals of names in the project of the working
-// directory dir, and returns the names that had one.
+// directory dir, and then their pins. It returns the names that had either.
 func Revoke(opts Options, dir string, names ...string) (revoked []string, err error) {
-	err = edit(opts, func(f *tomledit.File, home string) error {
-		project, err := gitid.Project(dir, home)
+	var project string
+	err = edit(opts, func(f *tomledit.File, home string) (err error) {
+		project, err = gitid.Project(dir, home)
 		if revoked = nil; project == "" {
 			return err
 		}
@@ -120,7 +127,11 @@ func Revoke(opts Options, dir string, names ...string) (revoked []string, err er
 	if err != nil {
 		return nil, err
 	}
-	return revoked, nil
+	unpinned, err := removePins(opts, project, names)
+	if err != nil {
+		return revoked, fmt.Errorf("the approvals are removed, but no pin: %w", err)
+	}
+	return append(revoked, slices.DeleteFunc(unpinned, func(name string) bool { return slices.Contains(revoked, name) })...), nil
 }
 
 // AddDeny puts names on the user's disabled_project_servers, which holds in

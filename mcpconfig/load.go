@@ -176,21 +176,25 @@ func (c *Config) Allowed() []Server {
 // cannot be expanded is left out, with a diagnostic.
 func (c *Config) Expand() (servers []Server, notes []Diagnostic) {
 	for _, s := range c.Allowed() {
-		d := s.definition()
-		err := d.Err
-		if err == nil {
-			s.Definition, err = d.Expand(func(name string) (string, bool) {
-				if name == mcpjson.WorkingDirVar && s.Project != "" {
-					return s.Project, true
-				}
-				return c.policy.lookupEnv(name)
-			})
-		}
-		if err != nil {
+		var err error
+		if s.Definition, err = c.policy.expand(s); err != nil {
 			notes = append(notes, Diagnostic{CodeExpand, SeverityError, s.Path, text.Sprintf("%s is left out: %v", s.Name, err), ""})
 		} else {
 			servers = append(servers, s)
 		}
 	}
 	return servers, notes
+}
+
+func (p *Policy) expand(s Server) ([]byte, error) {
+	d := s.definition()
+	if d.Err != nil {
+		return nil, d.Err
+	}
+	return d.Expand(func(name string) (string, bool) {
+		if name == mcpjson.WorkingDirVar && s.Project != "" {
+			return s.Project, true
+		}
+		return p.lookupEnv(name)
+	})
 }

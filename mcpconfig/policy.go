@@ -63,6 +63,7 @@ type Policy struct {
 	enabled, denied, blocked map[string]string // by name: where it is listed
 	approvals                []Approval        // sorted
 	managed                  bool
+	pins                     []pin
 
 	legacy    []string
 	legacyEnv bool
@@ -81,6 +82,7 @@ func LoadPolicy(opts Options) (*Policy, error) {
 	managed := p.readFile(p.layers.Managed, true)
 	p.approvals = p.readFile(p.layers.Profile.Config(), false)
 	p.readEnv()
+	p.readPins()
 	if former := p.layers.Former; former != "" { // for its denies alone
 		p.readDenies(former.Config(), false)
 		p.readDotenv(former.Env())

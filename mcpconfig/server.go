@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/trust"
 )
 
 // Fingerprint returns "sha256:" and the hash of the canonical form of one
@@ -36,6 +37,10 @@ type Server struct {
 	Rule       Rule
 	RuleSource string // the file or variable behind Rule, if there is one
 	Reason     string // Rule, for people
+
+	Pinned  bool            // the user has pinned its code
+	Changes []trust.Change  // how that code now differs
+	Pin     *trust.Manifest // its code as it was loaded, if Pinned or from [Config.WithPin]; [Approve] saves it
 
 	// Approval is what would allow this project server, for [Options.AllowOnce].
 	Approval Approval
@@ -76,6 +81,7 @@ const (
 	RuleTrustProject Rule = "trust-project" // Allow: Options.TrustProject
 	RuleUnapproved   Rule = "unapproved"    // Ask
 	RuleChanged      Rule = "changed"       // Ask: another definition was approved
+	RuleCodeChanged  Rule = "code-changed"  // Ask: a pinned file differs
 	RuleDenied       Rule = "denied"        // Deny: on a deny list
 	RuleDisabled     Rule = "disabled"      // Deny: its own definition switches it off
 	RuleManaged      Rule = "managed"       // Deny: not on the administrator's list

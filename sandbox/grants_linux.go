@@ -66,7 +66,7 @@ func (g *granter) named(path string, into *[]*os.File) error {
 		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
 	}
 	if i := slices.IndexFunc(route.Links, g.inRepository); i >= 0 {
-		return fmt.Errorf("%q %w: %q is a link that a repository may have made; if you mean %q, name that", path, ErrRefused, route.Links[i].At, route.Real)
+		return fmt.Errorf("%q %w: %q is a link that a repository may have made, and the path leads to %q", path, ErrRefused, route.Links[i].At, route.Real)
 	}
 	f, err := openCanonical(route.Real)
 	if err != nil {

@@ -21,17 +21,18 @@ const module = "github.com/beneath/beneath/"
 // layers lists the packages from the bottom up. Each may import only those in
 // the rows before its own.
 var layers = [][]string{
-	{"internal/clients", "internal/memo", "internal/stamp", "internal/digest", "internal/text", "internal/alias", "internal/statefile/internal/atomicfile", "internal/layout"},
+	{"internal/clients", "internal/memo", "internal/stamp", "internal/digest", "internal/text", "internal/alias", "internal/statefile/internal/atomicfile", "internal/layout", "sandbox/internal/child"},
 	{"internal/canon"},
 	{"securefs/internal/sys", "internal/escape"},
 	{"securefs"},
-	{"archive", "internal/statefile", "internal/frontmatter", "internal/mcpjson", "internal/refusal"},
+	{"archive", "internal/statefile", "internal/frontmatter", "internal/mcpjson", "internal/refusal", "internal/scratch"},
 	{"internal/config", "internal/budget"},
-	{"trust", "internal/gitid", "mcpconfig/internal/tomledit"},
+	{"trust", "internal/gitid", "mcpconfig/internal/tomledit", "mcpconfig/internal/launcher"},
 	{"internal/gate/internal/files"},
 	{"internal/gate"},
 	{"internal/scan", "internal/installed"},
-	{"skills", "mcpconfig", "cmd/beneath/internal/audit/internal/dialect"},
+	{"skills", "mcpconfig", "sandbox", "cmd/beneath/internal/audit/internal/dialect"},
+	{"cmd/beneath/internal/run"},
 	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/unpack", "cmd/beneath/internal/probe", "cmd/beneath/internal/handover", "mcpconfig/mcpsdk", "adapters/adk", "adapters/eino"},
 	{"cmd/beneath/internal/cli"},
 	{"cmd/beneath", "example/agent"},
@@ -59,7 +60,7 @@ var wider = map[string][]string{
 	"Instruction":     {"cmd/beneath/internal/audit/files.go", "skills/instructions.go"},
 	"OwnFile":         {"cmd/beneath/internal/audit/skills.go"},
 	"gate.Folder":     {"skills/pin.go"},
-	"gate.Project":    {"cmd/beneath/internal/audit/audit.go", "internal/installed/installed.go"},
+	"gate.Project":    {"cmd/beneath/internal/audit/audit.go", "internal/installed/installed.go", "mcpconfig/code.go"},
 	"InstructionRoot": {"skills/instructions.go"},
 	"gate.Choices":    {"skills/plan.go", "cmd/beneath/internal/audit/skills.go"},
 }

@@ -76,6 +76,15 @@ func (d Definition) HasReference() bool {
 	return slices.ContainsFunc(values, func(s string) bool { return strings.Contains(s, "${") })
 }
 
+// Variables returns the name in each reference, with repeats.
+func (d Definition) Variables() (names []string) {
+	_, _ = d.Expand(func(name string) (string, bool) { // a malformed reference names nothing
+		names = append(names, name)
+		return "value", true
+	})
+	return names
+}
+
 // A Part of a value is text, or a reference.
 type Part struct {
 	Text       string // of a reference, its default

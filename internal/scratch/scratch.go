@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/securefs"
@@ -24,6 +25,16 @@ func New(parent string) (*Dir, error) {
 	}
 	path, err := os.MkdirTemp(parent, "beneath-")
 	return &Dir{path}, err
+}
+
+// Sweep removes what is older than age from a parent that holds only Dirs. It gives up in silence.
+func Sweep(parent string, age time.Duration) {
+	entries, _ := os.ReadDir(parent)
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > age {
+			_ = (&Dir{filepath.Join(parent, e.Name())}).Remove()
+		}
+	}
 }
 
 // Remove removes d. It follows no link, and opens folders again that the program has closed.

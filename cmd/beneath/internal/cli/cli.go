@@ -26,6 +26,7 @@ const (
 	exitUsage    = 2
 	exitRefused  = 3
 	exitFindings = 4
+	exitNotRun   = 125 // any of those, for a command that runs a program
 )
 
 // Config holds what no flag or variable may set.
@@ -77,11 +78,16 @@ func Run(args []string, cfg Config) int {
 	}
 	a.report.Command = strings.TrimSpace(strings.TrimPrefix(cmd.CommandPath(), root.Name()))
 	code := exitCode(err)
+	usage := code == exitUsage
+	if _, runs := cmd.Annotations[runsProgram]; runs && err != nil {
+		child, _ := errors.AsType[childExit](err)
+		code, a.json = cmp.Or(child.code, exitNotRun), false
+	}
 	if writeErr := a.finish(err); writeErr != nil {
 		a.say("beneath: cannot write the output: %v", writeErr)
 		return cmp.Or(code, exitFailure)
 	}
-	if code == exitUsage && !a.json {
+	if usage && !a.json {
 		a.say("Run '%s --help' for usage.", cmd.CommandPath())
 	}
 	return code
@@ -115,7 +121,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Read skills and MCP definitions from directories you do not trust",
 		Long: `Read skills and MCP definitions from directories you do not trust.
 
-Exit codes: 0 done, 1 failure, 2 usage, 3 refused or needs approval, 4 findings.`,
+Exit codes: 0 done, 1 failure, 2 usage, 3 refused or needs approval, 4 findings.
+"skills run" and "mcp run" exit as their program does, or with 125.`,
 		Example: `  beneath skills list
   beneath skills show release-notes
   beneath -C ~/src/app --json mcp list`,
@@ -161,7 +168,7 @@ func group(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 
 // leaf gives cmd its action, and takes the number of arguments from cmd.Use.
 func (a *app) leaf(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
-	words := strings.Fields(cmd.Use)[1:]
+	words := strings.Fields(strings.Replace(cmd.Use, "[-- ", "[", 1))[1:]
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		for i, word := range words {
 			if i >= len(args) && word[0] != '[' {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/beneath/beneath/internal/fstest"
 	"github.com/beneath/beneath/internal/layout"
+	"github.com/beneath/beneath/sandbox"
 )
 
 // isolated runs the tests, but not the command, through fstest.Main.
@@ -30,6 +31,9 @@ func (m isolated) Run() int { return fstest.Main(m.M) }
 
 func TestMain(m *testing.M) {
 	testscript.Main(isolated{m}, map[string]func(){"beneath": func() {
+		if os.Getenv("HIDE_LANDLOCK") != "" {
+			must(fstest.HideLandlock())
+		}
 		os.Exit(Run(os.Args[1:], Config{ManagedConfig: filepath.Join(os.Getenv("WORK"), "managed.toml")}))
 	}})
 }
@@ -43,6 +47,13 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			return os.MkdirAll(env.Getenv("HOME"), 0o755)
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "sandbox" {
+				return false, errors.New("unknown condition")
+			}
+			_, err := sandbox.Probe()
+			return err == nil, nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonAt, "make": makeEntries, "pack": pack, "terminal": terminal},
 	})

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/statefile"
 	"github.com/beneath/beneath/mcpconfig"
+	"github.com/beneath/beneath/sandbox"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/skills"
 )
@@ -42,7 +44,27 @@ type doctorJSON struct {
 	Approvals      int              `json:"approvals"`
 	Servers        int              `json:"servers"`
 	AllowedServers int              `json:"allowed_servers"`
+	Sandbox        sandboxJSON      `json:"sandbox"`
 	Paths          []pathJSON       `json:"paths"`
+}
+
+type sandboxJSON struct {
+	Landlock int           `json:"landlock"` // 0 if no program can be confined
+	Gaps     []sandbox.Gap `json:"gaps"`
+	Summary  string        `json:"summary"`
+}
+
+func probeSandbox() sandboxJSON {
+	kernel, err := sandbox.Probe()
+	open := []string{"stat any file", "change the mode and times of yours", "use up resources"}
+	for _, gap := range kernel.Gaps {
+		open = append(open, gap.Describe())
+	}
+	summary := fmt.Sprintf("Landlock %d; a confined program can still %s", kernel.Landlock, strings.Join(open, ", "))
+	if err != nil {
+		summary = fmt.Sprintf("none, so scripts and servers run only with --unconfined (%v)", err)
+	}
+	return sandboxJSON{kernel.Landlock, list(kernel.Gaps), summary}
 }
 
 type pathJSON struct {
@@ -65,7 +87,7 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 	}
 	data := doctorJSON{
 		Version: a.version(), Platform: runtime.GOOS + "/" + runtime.GOARCH + ", " + runtime.Version(),
-		Backend: probe.Backend(), Home: opts.Home, Project: project, Skills: len(catalog.Skills()),
+		Backend: probe.Backend(), Home: opts.Home, Project: project, Skills: len(catalog.Skills()), Sandbox: probeSandbox(),
 	}
 	a.noteSkills(slices.DeleteFunc(catalog.Diagnostics(), func(d skills.Diagnostic) bool { return d.Code == skills.CodeStaleApproval }))
 	approvals, broken := a.approvals(ctx, opts.Store)
@@ -76,7 +98,7 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 	a.noteMCP(servers.Diagnostics)
 	a.dropRepeatedNotes() // skills and servers both read .env
 	a.noteFormerProfile(layers)
-	jammed := a.checkLocks(opts.Store.Path(), layers.Profile.Config())
+	jammed := a.checkLocks(opts.Store.Path(), layers.Profile.Config(), layers.Profile.ServerPins())
 	data.Approvals, data.Servers, data.AllowedServers = len(approvals), len(servers.Servers), len(servers.Allowed())
 
 	add := func(role, path string) {
@@ -99,6 +121,9 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 	add("user config", layers.Profile.Config())
 	add("user .env", layers.Profile.Env())
 	add("user servers", layers.Profile.Servers())
+	if pins := layers.Profile.ServerPins(); !statefile.Absent(pins) {
+		add("server pins", pins)
+	}
 	for _, path := range jammed {
 		add("lock file", path)
 	}
@@ -158,6 +183,7 @@ func (a *app) showDoctor(data doctorJSON) {
 	a.table([][]string{
 		{"Version", data.Version + " (" + data.Platform + ")"},
 		{"Back end", backend},
+		{"Sandbox", data.Sandbox.Summary},
 		{"Home", data.Home},
 		{"Project", cmp.Or(data.Project, "none")},
 		{"Skills", fmt.Sprintf("%d found, %s", data.Skills, plural(data.Approvals, "approval"))},

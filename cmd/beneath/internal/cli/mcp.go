@@ -26,12 +26,14 @@ func (a *app) mcpCommand() *cobra.Command {
 		return slices.Compact(names)
 	})
 
-	var yes bool
+	var yes, pin bool
 	var fingerprint string
 	approve := a.leaf(&cobra.Command{
 		Use: "approve NAME...", Short: "Show what a project's server would run, then approve it", ValidArgsFunction: names,
 		Example: "  beneath mcp approve docs\n  beneath mcp approve docs --yes --fingerprint sha256:...",
-	}, func(_ context.Context, args []string) error { return a.mcpApprove(args, yes, fingerprint) })
+	}, func(_ context.Context, args []string) error {
+		return a.mcpApprove(args, approval{yes, pin, fingerprint})
+	})
 	approve.PreRunE = func(cmd *cobra.Command, names []string) error {
 		// An unset shell variable must not switch the check off.
 		if cmd.Flags().Changed("fingerprint") && (fingerprint == "" || len(names) > 1) {
@@ -40,6 +42,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		return nil
 	}
 	approve.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask; needed without a terminal")
+	approve.Flags().BoolVar(&pin, "pin", false, "ask again if a project file that it runs, or that steers its launcher, changes")
 	approve.Flags().StringVar(&fingerprint, "fingerprint", "", "approve only if the definition has the fingerprint `F`")
 
 	return group(&cobra.Command{Use: "mcp", Short: "Decide which of a project's MCP servers may start"},
@@ -49,7 +52,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		a.leaf(&cobra.Command{Use: "policy", Short: "Show the merged allow and deny lists", Example: "  beneath mcp policy --json"}, a.mcpPolicy),
 		approve,
 		a.leaf(&cobra.Command{
-			Use: "revoke NAME...", Short: "Remove your approvals for this project", ValidArgsFunction: names, Example: "  beneath mcp revoke docs",
+			Use: "revoke NAME...", Short: "Remove your approvals and pins for this project", ValidArgsFunction: names, Example: "  beneath mcp revoke docs",
 		}, a.mcpRevoke),
 		a.leaf(&cobra.Command{
 			Use: "deny NAME...", Short: "Deny a name in every project", ValidArgsFunction: names, Example: "  beneath mcp deny telemetry",
@@ -58,6 +61,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			Use: "undeny NAME...", Short: "Take a name off your deny lists", ValidArgsFunction: names, Example: "  beneath mcp undeny telemetry",
 		}, a.mcpUndeny),
 		a.mcpConfigCommand(),
+		a.mcpRunCommand(names),
 	)
 }
 

@@ -8,9 +8,15 @@ import (
 	"github.com/beneath/beneath/mcpconfig"
 )
 
+// approval holds the flags of mcp approve.
+type approval struct {
+	yes, pin    bool
+	fingerprint string
+}
+
 // mcpApprove loads the servers once. The values that it shows are the values
 // that it saves, whatever happens to the file during the prompt.
-func (a *app) mcpApprove(names []string, yes bool, fingerprint string) error {
+func (a *app) mcpApprove(names []string, flags approval) error {
 	config, err := mcpconfig.Load(".", a.mcpOptions())
 	a.noteMCP(config.Diagnostics)
 	if err != nil {
@@ -18,7 +24,12 @@ func (a *app) mcpApprove(names []string, yes bool, fingerprint string) error {
 	}
 	var servers []mcpconfig.Server
 	for _, name := range names {
-		s, err := toApprove(config, name, fingerprint)
+		s, err := toApprove(config, name, flags.fingerprint)
+		if err == nil && (flags.pin || s.Pinned) && s.Pin == nil {
+			if s, err = config.WithPin(s); err != nil && s.Pinned {
+				err = fmt.Errorf("%w. To drop its pin: beneath mcp revoke %s", err, nameArg(name))
+			}
+		}
 		if err != nil {
 			return err
 		}
@@ -30,7 +41,7 @@ func (a *app) mcpApprove(names []string, yes bool, fingerprint string) error {
 		recaps = append(recaps, recap(s))
 	}
 	switch {
-	case yes:
+	case flags.yes:
 	case !a.interactive():
 		for _, line := range recaps {
 			a.say("%s", line)
@@ -47,7 +58,13 @@ func (a *app) mcpApprove(names []string, yes bool, fingerprint string) error {
 	var data []mcpconfig.Approval
 	for _, s := range servers {
 		data = append(data, s.Approval)
-		a.result(data, func() { a.printf("Approved %s", s.Name) })
+		a.result(data, func() {
+			if s.Pin == nil {
+				a.printf("Approved %s", s.Name)
+			} else {
+				a.printf("Approved %s, pinned to %s", s.Name, plural(len(s.Pin.Files), "file"))
+			}
+		})
 	}
 	return nil
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,14 +14,16 @@ import (
 
 	"github.com/beneath/beneath/cmd/beneath/internal/handover"
 	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/mcpconfig"
 )
 
 type mcpConfigFlags struct {
-	trustProject, expand bool
-	client               string
+	trustProject, expand, confine bool
+	grants                        grants
+	client                        string
 }
 
 func (a *app) mcpConfigCommand() *cobra.Command {
@@ -33,8 +37,16 @@ func (a *app) mcpConfigCommand() *cobra.Command {
 		if cmd.Flags().Changed("for") && !slices.Contains(clients, flags.client) {
 			return fmt.Errorf("--for takes one of %s, not %q", strings.Join(clients, ", "), text.Clip(flags.client))
 		}
-		return nil
+		switch {
+		case flags.confine && flags.client == "":
+			return errors.New("--confine needs --for CLIENT")
+		case flags.confine && flags.trustProject:
+			return errors.New("--confine starts only servers that are allowed when they start, so approve them in place of --trust-project-mcp")
+		}
+		return flags.grants.onlyWith("--confine", flags.confine)
 	}
+	cmd.Flags().BoolVar(&flags.confine, "confine", false, "start each command server through 'beneath mcp run'")
+	flags.grants.addFlags(cmd)
 	cmd.Flags().BoolVar(&flags.trustProject, "trust-project-mcp", false, "allow every project server that is not denied")
 	cmd.Flags().BoolVar(&flags.expand, "expand", false, "replace ${VAR} and ${VAR:-default}")
 	cmd.Flags().StringVar(&flags.client, "for", "", "use the format of `CLIENT`, and absolute paths: "+strings.Join(clients, ", "))
@@ -55,7 +67,14 @@ func (a *app) mcpConfig(flags mcpConfigFlags) error {
 		a.noteMCP(notes)
 	}
 	if flags.client != "" {
-		return cmp.Or(err, a.handOver(handover.Job{Client: flags.client, Config: config, Servers: allowed, Expanded: flags.expand}))
+		job := handover.Job{Client: flags.client, Config: config, Servers: allowed, Expanded: flags.expand}
+		if flags.confine {
+			var errWrapper error
+			if job.Wrapper, errWrapper = a.wrapper(&flags.grants); errWrapper != nil {
+				return errWrapper
+			}
+		}
+		return cmp.Or(err, a.handOver(job))
 	}
 	servers := map[string]json.RawMessage{}
 	for _, s := range allowed {
@@ -65,6 +84,33 @@ func (a *app) mcpConfig(flags mcpConfigFlags) error {
 	data := map[string]map[string]json.RawMessage{"mcpServers": servers}
 	a.result(data, func() { err = cmp.Or(err, a.writeJSON(data)) })
 	return err
+}
+
+// wrapper returns the command that starts a server confined, wherever the client runs.
+func (a *app) wrapper(g *grants) (*handover.Wrapper, error) {
+	opts, err := a.sandboxOptions(g)
+	if err == nil {
+		err = checkGrants(opts)
+	}
+	self, errSelf := os.Executable()
+	here, errHere := canon.Resolve(".")
+	flags, errFlags := g.args()
+	if err = cmp.Or(err, errSelf, errHere, errFlags); err != nil {
+		return nil, err
+	}
+	variables := slices.Clone(g.env)
+	for _, name := range []string{config.EnvProfile, config.EnvEnable, config.EnvDisable} {
+		if os.Getenv(name) != "" { // the wrapper must decide as this command has
+			variables = append(variables, name)
+		}
+	}
+	return &handover.Wrapper{Command: self, Variables: variables, Args: func(s mcpconfig.Server) []string {
+		args := []string{"-C", cmp.Or(s.Project, here), "mcp", "run"}
+		if strings.HasPrefix(s.Name, "-") {
+			return slices.Concat(args, flags, []string{"--", s.Name})
+		}
+		return slices.Concat(args, []string{s.Name}, flags)
+	}}, nil
 }
 
 func (a *app) noteLeftOut(servers []mcpconfig.Server) {

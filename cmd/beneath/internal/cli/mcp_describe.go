@@ -116,6 +116,36 @@ func (a *app) describeServer(s mcpconfig.Server, project string) {
 		a.say("The approval holds only in the worktree %s, until the definition changes.", project)
 	}
 	if d.Transport == mcpjson.Stdio {
-		a.say("It does not cover the code that the command runs, which can change without asking.")
+		a.describeCode(s)
 	}
+}
+
+// describeCode says whether the code is pinned, and to which files.
+func (a *app) describeCode(s mcpconfig.Server) {
+	if s.Pin == nil {
+		a.say("It does not cover the code that the command runs, which can change without asking.")
+		a.say("That code is not pinned. To pin it, add --pin.")
+		return
+	}
+	var lines []string
+	list := func(heading string) {
+		a.say("%s", heading)
+		for _, line := range lines[:min(len(lines), maxAlike)] {
+			a.say("  %s", line)
+		}
+		if more := len(lines) - maxAlike; more > 0 {
+			a.say("  and %d more", more)
+		}
+		lines = nil
+	}
+	for _, c := range s.Changes {
+		lines = append(lines, fmt.Sprintf("%-8s %s", c.Kind, quoted(text.Clip(c.Path))))
+	}
+	if len(lines) > 0 {
+		list("Since you pinned its code, these files have changed:")
+	}
+	for _, f := range s.Pin.Files {
+		lines = append(lines, quoted(text.Clip(f.Path)))
+	}
+	list(fmt.Sprintf("Its code is pinned to %s of the project. What it imports or downloads is not.", plural(len(lines), "file")))
 }

@@ -9,22 +9,56 @@ import (
 
 	"github.com/beneath/beneath/cmd/beneath/internal/mcpserver"
 	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/skills"
 )
 
 func (a *app) serveCommand() *cobra.Command {
+	var allowRun bool
+	g := new(grants)
 	cmd := a.leaf(&cobra.Command{
 		Use: "serve", Short: "Offer the skills to any agent, as an MCP server on standard input and output",
 		Long: `Offer the skills to any agent, as an MCP server on standard input and output.
 A client cannot approve anything. Edits and approvals count from its next request.`,
-		Example: "  beneath serve\n  beneath -C ~/src/app serve --gate-project",
-	}, a.serve)
-	cmd.PreRun = func(*cobra.Command, []string) { a.json = false } // only protocol goes to standard output
+		Example: "  beneath serve\n  beneath -C ~/src/app serve --gate-project\n  beneath serve --allow-run --write out",
+	}, func(ctx context.Context, _ []string) error { return a.serve(ctx, allowRun, g) })
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		a.json = false // only protocol goes to standard output
+		return g.onlyWith("--allow-run", allowRun)
+	}
+	cmd.Flags().BoolVar(&allowRun, "allow-run", false, "let the model run skills' scripts, confined as by 'skills run'")
+	g.addFlags(cmd)
 	a.catalogFlags(cmd)
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, _ []string) error {
-	catalog, err := a.catalog(ctx)
+// scripts prepares to run scripts. A catalog of its own keeps out those of an unapproved project,
+// even where the model may read them.
+func (a *app) scripts(ctx context.Context, opts skills.Options, g *grants) (*mcpserver.Scripts, error) {
+	box, err := a.sandboxOptions(g)
+	if err == nil {
+		err = checkGrants(box)
+	}
+	if err != nil {
+		return nil, err
+	}
+	opts.GateProject = true
+	approved, err := skills.Discover(ctx, opts)
+	return &mcpserver.Scripts{Approved: approved, Sandbox: box, Granted: g.summary(), Patience: mcpserver.Patience}, err
+}
+
+func (a *app) serve(ctx context.Context, allowRun bool, g *grants) error {
+	opts, err := a.skillOptions()
+	if err != nil {
+		return err
+	}
+	var scripts *mcpserver.Scripts
+	if allowRun {
+		if scripts, err = a.scripts(ctx, opts, g); err != nil {
+			return err
+		}
+		defer scripts.Approved.Close()
+	}
+	catalog, err := skills.Discover(ctx, opts)
 	if err != nil {
 		return err
 	}
@@ -36,7 +70,7 @@ func (a *app) serve(ctx context.Context, _ []string) error {
 		a.say("Waiting for an MCP client on standard input. Press Ctrl-D to stop.")
 	}
 	return mcpserver.Serve(ctx, mcpserver.Config{
-		Catalog: catalog, Version: a.version(), Remedy: remedy,
+		Catalog: catalog, Scripts: scripts, Version: a.version(), Remedy: remedy,
 		Warn: func(message string) { fmt.Fprintln(os.Stderr, "warning:", text.Escape(message)) },
 	}, os.Stdin, os.Stdout)
 }

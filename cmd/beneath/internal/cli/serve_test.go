@@ -63,13 +63,13 @@ func (c *client) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func connect(t *testing.T, dir, root, version string) *client {
+func connect(t *testing.T, dir, root, version string, flags ...string) *client {
 	c := &client{T: t, dir: dir}
 	sdk := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
 	for _, method := range []string{"skills/list", "skills/get", "resources/directory/read"} {
 		fstest.Must(t, mcp.AddSendingCustomMethod[*request, *answer](sdk, method))
 	}
-	c.process = c.command("serve", "--json", "--root", root)
+	c.process = c.command(append([]string{"serve", "--json", "--root", root}, flags...)...)
 	var err error
 	c.ClientSession, err = sdk.Connect(t.Context(), &mcp.CommandTransport{Command: c.process}, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	fstest.Must(t, err)

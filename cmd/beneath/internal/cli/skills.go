@@ -25,7 +25,7 @@ import (
 
 func (a *app) skillsCommand() *cobra.Command {
 	names := a.complete(a.completeSkill)
-	cmd := group(&cobra.Command{Use: "skills", Short: "List, read and approve skills"},
+	cmd := group(&cobra.Command{Use: "skills", Short: "List, read, run and approve skills"},
 		a.leaf(&cobra.Command{
 			Use: "list", Aliases: []string{"ls"}, Short: "List the skills, and explain any that were left out",
 			Example: "  beneath skills list\n  beneath skills list --root ./skills --json",
@@ -56,6 +56,7 @@ func (a *app) skillsCommand() *cobra.Command {
 			Long:    "Check skills strictly against the Agent Skills specification.\nPATH is a SKILL.md, a skill's folder, or a folder of skills. Findings exit with 4.",
 			Example: "  beneath skills validate .agents/skills",
 		}, a.skillsValidate),
+		a.skillsRunCommand(),
 		a.trustCommand(),
 	)
 	a.catalogFlags(cmd)

@@ -55,6 +55,9 @@ func (s *server) passVariables(entry table) map[string]string {
 			delete(rest, name)
 		}
 	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.variables))) {
+		names = append(names, tomlWord(name))
+	}
 	set(entry, "env_vars", names)
 	return rest
 }

@@ -60,6 +60,16 @@ type Job struct {
 
 	// Expanded says which. Otherwise a ${VAR} is left for the client, so that no secret is written.
 	Expanded bool
+
+	Wrapper *Wrapper // nil if the client starts each server itself
+}
+
+// A Wrapper is a command that the client starts in place of each stdio server. It gets nothing
+// of the definition: the server's HOME or PATH would steer the wrapper itself.
+type Wrapper struct {
+	Command   string
+	Args      func(mcpconfig.Server) []string
+	Variables []string // of the user's, which it needs
 }
 
 // Write returns the servers as the text of a settings file.

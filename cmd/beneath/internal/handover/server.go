@@ -25,9 +25,10 @@ func set[T []word | map[string]word](t table, key string, value T) {
 // A server is an anchored definition, and a record of what a format made of it.
 type server struct {
 	mcpjson.Definition
-	expanded bool
-	taken    []string // the keys that the client's entry stands for
-	dropped  []string // parts of those keys that it does not
+	expanded  bool
+	variables []string // those of the user's that its wrapper needs
+	taken     []string // the keys that the client's entry stands for
+	dropped   []string // parts of those keys that it does not
 }
 
 func (job Job) prepare(allowed mcpconfig.Server) (*server, error) {
@@ -42,6 +43,14 @@ func (job Job) prepare(allowed mcpconfig.Server) (*server, error) {
 		return s, err
 	}
 	s.take("command", "args", "env")
+	if w := job.Wrapper; w != nil {
+		s.take("cwd")
+		if i := slices.IndexFunc(job.Config.Servers, func(o mcpconfig.Server) bool { return o.Name == allowed.Name && o.Source == allowed.Source }); i >= 0 {
+			s.variables = slices.Concat(w.Variables, mcpjson.ParseDefinition(allowed.Name, job.Config.Servers[i].Definition).Variables())
+		}
+		s.Command, s.Args, s.Env, s.Cwd, s.expanded = w.Command, w.Args(allowed), nil, "", true
+		return s, nil
+	}
 	if !job.Expanded {
 		if d.Command, err = job.expandCommand(allowed, d.Command); err != nil {
 			return nil, err

@@ -32,6 +32,7 @@ const (
 // Config is what the server needs from the command.
 type Config struct {
 	Catalog *skills.Catalog
+	Scripts *Scripts // nil unless the model may run them
 	Version string
 	Remedy  func(skills.Diagnostic) string // what the user can run about a refusal
 	Warn    func(message string)           // for what is left out of a listing

@@ -17,6 +17,9 @@ const maxListed = 200
 
 const listSkills, loadSkill = "list_skills", "load_skill"
 
+// alwaysLoad marks a tool of which Claude Code would else send only the name at first.
+var alwaysLoad = mcp.Meta{"anthropic/alwaysLoad": true}
+
 type (
 	loadInput struct {
 		Name string `json:"name" jsonschema:"the skill's name"`
@@ -31,12 +34,15 @@ func (s server) addTools(m *mcp.Server) {
 	tool := func(name, description string) *mcp.Tool {
 		return &mcp.Tool{
 			Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)},
-			Meta: mcp.Meta{"anthropic/alwaysLoad": true}, // or Claude Code sends only the name at first
+			Meta: alwaysLoad,
 		}
 	}
 	mcp.AddTool(m, tool(listSkills, "List or search the available skills, and what each is for."), s.listTool)
 	mcp.AddTool(m, tool(loadSkill, "Load a skill's instructions, and list its other files."), s.loadTool)
 	mcp.AddTool(m, tool("read_skill_file", "Read one of a skill's files."), s.readTool)
+	if s.Scripts != nil {
+		s.addScriptTool(m)
+	}
 }
 
 // suggest adds to the error for an unknown name the nearest one that list_skills gives.

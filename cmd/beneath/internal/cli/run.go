@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/run"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/mcpconfig"
+	"github.com/beneath/beneath/sandbox"
+	"github.com/beneath/beneath/skills"
+)
+
+const confinedHelp = `It may read the system, your toolchains, and the project without its .env* and .git. It may
+write only a home and a temporary directory of its own, and has no network. The flags grant more.
+
+The exit code is the program's own. 125 means that beneath refused or failed.`
+
+// runsProgram marks a command whose exit code and standard output are another program's.
+const runsProgram = "runs-program"
+
+// childExit is the exit code of a program that has failed.
+type childExit struct {
+	code    int
+	granted string
+}
+
+func (e childExit) Error() string {
+	return fmt.Sprintf("the program exited with %d. %s", e.code, e.granted)
+}
+
+func (a *app) runLeaf(cmd *cobra.Command, prepare func(ctx context.Context, args []string, opts sandbox.Options) (*run.Job, error)) *cobra.Command {
+	g := new(grants)
+	g.addFlags(cmd)
+	cmd.Annotations = map[string]string{runsProgram: ""}
+	cmd.PreRun = func(*cobra.Command, []string) { a.json = false }
+	return a.leaf(cmd, func(ctx context.Context, args []string) error {
+		opts, err := a.sandboxOptions(g)
+		if err != nil {
+			return err
+		}
+		signals, stop := run.Signals()
+		defer stop()
+		job, err := prepare(ctx, args, opts)
+		if err != nil {
+			return err
+		}
+		a.noteSkills(job.LeftOut)
+		a.flushNotes()
+		a.report.Diagnostics = nil
+		code, err := job.Attend(signals)
+		if errClose := job.Close(); errClose != nil {
+			a.say("warning: cannot remove the program's private files: %v", errClose)
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("%w. %s", err, g.summary())
+		case code != 0:
+			return childExit{code, g.summary()}
+		}
+		return nil
+	})
+}
+
+func (a *app) skillsRunCommand() *cobra.Command {
+	return a.runLeaf(&cobra.Command{
+		Use: "run NAME SCRIPT [-- ARG]...", Short: "Run one of a skill's scripts, confined by the kernel", ValidArgsFunction: a.complete(a.completeFile),
+		Long:    "Run one of a skill's scripts, from a private copy of the skill.\n\n" + confinedHelp,
+		Example: "  beneath skills run pdf scripts/check.py -- form.pdf\n  beneath skills run pdf scripts/fill.py --write out -- form.pdf out/filled.pdf",
+	}, func(ctx context.Context, args []string, opts sandbox.Options) (job *run.Job, err error) {
+		err = a.onSkill(ctx, args[0], func(catalog *skills.Catalog) error {
+			job, err = run.Script(ctx, catalog, args[0], args[1], args[2:], opts)
+			return err
+		})
+		return job, err
+	})
+}
+
+func (a *app) mcpRunCommand(names cobra.CompletionFunc) *cobra.Command {
+	return a.runLeaf(&cobra.Command{
+		Use: "run NAME", Short: "Start an allowed server, confined by the kernel", ValidArgsFunction: names,
+		Long:    "Start a server on standard input and output, if it is allowed at this moment.\n\n" + confinedHelp,
+		Example: "  beneath mcp run docs\n  beneath mcp run search --net --write .cache",
+	}, func(_ context.Context, args []string, opts sandbox.Options) (*run.Job, error) {
+		config, err := mcpconfig.Load(".", a.mcpOptions())
+		a.noteMCP(config.Diagnostics)
+		if err != nil {
+			return nil, err
+		}
+		server, err := allowedServer(config, args[0])
+		if err != nil {
+			return nil, err
+		}
+		return run.Server(server, config.Project, opts)
+	})
+}
+
+// allowedServer returns the server of that name, expanded.
+func allowedServer(config *mcpconfig.Config, name string) (mcpconfig.Server, error) {
+	named := *config
+	named.Servers = slices.DeleteFunc(slices.Clone(config.Servers), func(s mcpconfig.Server) bool { return s.Name != name })
+	if len(named.Servers) == 0 {
+		return mcpconfig.Server{}, fmt.Errorf("there is no server %q; 'beneath mcp list' shows the names", text.Clip(name))
+	}
+	allowed, failures := named.Expand()
+	switch last := named.Servers[len(named.Servers)-1]; {
+	case len(allowed) > 0:
+		return allowed[0], nil
+	case len(failures) > 0:
+		return last, errors.New(failures[0].Message)
+	case last.Decision == mcpconfig.Ask:
+		return last, fmt.Errorf("%q may not start: %s. To review it: beneath mcp approve %s", text.Clip(name), last.Reason, nameArg(name))
+	default:
+		return last, fmt.Errorf("%q may not start: %s", text.Clip(name), last.Reason)
+	}
+}

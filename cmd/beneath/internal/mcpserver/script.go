@@ -1,0 +1,117 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/run"
+	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/sandbox"
+	"github.com/beneath/beneath/skills"
+)
+
+// The limits of run_skill_script.
+const (
+	Patience   = time.Minute
+	maxOutput  = 64 << 10
+	maxScripts = 4 // at once
+)
+
+// Scripts lets the model run skills' scripts.
+type Scripts struct {
+	// Approved is the server's catalog again, with GateProject set. Scripts come only from there.
+	Approved *skills.Catalog
+	Sandbox  sandbox.Options
+	Granted  string // says to the user what Sandbox grants
+	Patience time.Duration
+}
+
+type scriptInput struct {
+	Name string   `json:"name" jsonschema:"the skill's name"`
+	Path string   `json:"path" jsonschema:"relative to the skill, such as scripts/check.py"`
+	Args []string `json:"args,omitempty" jsonschema:"the script's arguments; no shell reads them"`
+}
+
+func (s server) addScriptTool(m *mcp.Server) {
+	running := semaphore.NewWeighted(maxScripts)
+	mcp.AddTool(m, &mcp.Tool{
+		Name: "run_skill_script", Meta: alwaysLoad, Annotations: &mcp.ToolAnnotations{OpenWorldHint: new(s.Scripts.Sandbox.Net || s.Scripts.Sandbox.Unconfined)},
+		Description: "Run one of a skill's scripts in the user's working directory, and return its exit code and output. Use this and not a shell.",
+	}, func(ctx context.Context, _ *mcp.CallToolRequest, in scriptInput) (*mcp.CallToolResult, any, error) {
+		if err := running.Acquire(ctx, 1); err != nil {
+			return nil, nil, err
+		}
+		defer running.Release(1)
+		outcome, err := s.runScript(ctx, in)
+		if err != nil {
+			return nil, nil, s.explain(s.suggest(in.Name, err))
+		}
+		return s.report(outcome), nil, nil
+	})
+}
+
+func (s server) runScript(ctx context.Context, in scriptInput) (run.Outcome, error) {
+	if err := s.mayRun(ctx, in.Name); err != nil {
+		return run.Outcome{}, err
+	}
+	job, err := run.Script(ctx, s.Scripts.Approved, in.Name, in.Path, in.Args, s.Scripts.Sandbox)
+	if err != nil {
+		return run.Outcome{}, err
+	}
+	outcome, err := job.Capture(s.Scripts.Patience, maxOutput)
+	if err := job.Close(); err != nil {
+		s.Warn(fmt.Sprintf("cannot remove a script's private files: %v", err))
+	}
+	return outcome, err
+}
+
+// mayRun makes sure that the approved catalog means the same skill by a name as the one that the
+// model sees. That only keeps it from running another; the approved catalog does the refusing.
+func (s server) mayRun(ctx context.Context, name string) error {
+	seen, err := s.Catalog.Skill(name)
+	if seen.DisableModelInvocation {
+		err = fmt.Errorf("%q: %w", text.Clip(name), skills.ErrUserOnly)
+	}
+	_, errRefresh := s.Scripts.Approved.Refresh(ctx)
+	if err = cmp.Or(err, errRefresh); err != nil {
+		return err
+	}
+	approved, errApproved := s.Scripts.Approved.Skill(name)
+	folder, errSeen := folderOf(seen)
+	if other, err := folderOf(approved); errors.Join(errApproved, errSeen, err) != nil || other != folder {
+		return fmt.Errorf("a project's script runs only once its skill is approved. Only the user can change this, in their own terminal. %s",
+			s.Remedy(skills.Diagnostic{Code: skills.CodeNeedsApproval, Target: folder}))
+	}
+	return nil
+}
+
+func folderOf(skill skills.Skill) (string, error) {
+	file, err := canon.Resolve(skill.Path)
+	return filepath.Dir(file), err
+}
+
+func (s server) report(o run.Outcome) *mcp.CallToolResult {
+	status := fmt.Sprintf("The script exited with %d.", o.Code)
+	switch {
+	case o.Late:
+		status = fmt.Sprintf("The script was stopped at the time limit of %v.", s.Scripts.Patience)
+	case o.Cut:
+		status = fmt.Sprintf("The script was stopped at the output limit of %d bytes.", maxOutput)
+	case o.Code != 0:
+		status += " " + s.Scripts.Granted + "; only the user can, where they start 'beneath serve'."
+	}
+	output := strings.ToValidUTF8(string(o.Output), "\ufffd")
+	if output != "" && !strings.HasSuffix(output, "\n") {
+		output += "\n"
+	}
+	return &mcp.CallToolResult{IsError: o.Code != 0 || o.Late || o.Cut, Content: []mcp.Content{&mcp.TextContent{Text: output + status}}}
+}

@@ -1,0 +1,19 @@
+//go:build !unix
+
+package run
+
+import (
+	"os"
+	"syscall"
+)
+
+var forwarded = []os.Signal{os.Interrupt}
+
+// fromTerminal is true because a console sends Ctrl-C to each of its processes.
+func fromTerminal(os.Signal) bool { return true }
+
+func detached() *syscall.SysProcAttr { return attended() }
+
+func killGroup(p *os.Process) error { return p.Kill() }
+
+func exitCode(state *os.ProcessState) int { return state.ExitCode() }

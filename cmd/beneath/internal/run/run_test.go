@@ -1,0 +1,71 @@
+//go:build unix
+
+package run
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/sandbox"
+	"github.com/beneath/beneath/skills"
+)
+
+func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
+
+// prepare returns the job of a script in the skill "a". It is confined where the system can do that.
+func prepare(ctx context.Context, t *testing.T, dir string) *Job {
+	catalog, err := skills.Discover(ctx, skills.Options{Sources: []skills.Source{{Dir: dir + "/r"}}})
+	fstest.Must(t, err)
+	kernel, err := sandbox.Probe()
+	job, err := Script(ctx, catalog, "a", "s.sh", nil, sandbox.Options{Dir: dir + "/r", Home: dir + "/home", Tolerate: kernel.Gaps, Unconfined: err != nil})
+	fstest.Must(t, err)
+	t.Cleanup(func() { fstest.Must(t, job.Close()) })
+	return job
+}
+
+func world(t *testing.T, script string, entries ...string) string {
+	return fstest.Tree(t, append(entries, "home/", fstest.Skill("r/a"), "r/a/s.sh="+script)...)
+}
+
+func TestCaptureLimits(t *testing.T) {
+	got, err := prepare(t.Context(), t, world(t, "sleep 1000 & sleep 1000")).Capture(10*time.Millisecond, 10)
+	if err != nil || !got.Late || got.Cut || got.Code != 137 {
+		t.Errorf("%+v, %v", got, err)
+	}
+	got, err = prepare(t.Context(), t, world(t, "while :; do echo abc; done")).Capture(time.Hour, 6)
+	if err != nil || got.Late || !got.Cut || string(got.Output) != "abc\nab" {
+		t.Errorf("%+v, %v", got, err)
+	}
+	got, err = prepare(t.Context(), t, world(t, "sleep 1000 & echo abc >&2; exit 3")).Capture(time.Hour, 4)
+	if err != nil || got.Late || got.Cut || got.Code != 3 || string(got.Output) != "abc\n" {
+		t.Errorf("with a child that is left behind: %+v, %v", got, err)
+	}
+}
+
+func TestCaptureEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	job := prepare(ctx, t, world(t, "sleep 1000"))
+	time.AfterFunc(10*time.Millisecond, cancel)
+	if got, err := job.Capture(time.Hour, 10); got.Code != 137 && !errors.Is(err, context.Canceled) {
+		t.Errorf("%+v, %v", got, err)
+	}
+}
+
+func TestWhatRunsIsWhatWasCopied(t *testing.T) {
+	const old = "home/.deepagents/.state/beneath_copies/old"
+	dir := world(t, "echo before", old+"/f=")
+	fstest.Must(t, os.Chtimes(dir+"/"+old, time.Time{}, time.Now().Add(-2*abandonedAfter)))
+	job := prepare(t.Context(), t, dir)
+	fstest.Build(t, dir, "r/a/s.sh=echo after")
+	if got, err := job.Capture(time.Hour, 100); err != nil || string(got.Output) != "before\n" {
+		t.Errorf("%+v, %v", got, err)
+	}
+	if _, err := os.Lstat(dir + "/" + old); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("an abandoned copy stays: %v", err)
+	}
+}

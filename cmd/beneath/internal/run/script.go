@@ -1,0 +1,146 @@
+// Package run starts a skill's script or an allowed server in a sandbox, and sees it to its end.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/scratch"
+	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/mcpconfig"
+	"github.com/beneath/beneath/sandbox"
+	"github.com/beneath/beneath/securefs"
+	"github.com/beneath/beneath/skills"
+)
+
+// abandonedAfter is the age at which a copy counts as left by a beneath that was killed.
+const abandonedAfter = 30 * 24 * time.Hour
+
+// A Job is a program that is ready to start. It must be closed.
+type Job struct {
+	Cmd     *exec.Cmd
+	LeftOut []skills.Diagnostic // the skill's files that its copy lacks
+
+	box  *sandbox.Box
+	copy *scratch.Dir
+}
+
+// Start starts Cmd in the sandbox.
+func (j *Job) Start() error { return j.box.Start(j.Cmd) }
+
+// Close removes the job's private files, apart from its home.
+func (j *Job) Close() (err error) {
+	if j.box != nil {
+		err = j.box.Close()
+	}
+	if j.copy != nil {
+		err = errors.Join(err, j.copy.Remove())
+	}
+	return err
+}
+
+// Server prepares a server from [mcpconfig.Config.Expand]. Its variables are set in the confined
+// process alone.
+func Server(s mcpconfig.Server, project string, opts sandbox.Options) (*Job, error) {
+	launch, err := s.Launch()
+	if err != nil {
+		return nil, err
+	}
+	if launch.Command == "" {
+		return nil, fmt.Errorf("%q is a remote server, so there is nothing to run", text.Clip(s.Name))
+	}
+	opts.Name, opts.SetEnv = strings.Join([]string{"server", string(s.Source), project, s.Name}, "\x00"), launch.Env
+	box, err := sandbox.New(opts)
+	if err != nil {
+		return nil, err
+	}
+	return &Job{Cmd: launch.Cmd(context.Background()), box: box}, nil
+}
+
+// Script prepares a skill's script.
+//
+// Invariant: what runs is a copy of the bytes that the gate served. The copy lies in beneath's
+// state, which no grant can hold, so no confined program can change it.
+func Script(ctx context.Context, catalog *skills.Catalog, name, path string, args []string, opts sandbox.Options) (_ *Job, err error) {
+	layers, err := config.New(opts.Home, opts.ManagedConfig, opts.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	path = strings.TrimPrefix(filepath.ToSlash(path), "./")
+	if err := served(catalog, name, path); err != nil {
+		return nil, err
+	}
+	j := new(Job)
+	if err = statefile.MkdirAll(layers.Profile.Copies()); err == nil {
+		scratch.Sweep(layers.Profile.Copies(), abandonedAfter)
+		j.copy, err = scratch.New(layers.Profile.Copies())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err = j.fill(ctx, catalog, name, path, args, opts); err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	return j, nil
+}
+
+// served gives the gate's own answer on a script, before anything is copied.
+func served(catalog *skills.Catalog, name, path string) error {
+	files, err := catalog.Resources(name)
+	if err != nil {
+		return err
+	}
+	switch info, err := fs.Stat(files, path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("the skill %q has no file %q", text.Clip(name), text.Clip(path))
+	case err != nil:
+		return err
+	case info.IsDir():
+		return fmt.Errorf("%q is a folder, and no script", text.Clip(path))
+	}
+	return nil
+}
+
+func (j *Job) fill(ctx context.Context, catalog *skills.Catalog, name, path string, args []string, opts sandbox.Options) error {
+	// Scripts take their skill's name from their folder's.
+	top := filepath.Join(j.copy.Path, "skill")
+	if filepath.IsLocal(name) && filepath.Base(name) == name && name != "." {
+		top = filepath.Join(j.copy.Path, name)
+	}
+	if err := os.Mkdir(top, 0o700); err != nil {
+		return err
+	}
+	root, err := securefs.OpenRoot(top, securefs.NoSymlinks())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	copied, err := catalog.CopyTo(ctx, name, root)
+	if err != nil {
+		return err
+	}
+	line, err := commandLine(root, path)
+	if err != nil {
+		return fmt.Errorf("%q: %w", text.Clip(path), err)
+	}
+	j.LeftOut, opts.Name = copied.LeftOut, "skill\x00"+copied.Folder
+	line = append(append(line, filepath.Join(top, filepath.FromSlash(path))), args...)
+	j.Cmd = exec.CommandContext(ctx, line[0], line[1:]...)
+	if j.box, err = sandbox.New(opts); err != nil {
+		return err
+	}
+	folder, err := root.Open(".")
+	if err == nil {
+		j.box.Policy.Read = append(j.box.Policy.Read, folder)
+	}
+	return err
+}

@@ -1,0 +1,172 @@
+package mcpconfig
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/trust"
+)
+
+// WithPin returns a project's server with its Pin set to today's files, for [Approve] to save.
+//
+// A pin holds the project's files in program position, such as the script after "node", and those
+// that steer the launcher, such as .npmrc. If one of them is added, changed or removed, the decision
+// is [Ask]. It does not hold what the program imports.
+func (c *Config) WithPin(s Server) (Server, error) {
+	var err error
+	if s.Source != SourceProject || c.policy == nil {
+		err = errors.New("it is not a loaded project's server")
+	} else {
+		s.Pin, err = c.policy.codeOf(s)
+	}
+	if err != nil {
+		return s, fmt.Errorf("%q cannot be pinned: %w", text.Clip(s.Name), err)
+	}
+	return s, nil
+}
+
+// obeyPin takes back an Allow if the server's pinned code has changed. Only an approval for this
+// very run beats a pin, so no standing one lifts it, and nor does another definition of the name.
+func (p *Policy) obeyPin(s Server) Server {
+	i := slices.IndexFunc(p.pins, pinOf(s.Project, s.Name))
+	if i < 0 || s.Decision != Allow && s.Decision != Ask {
+		return s
+	}
+	var err error
+	s.Pinned = true
+	if s.Pin, err = p.codeOf(s); err == nil {
+		s.Changes = p.pins[i].Code.Diff(*s.Pin)
+	}
+	if s.Decision != Allow || slices.Contains(p.opts.AllowOnce, s.Approval) {
+		return s
+	}
+	file := p.layers.Profile.ServerPins()
+	switch {
+	case err != nil:
+		return s.with(Ask, RuleCodeChanged, file, "its pinned code cannot be checked: "+err.Error())
+	case len(s.Changes) == 0:
+		s.Reason += ", and its code is as pinned"
+		return s
+	}
+	reason := text.Sprintf("%q was %v since its code was pinned", s.Changes[0].Path, s.Changes[0].Kind)
+	if more := len(s.Changes) - 1; more > 0 {
+		reason += fmt.Sprintf(", and %d more", more)
+	}
+	return s.with(Ask, RuleCodeChanged, file, reason)
+}
+
+const pinsVersion = 1
+
+// A pinFile is the state file of the pins.
+type pinFile struct {
+	Version int    `json:"version"`
+	Pins    *[]pin `json:"pins"`
+}
+
+// A pin binds one name in one worktree.
+type pin struct {
+	Project string         `json:"project_root"`
+	Name    string         `json:"name"`
+	Code    trust.Manifest `json:"code"`
+}
+
+func pinOf(project, name string) func(pin) bool {
+	return func(p pin) bool { return p.Project == project && p.Name == name }
+}
+
+// parsePins refuses the whole file for any fault, since a pin that is passed over would be lifted.
+func parsePins(raw []byte) ([]pin, error) {
+	if raw == nil {
+		return nil, nil
+	}
+	raw, _ = text.Decode(raw) // the parser refuses what is left
+	var head struct{ Version int }
+	if json.Unmarshal(raw, &head) == nil && head.Version > pinsVersion {
+		return nil, fmt.Errorf("has version %d, and this release knows %d; %w", head.Version, pinsVersion, statefile.ErrNewer)
+	}
+	const remedy = "; mend it, or remove it to drop every pin"
+	var file pinFile
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields() // which a rewrite would lose
+	if !json.Valid(raw) || decoder.Decode(&file) != nil || file.Version != pinsVersion || file.Pins == nil {
+		return nil, errors.New(`is not JSON with a "version" and a list of "pins"` + remedy)
+	}
+	seen := map[[2]string]bool{}
+	for i, p := range *file.Pins {
+		key := [2]string{p.Project, p.Name}
+		if seen[key] || !filepath.IsAbs(p.Project) || filepath.Clean(p.Project) != p.Project || p.Name == "" || trust.NewManifest(p.Code.Files).Digest != p.Code.Digest {
+			return nil, fmt.Errorf("pin %d is repeated, lacks its project or name, or does not match its digest%s", i+1, remedy)
+		}
+		seen[key] = true
+	}
+	return *file.Pins, nil
+}
+
+func (p *Policy) readPins() {
+	path := p.layers.Profile.ServerPins()
+	raw, err := statefile.Read(path)
+	if err == nil {
+		p.pins, err = parsePins(raw)
+	}
+	if err != nil {
+		p.fail(path, err)
+	}
+}
+
+// editPins saves what change returns, if it says that something has changed.
+func editPins(opts Options, change func([]pin) (_ []pin, changed bool)) error {
+	layers, err := opts.layers()
+	if err != nil {
+		return err
+	}
+	path := layers.Profile.ServerPins()
+	return statefile.Update(path, true, func(old []byte, err error) ([]byte, error) {
+		if err != nil {
+			return nil, err
+		}
+		pins, err := parsePins(old)
+		if err != nil {
+			return nil, &statefile.Error{Path: path, Err: err}
+		}
+		pins, changed := change(pins)
+		if !changed {
+			return nil, nil
+		}
+		return text.JSON(pinFile{pinsVersion, new(append([]pin{}, pins...))})
+	})
+}
+
+func savePins(opts Options, servers []Server) error {
+	servers = slices.DeleteFunc(slices.Clone(servers), func(s Server) bool { return s.Pin == nil })
+	if len(servers) == 0 {
+		return nil
+	}
+	return editPins(opts, func(pins []pin) ([]pin, bool) {
+		for _, s := range servers {
+			pins = append(slices.DeleteFunc(pins, pinOf(s.Project, s.Name)), pin{s.Project, s.Name, trust.NewManifest(s.Pin.Files)})
+		}
+		return pins, true
+	})
+}
+
+// removePins returns the names that had one.
+func removePins(opts Options, project string, names []string) (removed []string, err error) {
+	err = editPins(opts, func(pins []pin) ([]pin, bool) {
+		removed = nil
+		pins = slices.DeleteFunc(pins, func(p pin) bool {
+			drop := p.Project == project && slices.Contains(names, p.Name)
+			if drop {
+				removed = append(removed, p.Name)
+			}
+			return drop
+		})
+		return pins, len(removed) > 0
+	})
+	return removed, err
+}
