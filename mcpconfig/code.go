@@ -184,8 +184,11 @@ func (c *code) AddFolder(dir string, deep bool, takes func(string) bool) {
 	}
 }
 
-func (c *code) Main(dir string) string {
-	var manifest struct{ Main string }
+func (c *code) Package(dir string) (main string, commands []string) {
+	var manifest struct {
+		Main string
+		Bin  map[string]json.RawMessage // as a string, it has the package's own name
+	}
 	if route, _, ok := c.trace(canon.Join(dir, "package.json")); ok {
 		// The file is hashed with its folder, where any failure is reported.
 		it, _ := c.view(c.root.Route).Grant(route)
@@ -193,5 +196,5 @@ func (c *code) Main(dir string) string {
 		raw, _ = text.Decode(raw)
 		_ = json.Unmarshal(raw, &manifest)
 	}
-	return filepath.FromSlash(manifest.Main)
+	return filepath.FromSlash(manifest.Main), slices.Sorted(maps.Keys(manifest.Bin))
 }

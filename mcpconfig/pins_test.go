@@ -40,7 +40,8 @@ func TestWhatIsPinned(t *testing.T) {
 		cmd/a.go cmd/notes.txt cmd/deep/b.go sub/srv.py sub/uv.lock bin/node app/dist/main.js node_modules/.bin/tool node_modules/@s/tool/lib/a.js node_modules/other/a.js`) {
 		w.build("repo/" + name + "=")
 	}
-	w.build(`repo/app/package.json={"main": "dist/main.js"}`, "outside/python=")
+	w.build(`repo/app/package.json={"main": "dist/main.js"}`, "outside/python=",
+		`repo/node_modules/named/package.json={"bin": {"command": "a.js"}}`, "repo/node_modules/.bin/command=")
 	const npx = ".npmrc node_modules/.bin/tool node_modules/@s/tool/lib/a.js"
 	for _, c := range []struct{ entry, want string }{
 		{runs("./srv", "data.json"), "srv"},
@@ -57,6 +58,7 @@ func TestWhatIsPinned(t *testing.T) {
 		{runs("go", "run", "./cmd"), "cmd/a.go go.mod"},
 		{runs("npx", "-y", "@s/tool@1.2", "data.json"), npx},
 		{runs("npm", "exec", "--package=@s/tool", "--", "tool"), npx},
+		{runs("npx", "named"), ".npmrc node_modules/.bin/command node_modules/named/package.json"},
 		{runs("npx", "tsx", "watch", "srv.js"), ".npmrc srv.js"},
 		{runs("env", "A=1", "bash", "-c", ". ./.env; ./srv && cd sub && B=2 exec python 'srv.py' > log"), "srv sub/srv.py"},
 		{theirs + one(`{"command": "python", "args": ["srv.py"], "cwd": "sub"}`), "sub/srv.py"},
@@ -81,6 +83,7 @@ func TestPinnedCodeChanges(t *testing.T) {
 		"repo/srv.js=new":                       `"srv.js" was modified`,
 		"repo/.npmrc=node-options=-r ./x":       `".npmrc" was added`,
 		"repo/node_modules/tsx/package.json={}": `"node_modules/tsx/package.json" was added`,
+		"repo/node_modules/.bin/node=":          `"node_modules/.bin/node" was added`,
 		"repo/srv.js -> same/srv.js":            `"same/srv.js" was added`,
 		"repo/srv.js -> ../outside.js":          `"srv.js" was modified`,
 		"repo/srv.js -> gone.js":                `"srv.js" was removed`,

@@ -19,8 +19,9 @@ type Project interface {
 	Kind(path string) (kind fs.FileMode, exists bool)
 	AddFile(path string)
 	AddFolder(path string, deep bool, takes func(name string) bool)
-	// Main returns the file that a folder's package.json names as its program, or "".
-	Main(dir string) string
+	// Package returns the file that a folder's package.json names as its program, or "", and the
+	// names of its commands.
+	Package(dir string) (main string, commands []string)
 }
 
 // Visit tells p each file in program position, and each that steers a launcher. d is a stdio
@@ -166,7 +167,7 @@ func (w *walk) program(name string) (found bool) {
 		return true
 	case exists:
 		w.AddFolder(path, false, source.MatchString)
-		if main := w.Main(path); main != "" {
+		if main, _ := w.Package(path); main != "" {
 			w.AddFile(canon.Join(path, main))
 			w.AddFile(canon.Join(path, main) + ".js")
 		}
@@ -198,7 +199,12 @@ func (w *walk) npmPackage(spec string) {
 	}
 	for dir := filepath.Clean(w.dir); dir != ""; dir = canon.Parent(dir) {
 		modules := filepath.Join(dir, "node_modules")
-		w.AddFile(filepath.Join(modules, ".bin", path.Base(spec)))
-		w.AddFolder(filepath.Join(modules, filepath.FromSlash(spec)), true, func(string) bool { return true })
+		own := filepath.Join(modules, filepath.FromSlash(spec))
+		_, commands := w.Package(own)
+		// That .bin comes first on PATH, so it also chooses the interpreter and the shell.
+		for _, command := range append(commands, spec, "node", "sh") {
+			w.AddFile(filepath.Join(modules, ".bin", path.Base(command)))
+		}
+		w.AddFolder(own, true, func(string) bool { return true })
 	}
 }
