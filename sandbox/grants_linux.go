@@ -27,13 +27,15 @@ const maxEntries = 10_000
 type granter struct {
 	place
 	policy    *Policy
-	private   guard
-	project   guard // which only its own rule may grant, or its .env would come along
+	resolver  *canon.Resolver
+	private   *guard
+	project   *guard // which only its own rule may grant, or its .env would come along
 	checkouts gitid.Checkouts
 }
 
 func (b *Box) grant(at place, opts Options) error {
-	g := &granter{place: at, policy: &b.Policy, private: privatePlaces(at), checkouts: gitid.Checkouts{Home: at.Home}}
+	resolver := &canon.Resolver{Look: canon.Look}
+	g := &granter{place: at, policy: &b.Policy, resolver: resolver, private: privatePlaces(at, resolver), project: newGuard(resolver), checkouts: gitid.Checkouts{Home: at.Home}}
 	g.project.add(at.project, "the project")
 	errs := []error{g.system(), g.toolchains(), g.readProject()}
 	for _, own := range slices.Compact([]string{b.temp.Path, at.ownHome}) {
@@ -61,7 +63,7 @@ func (g *granter) named(path string, into *[]*os.File) error {
 	if !canon.Rooted(path) {
 		abs = canon.Join(g.dir, path)
 	}
-	route, err := canon.Trace(abs)
+	route, err := g.resolver.Resolve(abs)
 	if err != nil {
 		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
 	}
@@ -72,7 +74,7 @@ func (g *granter) named(path string, into *[]*os.File) error {
 	if err != nil {
 		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
 	}
-	if what := g.private.met(f, route.Real); what != "" {
+	if what := g.private.met(identityOf(f.Stat()), route.Real); what != "" {
 		return errors.Join(fmt.Errorf("%q %w: it holds, or is part of, %s", path, ErrRefused, what), f.Close())
 	}
 	*into = append(*into, f)
@@ -100,16 +102,16 @@ func (g *granter) readProject() error {
 		return err
 	}
 	g.policy.List = append(g.policy.List, f)
-	return g.entries(f, top, func(name string) bool { return alias.IsGit(name) || strings.HasPrefix(alias.Fold(name), ".env") }, &g.private)
+	return g.entries(f, top, func(name string) bool { return alias.IsGit(name) || strings.HasPrefix(alias.Fold(name), ".env") }, g.private)
 }
 
 // around grants f for reading, and takes it over. If f holds a guarded place, it grants the rest
 // of f instead.
 func (g *granter) around(f *os.File, path string, guards ...*guard) error {
-	switch {
-	case slices.ContainsFunc(guards, func(gd *guard) bool { return gd.is(f) }):
+	switch id := identityOf(f.Stat()); {
+	case slices.ContainsFunc(guards, func(gd *guard) bool { return gd.places[id] }):
 		return f.Close()
-	case slices.ContainsFunc(guards, func(gd *guard) bool { return gd.met(f, path) != "" }):
+	case slices.ContainsFunc(guards, func(gd *guard) bool { return gd.met(id, path) != "" }):
 		defer f.Close()
 		return g.entries(f, path, func(string) bool { return false }, guards...)
 	}

@@ -16,9 +16,11 @@ import (
 // A guard knows places that a grant must not hold. It goes by identity and not by path, as
 // Landlock does, so no other spelling or mount of a place gets past it.
 type guard struct {
-	places  map[identity]bool
-	holders map[identity]string // each place and each folder above it: what it holds
-	sealed  []string            // canonical folders of which no part may be granted either
+	places   map[identity]bool
+	holders  map[identity]string // each place and each folder above it: what it holds
+	seen     map[string]identity // by canonical path
+	resolver *canon.Resolver
+	sealed   []string // canonical folders of which no part may be granted either
 }
 
 type identity struct{ device, inode uint64 }
@@ -31,10 +33,15 @@ func identityOf(info fs.FileInfo, err error) identity {
 	return identity{stat.Dev, stat.Ino}
 }
 
+func newGuard(resolver *canon.Resolver) *guard {
+	return &guard{places: map[identity]bool{}, holders: map[identity]string{}, seen: map[string]identity{}, resolver: resolver}
+}
+
 const ownState = "beneath's own settings and state"
 
 // privatePlaces guards home, and all that decides what beneath allows.
-func privatePlaces(at place) (g guard) {
+func privatePlaces(at place, resolver *canon.Resolver) *guard {
+	g := newGuard(resolver)
 	g.add(at.Home, "your home directory")
 	for _, p := range []config.Profile{at.Profile, at.Former} {
 		if p == "" {
@@ -58,38 +65,26 @@ func (g *guard) add(path, what string) (route canon.Route) {
 	if path == "" {
 		return route
 	}
-	if g.places == nil {
-		g.places, g.holders = map[identity]bool{}, map[identity]string{}
-	}
-	route, err := canon.Trace(path)
+	route, err := g.resolver.Resolve(path)
 	stops := []string{route.Real}
 	for _, l := range route.Links {
 		stops = append(stops, canon.Parent(l.At))
 	}
 	for _, dir := range stops {
-		for ; dir != ""; dir = canon.Parent(dir) {
-			id := identityOf(os.Lstat(dir))
-			if _, known := g.holders[id]; !known && id != (identity{}) {
-				g.holders[id] = what
-			}
+		for ; dir != "" && g.seen[dir] == (identity{}); dir = canon.Parent(dir) {
+			g.seen[dir] = identityOf(os.Lstat(dir))
+			g.holders[g.seen[dir]] = cmp.Or(g.holders[g.seen[dir]], what)
 		}
 	}
 	if err != nil {
 		return canon.Route{}
 	}
-	g.places[identityOf(os.Lstat(route.Real))] = true
+	g.places[g.seen[route.Real]] = true
 	return route
 }
 
-// is reports whether f is a guarded place itself. One that cannot be examined counts as such.
-func (g *guard) is(f *os.File) bool {
-	id := identityOf(f.Stat())
-	return g.places[id] || id == identity{}
-}
-
-// met returns what a grant of f, at the canonical path, would expose, or "".
-func (g *guard) met(f *os.File, path string) string {
-	id := identityOf(f.Stat())
+// met returns what a grant of a file, at its canonical path, would expose, or "".
+func (g *guard) met(id identity, path string) string {
 	if id == (identity{}) {
 		return "something that cannot be examined"
 	}

@@ -41,7 +41,7 @@ func (g *granter) system() error {
 	pythons, _ := filepath.Glob("/etc/python3.*") // the pattern is valid
 	for _, path := range slices.Concat(systemFolders, systemFiles, pythons) {
 		if f := open(path); f != nil {
-			errs = append(errs, g.around(f, path, &g.private, &g.project)) // a container may keep either in /usr
+			errs = append(errs, g.around(f, path, g.private, g.project)) // a container may keep either in /usr
 		}
 	}
 	for _, path := range sinks {
@@ -68,12 +68,12 @@ func (g *granter) toolchains() error {
 	var errs []error
 	done := map[string]bool{}
 	grant := func(f *os.File, err error) {
-		switch {
+		switch id := identityOf(f.Stat()); {
 		case err != nil:
 			if !passable(err) {
 				errs = append(errs, err)
 			}
-		case g.private.met(f, f.Name()) != "" || g.project.met(f, f.Name()) != "":
+		case g.private.met(id, f.Name()) != "" || g.project.met(id, f.Name()) != "":
 			errs = append(errs, f.Close())
 		default:
 			g.policy.Read = append(g.policy.Read, f)
@@ -95,8 +95,9 @@ func (g *granter) toolchains() error {
 		if err != nil {
 			continue
 		}
+		isHome := g.private.places[identityOf(parent.Stat())] // ~/lib is no part of ~/bin
 		for mark, names := range siblings {
-			if _, err := os.Lstat(filepath.Join(top, mark)); err == nil && !g.private.is(parent) { // ~/lib is no part of ~/bin
+			if _, err := os.Lstat(filepath.Join(top, mark)); err == nil && !isHome {
 				for _, name := range names {
 					grant(openEntry(parent, name))
 				}
@@ -113,7 +114,7 @@ func (g *granter) toolchain(entry string) string {
 	if !filepath.IsAbs(entry) {
 		return ""
 	}
-	route, err := canon.Trace(entry)
+	route, err := g.resolver.Resolve(entry)
 	steered := slices.ContainsFunc(route.Links, func(l canon.Link) bool {
 		checkout := g.checkouts.Of(canon.Parent(l.At))
 		return g.inProject(l.At) || checkout != "" && !canon.Within(checkout, canon.Parent(route.Real))

@@ -31,7 +31,7 @@ func (r *reader) codex() {
 		if table, _ := plugins[id].(map[string]any); !enabled(table) {
 			continue
 		}
-		if name, from := splitID(id); plainName.MatchString(name) && plainName.MatchString(from) && name != ".." && from != ".." {
+		if name, from := splitID(id); isPlainName(name) && isPlainName(from) && name != ".." && from != ".." {
 			r.codexPlugin(name, filepath.Join(r.Own, "plugins", "cache", from, name))
 		} else {
 			r.check(file, text.Errorf("the plugin %q is not named like plugin@marketplace", id))

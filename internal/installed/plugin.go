@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/canon"
@@ -113,12 +114,15 @@ func exists(path string) bool {
 	return err == nil
 }
 
-var plainName = regexp.MustCompile(`^[\pL\pN_.-]{1,64}$`)
+func isPlainName(name string) bool {
+	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune("_.-", r) }
+	return name != "" && utf8.RuneCountInString(name) <= 64 && !strings.ContainsFunc(name, odd)
+}
 
 // namespace returns the name that the plugin gives itself, or else the one that it was installed
 // under. The manifest of a plugin in place is under no approval or pin, so its words do not count.
 func (p plugin) namespace(m manifest, installedAs string) string {
-	if !p.inPlace && plainName.MatchString(m.Name) {
+	if !p.inPlace && isPlainName(m.Name) {
 		return m.Name
 	}
 	return cmp.Or(text.DropHidden(installedAs), "plugin")
