@@ -94,3 +94,14 @@ func TestFenceAroundTheProjectDoesNotLiftTheGate(t *testing.T) {
 	w.approve("src/repo/tools/theirs")
 	w.want("beside theirs")
 }
+
+func TestOtherFencesBesideAGatedProject(t *testing.T) {
+	w := newWorld(t, skill("src/repo/kit/tools/a"), "src/repo/kit/skills/a -> ../tools/a", skill("src/repo/tools/group/b"), "src/skills -> repo/tools")
+	// The host has vouched for a plugin in the project, so its fence holds as ever.
+	w.discover(gateProject, func(o *skills.Options) {
+		o.Sources = []skills.Source{{Dir: w.path("src/repo/kit/skills"), Fence: w.path("src/repo/kit"), Scope: skills.ScopePlugin}}
+	}).want("a")
+	// A gated root still searches the project, to say what waits there.
+	w.discover(gateProject, func(o *skills.Options) { o.Sources = []skills.Source{{Dir: w.path("src/skills"), Fence: w.path("src")}} }).
+		want("", "needs-approval src/skills/group/b/SKILL.md src/repo/tools/group/b")
+}
