@@ -30,7 +30,8 @@ type Options struct {
 	Name string
 
 	// Read and Write are further files and directories, relative to Dir. One is refused if it
-	// holds home or beneath's own state, or if its path follows a link in a checkout.
+	// holds home or beneath's own state, or if its path follows a link that a repository or a
+	// confined program may have made. Nor may Write hold a folder on PATH outside the project.
 	Read, Write []string
 	// Env names further variables to pass on. SetEnv gives others their values, and wins.
 	Env    []string
@@ -75,7 +76,7 @@ type Box struct {
 type place struct {
 	config.Layers
 	dir, project string // canonical; project is empty in home and its parents
-	ownHome      string
+	ownHome      string // canonical
 }
 
 // New opens the grants, and makes the private directories. The caller must Close the box.
@@ -100,7 +101,9 @@ func New(opts Options) (_ *Box, err error) {
 	b.dir, at.ownHome = at.dir, b.temp.Path
 	if opts.Name != "" {
 		at.ownHome = filepath.Join(at.Profile.Homes(), strings.TrimPrefix(digest.Of([]byte(opts.Name)), "sha256:")[:32])
-		err = statefile.MkdirAll(at.ownHome)
+		if err = statefile.MkdirAll(at.ownHome); err == nil {
+			at.ownHome, err = canon.Resolve(at.ownHome) // no grant holds a link on this path
+		}
 	}
 	if err == nil {
 		b.env, err = environment(at, b.temp.Path, opts)

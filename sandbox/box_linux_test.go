@@ -133,13 +133,14 @@ func TestToolchains(t *testing.T) {
 	w := newWorld(t, "home/.local/bin/tool=", "home/.local/lib/a=", "home/.local/share/keyring=", "home/.local/libexec -> ../.ssh", "home/.local/bin/key -> ../../.ssh/id",
 		"home/.cargo/bin/", "home/.cargo/credentials=", "home/bin/tool=", "home/lib/a=", "home/go/bin/", "home/go/src/a=", "goroot/bin/", "goroot/go.env=", "goroot/src/a=",
 		"home/.pyenv/.git/", "home/.pyenv/shims/", "home/.pyenv/versions/a=", "real/bin/tool=", "home/profile -> ../real", "home/up -> .",
-		"app/bin -> ../private/bin", "private/bin/a=", "other/.git/", "other/bin -> ../private/bin", "app/src/lib -> ../../home/.ssh", "app/src/bin/")
+		"app/bin -> ../private/bin", "private/bin/a=", "other/.git/", "other/bin -> ../private/bin", "app/src/lib -> ../../home/.ssh", "app/src/bin/",
+		"other/.git/config=", "other/tools -> .git", "home/.pyenv/current -> v1", "home/.pyenv/v1/bin/tool=")
 	w.env["PATH"] = strings.ReplaceAll("@/home/.local/bin:@/home/.cargo/bin:@/home/bin:@/home/go/bin:@/goroot/bin:@/home/.pyenv/shims:@/home/profile/bin:"+
-		"@/home:@/home/up:@:@/app:@/app/bin:@/app/src/bin:@/other/bin:../private/bin::@/gone", "@", w.dir)
-	for _, path := range []string{"home/.local/bin/tool", "home/.local/lib/a", "home/bin/tool", "goroot/src/a", "home/.pyenv/versions/a", "real/bin/tool"} {
+		"@/home:@/home/up:@:@/app:@/app/bin:@/app/src/bin:@/other/bin:@/other/tools:@/home/.pyenv/current/bin:../private/bin::@/gone", "@", w.dir)
+	for _, path := range []string{"home/.local/bin/tool", "home/.local/lib/a", "home/bin/tool", "goroot/src/a", "home/.pyenv/versions/a", "real/bin/tool", "home/.pyenv/v1/bin/tool"} {
 		w.allows("read", "@/"+path)
 	}
-	for _, path := range []string{"home/.local/share/keyring", "home/.cargo/credentials", "home/.ssh/id", "home/lib/a", "home/go/src/a", "private/bin/a", "app/.env"} {
+	for _, path := range []string{"home/.local/share/keyring", "home/.cargo/credentials", "home/.ssh/id", "home/lib/a", "home/go/src/a", "private/bin/a", "app/.env", "other/.git/config"} {
 		w.refuses("read", "@/"+path)
 	}
 }
@@ -169,6 +170,43 @@ func TestGrantsThatAreRefused(t *testing.T) {
 	w.opts.Read, w.opts.Write = []string{"../mine", ".git", "../etc", "../home/.deepagents/agent/skills"}, []string{"."}
 	w.allows("read", "@/home/.ssh/id")
 	w.allows("write", "new")
+}
+
+// What a program leaves in its grants must not widen a later run.
+func TestEarlierRunAddsNoGrant(t *testing.T) {
+	w := newWorld(t, "work/out -> ../home/.ssh", "tools/bin/", "empty/", "links/bin -> ../tools/bin", "app/.venv/bin/")
+	fstest.Reaches(t, w.path("work/out/id"))
+	w.env["PATH"] = strings.ReplaceAll("@/links/bin:@/empty/not/yet:@/app/.venv/bin", "@", w.dir)
+	for _, opts := range []Options{
+		{Read: []string{"../work/out"}}, {Write: []string{"../work/out"}},
+		{Write: []string{"../tools"}}, {Write: []string{"../tools/bin"}}, {Write: []string{"../links"}}, {Write: []string{"../empty"}},
+	} {
+		w.opts.Read, w.opts.Write = opts.Read, opts.Write
+		if _, err := New(w.opts); !errors.Is(err, ErrRefused) {
+			t.Errorf("%+v: %v", opts, err)
+		}
+	}
+	w.opts.Read, w.opts.Write = []string{"../tools"}, []string{".", "../work"}
+	w.allows("write", "@/work/new")
+}
+
+// Another box may be allowed to write where the temporary directory is made.
+func TestSwappedTemporaryDirectory(t *testing.T) {
+	w := newWorld(t, "tmp/")
+	t.Setenv("TMPDIR", w.path("tmp"))
+	lookup, swapped := w.opts.LookupEnv, ""
+	w.opts.LookupEnv = func(name string) (string, bool) { // which New calls between making and granting it
+		if made, _ := filepath.Glob(w.path("tmp/*")); len(made) > 0 && swapped == "" {
+			swapped = made[0]
+			fstest.Must(t, errors.Join(os.Remove(swapped), os.Symlink(w.path("home"), swapped)))
+			fstest.Reaches(t, swapped+"/.ssh/id")
+		}
+		return lookup(name)
+	}
+	if _, err := New(w.opts); swapped == "" || !errors.Is(err, errNotPlain) {
+		t.Errorf("swapped %q: %v", swapped, err)
+	}
+	fstest.Reaches(t, w.path("home/.ssh/id"))
 }
 
 func TestProjectThatHoldsTheState(t *testing.T) {

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"unsafe"
 
@@ -145,6 +147,21 @@ var acts = map[string]func(arg string) error{
 	},
 	"type": func(string) error {
 		return call(unix.SYS_IOCTL, 0, unix.TIOCSTI|1<<32, uintptr(unsafe.Pointer(&ringParams)))
+	},
+	"control device": func(path string) error {
+		fd, err := unix.Open(path, unix.O_ACCMODE|unix.O_NOCTTY, 0)
+		if err != nil {
+			fd, err = unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_ACCMODE | unix.O_NOCTTY})
+		}
+		if err == nil {
+			_, err = unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
+		}
+		return err
+	},
+	"user namespace": func(string) error {
+		cmd := exec.Command("/bin/sh", "-c", "")
+		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
+		return cmd.Run()
 	},
 	"keep privileges": func(string) error {
 		status, err := os.ReadFile("/proc/self/status")

@@ -14,7 +14,7 @@ type program = []unix.SockFilter
 
 // The offsets of what the kernel tells a filter. Both architectures are little-endian, so that
 // of an argument is its low half. Each argument that is tested here is an int, of which the
-// kernel too reads no more.
+// kernel too reads no more, or has the tested bit in that half.
 const (
 	callNumber   = 0
 	architecture = 4
@@ -63,8 +63,12 @@ func filter(version int, net bool) program {
 			// These type into the user's terminal, for the shell to run.
 			on(is(unix.SYS_IOCTL), when(argument(1), whole, is(unix.TIOCSTI, unix.TIOCLINUX), fail(unix.EACCES))),
 			on(is(unix.SYS_PRLIMIT64), when(argument(0), whole, is(0), allow), fail(unix.EPERM)),
+			// In a user namespace of its own it would have capabilities again. Callers of clone3, whose flags a
+			// filter cannot read, fall back on clone.
+			on(is(unix.SYS_CLONE, unix.SYS_UNSHARE), when(argument(0), unix.CLONE_NEWUSER, is(unix.CLONE_NEWUSER), fail(unix.EPERM))),
+			on(is(unix.SYS_CLONE3, unix.SYS_SETNS), fail(unix.ENOSYS)),
 			sockets(version, net),
-			truncation(version),
+			unseenOpens(version),
 			allow,
 		),
 		verdict(unix.SECCOMP_RET_KILL_PROCESS), // another architecture has other numbers
@@ -93,19 +97,25 @@ func sockets(version int, net bool) program {
 	)
 }
 
-// truncation refuses each way to empty a file without opening it for writing, which an old
-// Landlock does not see.
-func truncation(version int) (p program) {
-	if version >= versionTruncate {
+// unseenOpens refuses the ways to act on a file that an old Landlock does not see. An open for
+// neither reading nor writing needs no right, and yet controls a device. And a file can be emptied
+// without opening it for writing.
+func unseenOpens(version int) program {
+	if version >= versionIoctl {
 		return nil
 	}
-	unwritten := func(flags uint32) program {
-		return when(argument(flags), unix.O_TRUNC|unix.O_ACCMODE, is(unix.O_TRUNC|unix.O_RDONLY, unix.O_TRUNC|unix.O_ACCMODE), fail(unix.EACCES))
+	var truncate program
+	refused := is(unix.O_ACCMODE, unix.O_ACCMODE|unix.O_TRUNC)
+	if version < versionTruncate {
+		truncate, refused = on(is(unix.SYS_TRUNCATE), fail(unix.EACCES)), append(refused, unix.O_RDONLY|unix.O_TRUNC)
+	}
+	flagsIn := func(i uint32) program {
+		return when(argument(i), unix.O_TRUNC|unix.O_ACCMODE, refused, fail(unix.EACCES))
 	}
 	return slices.Concat(
-		on(is(unix.SYS_TRUNCATE), fail(unix.EACCES)),
+		truncate,
 		on(is(unix.SYS_OPENAT2), fail(unix.ENOSYS)), // its flags lie where a filter cannot read
-		on(is(unix.SYS_OPENAT, unix.SYS_OPEN_BY_HANDLE_AT), unwritten(2)),
-		on(plainOpen, unwritten(1)),
+		on(is(unix.SYS_OPENAT, unix.SYS_OPEN_BY_HANDLE_AT), flagsIn(2)),
+		on(plainOpen, flagsIn(1)),
 	)
 }

@@ -22,8 +22,8 @@ const maxEntries = 10_000
 // A granter fills a policy.
 //
 // Invariant: no grant is, or holds, a private place, apart from the box's own home. Each is judged
-// on the descriptor that is then granted. And no link that a repository could have made is
-// followed, so nothing in a project adds a grant.
+// on the descriptor that is then granted. And no link that a repository or a confined program
+// could have made chooses a named grant.
 type granter struct {
 	place
 	policy    *Policy
@@ -39,23 +39,38 @@ func (b *Box) grant(at place, opts Options) error {
 	g.project.add(at.project, "the project")
 	errs := []error{g.system(), g.toolchains(), g.readProject()}
 	for _, own := range slices.Compact([]string{b.temp.Path, at.ownHome}) {
-		f, err := openPath(own)
+		f, err := openCanonical(own) // another box may have a grant for its parent
 		if errs = append(errs, err); err == nil {
 			b.Policy.Write = append(b.Policy.Write, f)
 		}
 	}
 	for _, path := range opts.Read {
-		errs = append(errs, g.named(path, &b.Policy.Read))
+		errs = append(errs, g.named(path, &b.Policy.Read, g.private))
 	}
-	g.private.add(at.Managed, ownState) // which anyone may read
-	for _, path := range opts.Write {
-		errs = append(errs, g.named(path, &b.Policy.Write))
+	if len(opts.Write) > 0 {
+		readOnly := g.readOnlyPlaces()
+		for _, path := range opts.Write {
+			errs = append(errs, g.named(path, &b.Policy.Write, g.private, readOnly))
+		}
 	}
 	return errors.Join(errs...)
 }
 
+// readOnlyPlaces guards what may be read, but would steer later runs if it were written. A project's
+// own folders on PATH add no grant, and are as exposed as the rest of it.
+func (g *granter) readOnlyPlaces() *guard {
+	places := newGuard(g.resolver)
+	places.add(g.Managed, ownState)
+	for _, entry := range g.pathEntries() {
+		if route, _ := g.resolver.Resolve(entry); !g.inProject(entry) && !g.inProject(route.Real) {
+			places.add(entry, fmt.Sprintf("%q, which is on your PATH", entry))
+		}
+	}
+	return places
+}
+
 // named grants a path that the user typed, whole or not at all.
-func (g *granter) named(path string, into *[]*os.File) error {
+func (g *granter) named(path string, into *[]*os.File, guards ...*guard) error {
 	if path == "" {
 		return fmt.Errorf("an empty path %w", ErrRefused)
 	}
@@ -67,23 +82,32 @@ func (g *granter) named(path string, into *[]*os.File) error {
 	if err != nil {
 		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
 	}
-	if i := slices.IndexFunc(route.Links, g.inRepository); i >= 0 {
-		return fmt.Errorf("%q %w: %q is a link that a repository may have made, and the path leads to %q", path, ErrRefused, route.Links[i].At, route.Real)
+	if i := slices.IndexFunc(route.Links, g.plantable); i >= 0 {
+		return fmt.Errorf("%q %w: %q is a link that a repository or a confined program may have made. It leads to %q; if you mean that, name it",
+			path, ErrRefused, route.Links[i].At, route.Real)
 	}
 	f, err := openCanonical(route.Real)
 	if err != nil {
 		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
 	}
-	if what := g.private.met(identityOf(f.Stat()), route.Real); what != "" {
-		return errors.Join(fmt.Errorf("%q %w: it holds, or is part of, %s", path, ErrRefused, what), f.Close())
+	for _, gd := range guards {
+		if what := gd.met(identityOf(f.Stat()), route.Real); what != "" {
+			return errors.Join(fmt.Errorf("%q %w: it holds, or is part of, %s", path, ErrRefused, what), f.Close())
+		}
 	}
 	*into = append(*into, f)
 	return nil
 }
 
-// inRepository reports whether a link lies in the project or in any other checkout.
-func (g *granter) inRepository(l canon.Link) bool {
-	return g.inProject(l.At) || g.checkouts.Of(canon.Parent(l.At)) != ""
+// plantable reports whether someone else may have made a link. That is so in the project, in any
+// other checkout, and in each folder that some box could have been allowed to write.
+func (g *granter) plantable(l canon.Link) bool {
+	dir := canon.Parent(l.At)
+	if g.inProject(l.At) || g.checkouts.Of(dir) != "" {
+		return true
+	}
+	info, err := os.Lstat(dir)
+	return err != nil || g.private.holders[identityOf(info, nil)] == "" && !foreign(info)
 }
 
 func (g *granter) inProject(path string) bool {

@@ -33,6 +33,11 @@ func identityOf(info fs.FileInfo, err error) identity {
 	return identity{stat.Dev, stat.Ino}
 }
 
+// foreign reports whether a folder is another user's, and no one else can write in it.
+func foreign(info fs.FileInfo) bool {
+	return int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() && info.Mode()&0o022 == 0
+}
+
 func newGuard(resolver *canon.Resolver) *guard {
 	return &guard{places: map[identity]bool{}, holders: map[identity]string{}, seen: map[string]identity{}, resolver: resolver}
 }

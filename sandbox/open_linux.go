@@ -29,7 +29,7 @@ func openAt(dir int, name, shown string, flags int) (*os.File, error) {
 	}
 }
 
-// openPath follows links, so it is only for a path that the system or beneath has made.
+// openPath follows links, so it is only for a path of the system.
 func openPath(path string) (*os.File, error) { return openAt(unix.AT_FDCWD, path, path, unix.O_PATH) }
 
 // openEntry opens a file or folder in dir, and nothing else.

@@ -104,7 +104,7 @@ func TestCallsThatLandlockDoesNotSee(t *testing.T) {
 	if err == nil {
 		defer unix.SysvShmCtl(shared, unix.IPC_RMID, nil) //nolint:errcheck // only litter
 	}
-	for name, arg := range map[string]string{"shared memory": fmt.Sprint(shared), "keyring": "", "io_uring": "", "mptcp": ""} {
+	for name, arg := range map[string]string{"shared memory": fmt.Sprint(shared), "keyring": "", "io_uring": "", "mptcp": "", "user namespace": ""} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			if why := w.try(w.act(name, arg), false); why != "" {
@@ -115,19 +115,31 @@ func TestCallsThatLandlockDoesNotSee(t *testing.T) {
 	}
 }
 
+// newTerminal opens a terminal that nothing else uses.
+func newTerminal(t *testing.T) *os.File {
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	if err != nil {
+		t.Skip("there is no terminal to make:", err)
+	}
+	t.Cleanup(func() { master.Close() })
+	fstest.Must(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+	n, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPTN)
+	fstest.Must(t, err)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|unix.O_NOCTTY, 0)
+	fstest.Must(t, err)
+	return terminal
+}
+
+func TestControllingAnotherTerminal(t *testing.T) {
+	terminal := newTerminal(t)
+	defer terminal.Close()
+	eachVersion(t, func(t *testing.T, _ int) { newWorld(t).refuses("control device", terminal.Name()) })
+}
+
 func TestTypingIntoTheTerminal(t *testing.T) {
 	w := newWorld(t)
 	typed := func(confined bool) string {
-		master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-		if err != nil {
-			t.Skip("there is no terminal to make:", err)
-		}
-		defer master.Close()
-		fstest.Must(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
-		n, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPTN)
-		fstest.Must(t, err)
-		terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_RDWR|unix.O_NOCTTY, 0)
-		fstest.Must(t, err)
+		terminal := newTerminal(t)
 		defer terminal.Close()
 		cmd := w.act("type", "")
 		cmd.Stdin, cmd.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}

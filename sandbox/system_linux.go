@@ -22,11 +22,22 @@ var (
 		/etc/hosts /etc/host.conf /etc/resolv.conf /etc/gai.conf /etc/services /etc/protocols /etc/localtime /etc/timezone
 		/etc/os-release /etc/mime.types /etc/magic /etc/gitconfig /etc/gitattributes /etc/fonts /etc/terminfo /etc/perl
 		/etc/ssl/openssl.cnf /etc/ssl/certs /etc/ssl/cert.pem /etc/ca-certificates /etc/crypto-policies
-		/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/python3
+		/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/python3 /etc/java
 		/proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime /proc/version /dev/random /dev/urandom`)
 
 	sinks = strings.Fields(`/dev/null /dev/zero /dev/full`)
 )
+
+// versionedSettings returns the folders of /etc that have a runtime's version in their name.
+func versionedSettings() (paths []string) {
+	entries, _ := os.ReadDir("/etc") // without it there is nothing to grant
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), "python3.") || strings.HasPrefix(e.Name(), "java-") {
+			paths = append(paths, "/etc/"+e.Name())
+		}
+	}
+	return paths
+}
 
 // system grants what every program needs. Only root makes the links on these paths.
 func (g *granter) system() error {
@@ -38,8 +49,7 @@ func (g *granter) system() error {
 		}
 		return f
 	}
-	pythons, _ := filepath.Glob("/etc/python3.*") // the pattern is valid
-	for _, path := range slices.Concat(systemFolders, systemFiles, pythons) {
+	for _, path := range slices.Concat(systemFolders, systemFiles, versionedSettings()) {
 		if f := open(path); f != nil {
 			errs = append(errs, g.around(f, path, g.private, g.project)) // a container may keep either in /usr
 		}
@@ -64,7 +74,6 @@ var siblings = map[string][]string{
 
 // toolchains grants each folder on the user's PATH that no project has a say in.
 func (g *granter) toolchains() error {
-	path, _ := g.LookupEnv("PATH")
 	var errs []error
 	done := map[string]bool{}
 	grant := func(f *os.File, err error) {
@@ -79,7 +88,7 @@ func (g *granter) toolchains() error {
 			g.policy.Read = append(g.policy.Read, f)
 		}
 	}
-	for _, entry := range filepath.SplitList(path) {
+	for _, entry := range g.pathEntries() {
 		dir := g.toolchain(entry)
 		if dir == "" || done[dir] {
 			continue
@@ -108,16 +117,20 @@ func (g *granter) toolchains() error {
 	return errors.Join(errs...)
 }
 
+// pathEntries returns the absolute entries of PATH.
+func (g *granter) pathEntries() []string {
+	path, _ := g.LookupEnv("PATH")
+	return slices.DeleteFunc(filepath.SplitList(path), func(entry string) bool { return !filepath.IsAbs(entry) })
+}
+
 // toolchain returns the canonical folder of an entry of PATH, or "" if it needs or gets no grant.
-// Version managers are often checkouts themselves, so a link in one may lead to a place within it.
+// Version managers are often checkouts themselves. So a link in one may pick among its own folders
+// of the entry's name, as "current/bin" does.
 func (g *granter) toolchain(entry string) string {
-	if !filepath.IsAbs(entry) {
-		return ""
-	}
 	route, err := g.resolver.Resolve(entry)
 	steered := slices.ContainsFunc(route.Links, func(l canon.Link) bool {
 		checkout := g.checkouts.Of(canon.Parent(l.At))
-		return g.inProject(l.At) || checkout != "" && !canon.Within(checkout, canon.Parent(route.Real))
+		return g.inProject(l.At) || checkout != "" && (!canon.Within(checkout, canon.Parent(route.Real)) || filepath.Base(route.Real) != filepath.Base(entry))
 	})
 	if err != nil || !route.Kind.IsDir() || steered || g.inProject(route.Real) || canon.Within("/usr", route.Real) {
 		return ""
