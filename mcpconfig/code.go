@@ -48,8 +48,8 @@ func (p *Policy) codeOf(s Server) (*trust.Manifest, error) {
 	}
 	defer op.End()
 	c := &code{op: op, root: gate.Project(s.Project), files: map[string]trust.File{}, walked: map[walked]bool{}}
-	if launcher.Visit(d, c); c.err != nil {
-		return nil, c.err
+	if err = launcher.Visit(d, c); err != nil || c.Spent() {
+		return nil, cmp.Or(c.err, err)
 	}
 	return new(trust.NewManifest(slices.Collect(maps.Values(c.files)))), nil
 }
@@ -73,10 +73,7 @@ type walked struct {
 // in a pin. A path that a link has led out of the project has no content to hash. It is then
 // noted by where it leads, and ok is false.
 func (c *code) trace(path string) (route canon.Route, name string, ok bool) {
-	if c.lookups++; c.lookups > maxLookups {
-		c.err = cmp.Or(c.err, budget.Exceeded("its command line", maxLookups, "paths to try"))
-	}
-	if c.err != nil {
+	if c.lookups++; c.Spent() {
 		return route, "", false
 	}
 	route, err := canon.Trace(path)
@@ -135,13 +132,22 @@ func (c *code) hash(name string, it gate.Item) {
 	c.note(name, sum)
 }
 
+func (c *code) Spent() bool {
+	if c.lookups > maxLookups && c.err == nil {
+		c.err = budget.Exceeded("its command line", maxLookups, "paths to try")
+	}
+	return c.err != nil
+}
+
 func (c *code) Kind(path string) (fs.FileMode, bool) {
-	c.lookups++
-	if c.lookups > maxLookups {
+	if c.lookups++; c.Spent() {
 		return 0, false
 	}
 	route, err := canon.Trace(path)
-	return route.Kind, err == nil
+	if err != nil {
+		return 0, false
+	}
+	return route.Kind, true
 }
 
 func (c *code) AddFile(path string) {
@@ -184,11 +190,8 @@ func (c *code) AddFolder(dir string, deep bool, takes func(string) bool) {
 	}
 }
 
-func (c *code) Package(dir string) (main string, commands []string) {
-	var manifest struct {
-		Main string
-		Bin  map[string]json.RawMessage // as a string, it has the package's own name
-	}
+func (c *code) Main(dir string) string {
+	var manifest struct{ Main string }
 	if route, _, ok := c.trace(canon.Join(dir, "package.json")); ok {
 		// The file is hashed with its folder, where any failure is reported.
 		it, _ := c.view(c.root.Route).Grant(route)
@@ -196,5 +199,5 @@ func (c *code) Package(dir string) (main string, commands []string) {
 		raw, _ = text.Decode(raw)
 		_ = json.Unmarshal(raw, &manifest)
 	}
-	return filepath.FromSlash(manifest.Main), slices.Sorted(maps.Keys(manifest.Bin))
+	return filepath.FromSlash(manifest.Main)
 }

@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"net/url"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
+	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/text"
 )
@@ -73,15 +75,30 @@ func (s Server) launch() (Launch, error) {
 }
 
 // Cmd returns the command of a stdio server, not yet started. Its environment is the
-// process's own, with Env on top.
+// process's own, with Env on top. A bare command is looked up in the PATH of Env first.
 func (l Launch) Cmd(ctx context.Context) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, l.Command, l.Args...)
+	cmd := exec.CommandContext(ctx, l.program(), l.Args...)
 	cmd.Dir = l.Dir
 	cmd.Env = cmd.Environ()
 	for _, name := range sortedKeys(l.Env) {
 		cmd.Env = append(cmd.Env, name+"="+l.Env[name])
 	}
 	return cmd
+}
+
+func (l Launch) program() string {
+	if filepath.Base(l.Command) != l.Command {
+		return l.Command
+	}
+	for _, dir := range filepath.SplitList(l.Env["PATH"]) {
+		if !filepath.IsAbs(dir) {
+			dir = canon.Join(cmp.Or(l.Dir, "."), dir)
+		}
+		if path, err := exec.LookPath(canon.Join(dir, l.Command)); err == nil {
+			return path
+		}
+	}
+	return l.Command
 }
 
 // HTTPClient returns a client for a remote server. It adds Headers only to requests for the

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -161,4 +162,17 @@ func TestReviewApprovesWhatWasShown(t *testing.T) {
 		t.Errorf("got %v, %v", config.Allowed(), err)
 	}
 	w.want("s:changed")
+}
+
+func TestCommandIsLookedUpInTheServersPath(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a program needs an extension there")
+	}
+	w := newWorld(t, theirs+one(`{"command": "sh", "env": {"PATH": "gone:bin:/bin"}}`), "repo/bin/sh=")
+	own := filepath.Join(w.repo, "bin", "sh")
+	fstest.Must(t, os.Chmod(own, 0o700))
+	launch, err := w.launch()
+	if got := launch.Cmd(t.Context()).Path; err != nil || got != own {
+		t.Error(got, err)
+	}
 }

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tailscale/hujson"
+
+	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/statefile"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/trust"
@@ -97,6 +100,9 @@ func parsePins(raw []byte) ([]pin, error) {
 	if !json.Valid(raw) || decoder.Decode(&file) != nil || file.Version != pinsVersion || file.Pins == nil {
 		return nil, errors.New(`is not JSON with a "version" and a list of "pins"` + remedy)
 	}
+	if hasRepeatedKey(raw) {
+		return nil, errors.New("has a key twice" + remedy)
+	}
 	seen := map[[2]string]bool{}
 	for i, p := range *file.Pins {
 		key := [2]string{p.Project, p.Name}
@@ -106,6 +112,23 @@ func parsePins(raw []byte) ([]pin, error) {
 		seen[key] = true
 	}
 	return *file.Pins, nil
+}
+
+// hasRepeatedKey reports whether valid JSON holds a value that decoding would drop.
+func hasRepeatedKey(raw []byte) bool {
+	tree, err := hujson.Parse(raw)
+	for value := range tree.All() {
+		if object, ok := value.Value.(*hujson.Object); ok {
+			names := map[string]bool{}
+			for _, m := range object.Members {
+				names[alias.Fold(m.Name.Value.(hujson.Literal).String())] = true
+			}
+			if len(names) < len(object.Members) {
+				return true
+			}
+		}
+	}
+	return err != nil
 }
 
 func (p *Policy) readPins() {

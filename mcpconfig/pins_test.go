@@ -40,9 +40,10 @@ func TestWhatIsPinned(t *testing.T) {
 		cmd/a.go cmd/notes.txt cmd/deep/b.go sub/srv.py sub/uv.lock bin/node app/dist/main.js node_modules/.bin/tool node_modules/@s/tool/lib/a.js node_modules/other/a.js`) {
 		w.build("repo/" + name + "=")
 	}
-	w.build(`repo/app/package.json={"main": "dist/main.js"}`, "outside/python=",
-		`repo/node_modules/named/package.json={"bin": {"command": "a.js"}}`, "repo/node_modules/.bin/command=")
-	const npx = ".npmrc node_modules/.bin/tool node_modules/@s/tool/lib/a.js"
+	w.build(`repo/app/package.json={"main": "dist/main.js"}`, "outside/python=", "repo/node_modules/.bin/other -> ../other/a.js",
+		"repo/cmd/b.go=", "repo/jars/a.jar=", "repo/b.jar=", "repo/net/a.csproj=", "repo/net/Program.cs=", "repo/src/laid/__main__.py=")
+	const bin = ".npmrc node_modules/.bin/other node_modules/.bin/tool"
+	const npx = bin + " node_modules/@s/tool/lib/a.js"
 	for _, c := range []struct{ entry, want string }{
 		{runs("./srv", "data.json"), "srv"},
 		{runs("${PWD}/srv"), "srv"},
@@ -54,13 +55,27 @@ func TestWhatIsPinned(t *testing.T) {
 		{runs("node", "app"), "app/dist/main.js app/package.json"},
 		{runs(filepath.Join(w.dir, "outside", "python"), "-u", "srv.py", "data.json"), "srv.py"},
 		{runs("python3.12", "-m", "pkg", "data.json"), "pkg/__init__.py pkg/__main__.py"},
-		{runs("uv", "--directory", "sub", "run", "python", "srv.py"), "pyproject.toml sub/srv.py sub/uv.lock"},
-		{runs("go", "run", "./cmd"), "cmd/a.go go.mod"},
+		{runs("uv", "--directory", "sub", "run", "python", "srv.py"), "pyproject.toml srv.py sub/srv.py sub/uv.lock"},
+		{runs("go", "run", "./cmd"), "cmd/a.go cmd/b.go go.mod"},
+		{runs("go", "run", "cmd/a.go", "cmd/b.go", "data.json"), "cmd/a.go cmd/b.go go.mod"},
+		{runs("uv", "run", "--project", "app", "srv.py"), "pyproject.toml srv.py"},
+		{runs("uv", "run", "-m", "laid"), "pyproject.toml src/laid/__main__.py"},
+		{runs("dotnet", "run", "--project", "net"), "net/Program.cs net/a.csproj"},
+		{runs("node", "-C", "sub", "--env-file-if-exists", ".env", "srv.js"), "srv.js"},
+		{runs("deno", "run", "-c", "data.json", "srv.js"), "data.json srv.js"},
+		{runs("deno", "run", "--lock", "data.json", "srv.js", "README"), "data.json srv.js"},
+		{runs("perl", "-I", "pkg", "srv", "data.json"), "srv"},
+		{runs("ruby", "-r./hook.js", "--unheard-of", "bin", "srv"), "hook.js srv"},
+		{runs("java", "-cp", "b.jar"+string(filepath.ListSeparator)+"jars/*", "Main"), "b.jar jars/a.jar"},
+		{runs("python", "-um", "pkg"), "pkg/__init__.py pkg/__main__.py"},
+		{runs("python", "-mpkg.other"), "pkg/__init__.py pkg/other.py"},
+		{runs("bash", "-euco", "pipefail", `if true; then (cd bin); timeout 9 node "$PWD/srv.js"; fi`), "srv.js"},
+		{runs("sh", "-c", "export NODE_OPTIONS=-r./hook.js; PYTHONPATH=pkg python -m other"), "hook.js pkg/other.py"},
 		{runs("npx", "-y", "@s/tool@1.2", "data.json"), npx},
 		{runs("npm", "exec", "--package=@s/tool", "--", "tool"), npx},
-		{runs("npx", "named"), ".npmrc node_modules/.bin/command node_modules/named/package.json"},
-		{runs("npx", "tsx", "watch", "srv.js"), ".npmrc srv.js"},
-		{runs("env", "A=1", "bash", "-c", ". ./.env; ./srv && cd sub && B=2 exec python 'srv.py' > log"), "srv sub/srv.py"},
+		{runs("npx", "--loglevel", "silent", "@s/tool"), npx},
+		{runs("npx", "tsx", "watch", "srv.js"), bin + " srv.js"},
+		{runs("env", "A=1", "bash", "-c", ". ./.env; ./srv && cd sub && B=2 exec python 'srv.py' > log"), "srv srv.py sub/srv.py"},
 		{theirs + one(`{"command": "python", "args": ["srv.py"], "cwd": "sub"}`), "sub/srv.py"},
 		{theirs + one(`{"command": "node", "env": {"PATH": "bin", "NODE_OPTIONS": "--require ./hook.js"}}`), "bin/node hook.js"},
 	} {
@@ -84,6 +99,7 @@ func TestPinnedCodeChanges(t *testing.T) {
 		"repo/.npmrc=node-options=-r ./x":       `".npmrc" was added`,
 		"repo/node_modules/tsx/package.json={}": `"node_modules/tsx/package.json" was added`,
 		"repo/node_modules/.bin/node=":          `"node_modules/.bin/node" was added`,
+		"repo/node_modules/.bin/tsx@4=":         `"node_modules/.bin/tsx@4" was added`,
 		"repo/srv.js -> same/srv.js":            `"same/srv.js" was added`,
 		"repo/srv.js -> ../outside.js":          `"srv.js" was modified`,
 		"repo/srv.js -> gone.js":                `"srv.js" was removed`,
@@ -151,6 +167,7 @@ func TestPinsFileFailsClosed(t *testing.T) {
 	for _, damaged := range []string{
 		"", "{}", "null", good[:len(good)/2], good + good, `{"version": 1}`, `{"version": 2, "pins": {}}`, `{"version": 1, "pins": [null]}`,
 		strings.Replace(good, `"srv"`, `"other"`, 1), strings.Replace(good, `"name"`, `"nom"`, 1),
+		strings.TrimSuffix(good, "}\n") + `, "Pins": []}`, strings.Replace(good, `"code"`, `"name": "other", "code"`, 1),
 	} {
 		w.build(pinsFile + "=" + damaged)
 		w.want("s:policy-failed")
@@ -193,7 +210,9 @@ func TestPinsAtOnceLoseNone(t *testing.T) {
 }
 
 func TestPinLimit(t *testing.T) {
-	if _, err := newWorld(t, runs("sh", "-c", strings.Repeat("npx a;", 2000))).withPin("s"); err == nil || !strings.Contains(err.Error(), "limit") {
-		t.Error(err)
+	for _, script := range []string{strings.Repeat("npx a;", 2000), strings.Repeat("cd a; cd b;", 2000)} {
+		if _, err := newWorld(t, runs("sh", "-c", script), "repo/a -> .", "repo/b -> .").withPin("s"); err == nil || !strings.Contains(err.Error(), "limit") {
+			t.Error(err)
+		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package launcher works out which files choose what a command line runs. It does no I/O of
-// its own. It knows common launchers, and does not follow what a program imports.
+// its own. It knows common launchers, and does not follow what a program imports. Where a word
+// has two readings, it takes both.
 package launcher
 
 import (
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/mcpjson"
 )
@@ -19,174 +21,219 @@ type Project interface {
 	Kind(path string) (kind fs.FileMode, exists bool)
 	AddFile(path string)
 	AddFolder(path string, deep bool, takes func(name string) bool)
-	// Package returns the file that a folder's package.json names as its program, or "", and the
-	// names of its commands.
-	Package(dir string) (main string, commands []string)
+	// Main returns the file that a folder's package.json names as its program, or "".
+	Main(dir string) string
+	// Spent reports whether the project has stopped looking, at an error or a limit.
+	Spent() bool
 }
+
+// maxFolders bounds the places from which a relative path is tried.
+const maxFolders = 32
 
 // Visit tells p each file in program position, and each that steers a launcher. d is a stdio
 // server, expanded and anchored.
-func Visit(d mcpjson.Definition, p Project) {
-	w := walk{Project: p, dir: d.Cwd, path: d.Env["PATH"]}
-	w.options(strings.Fields(d.Env["NODE_OPTIONS"]))
+func Visit(d mcpjson.Definition, p Project) error {
+	w := walk{Project: p, dirs: []string{d.Cwd}}
+	for _, name := range []string{"PATH", "PYTHONPATH", "NODE_OPTIONS", "BASH_ENV", "LD_PRELOAD"} {
+		w.variable(name, d.Env[name])
+	}
 	w.command(append([]string{d.Command}, d.Args...))
+	return w.err
 }
 
 type walk struct {
 	Project
-	dir  string // where relative paths start
-	path string // the server's own PATH
+	// dirs are where a relative path may start. None is ever dropped, since a change of folder
+	// may fail, end with its subshell, or hold for settings only.
+	dirs []string
+	path []string // the server's own PATH
+	err  error
 }
 
-func (w *walk) abs(name string) string {
-	if canon.Rooted(name) {
-		return name
+// paths returns each reading of a name.
+func (w *walk) paths(name string) (paths []string) {
+	switch {
+	case w.Spent():
+	case canon.Rooted(name):
+		return []string{name}
+	default:
+		for _, dir := range w.dirs {
+			paths = append(paths, canon.Join(dir, filepath.FromSlash(name)))
+		}
 	}
-	return canon.Join(w.dir, filepath.FromSlash(name))
+	return paths
 }
 
-func lookup(word string) (launcher, bool) {
-	l, known := launchers[version.ReplaceAllString(filepath.Base(word), "")]
-	return l, known
+func (w *walk) enter(name string) {
+	for _, dir := range w.paths(name) {
+		switch kind, _ := w.Kind(dir); {
+		case !kind.IsDir() || slices.Contains(w.dirs, dir):
+		case len(w.dirs) == maxFolders:
+			w.err = budget.Exceeded("its command line", maxFolders, "working directories")
+		default:
+			w.dirs = append(w.dirs, dir)
+		}
+	}
+}
+
+// upward calls f on each working directory, and on each folder above it.
+func (w *walk) upward(f func(dir string)) {
+	for _, dir := range w.paths(".") {
+		for dir = filepath.Clean(dir); dir != ""; dir = canon.Parent(dir) {
+			f(dir)
+		}
+	}
+}
+
+func (w *walk) variable(name, value string) {
+	switch name {
+	case "PATH":
+		w.path = append(w.path, filepath.SplitList(value)...)
+	case "PYTHONPATH":
+		for _, dir := range filepath.SplitList(value) {
+			w.enter(dir)
+		}
+	case "NODE_OPTIONS":
+		for words := strings.Fields(unquote.Replace(value)); len(words) > 0; {
+			words, _ = w.option(launcher{options: nodeOptions}, words)
+		}
+	case "BASH_ENV", "LD_PRELOAD":
+		w.load(value)
+	}
+}
+
+// assigns visits a word such as NAME=VALUE, and reports whether it is one.
+func (w *walk) assigns(word string) bool {
+	name, value, _ := strings.Cut(word, "=")
+	if !assignment.MatchString(word) {
+		return false
+	}
+	w.variable(name, value)
+	return true
 }
 
 // command visits a command and its arguments. A launcher may start another.
 func (w *walk) command(words []string) {
-	for len(words) > 0 {
+	for len(words) > 0 && !w.Spent() {
+		places := w.path
 		if strings.ContainsAny(words[0], `/`+string(filepath.Separator)) {
-			w.AddFile(w.abs(words[0]))
-		} else {
-			for _, dir := range filepath.SplitList(w.path) {
-				w.AddFile(canon.Join(w.abs(dir), words[0]))
+			places = []string{""}
+		}
+		for _, dir := range places {
+			name := words[0]
+			if dir != "" {
+				name = canon.Join(dir, name)
+			}
+			for _, file := range w.paths(name) {
+				w.AddFile(file)
 			}
 		}
 		l, known := lookup(words[0])
 		if !known {
 			return
 		}
-		w.steering(l)
 		words = w.operands(l, words[1:])
+		w.steering(l)
 	}
 }
 
 func (w *walk) steering(l launcher) {
-	for dir := filepath.Clean(w.dir); dir != ""; dir = canon.Parent(dir) {
+	w.upward(func(dir string) {
 		for _, name := range slices.Concat(l.files, shimFiles) {
 			w.AddFile(filepath.Join(dir, filepath.FromSlash(name)))
 		}
-	}
+		// That folder comes first on PATH, and npx looks there for the package's name as typed.
+		if l.kind == npmRunner {
+			w.AddFolder(filepath.Join(dir, "node_modules", ".bin"), true, everything)
+		}
+	})
 }
+
+func everything(string) bool { return true }
 
 // operands visits a launcher's arguments up to its program. If that is a launcher too, it returns
 // the words from there on.
 func (w *walk) operands(l launcher, words []string) []string {
-	for len(words) > 0 {
-		dir := w.dir
-		if words = w.options(words); w.dir != dir {
-			w.steering(l)
+	var mayBeValue bool // of an option that the table lacks
+	for len(words) > 0 && !w.Spent() {
+		word := words[0]
+		if strings.HasPrefix(word, "-") {
+			words, mayBeValue = w.option(l, words)
+			continue
 		}
-		if len(words) == 0 {
-			break
+		if slices.Contains(l.verbs, word) || w.assigns(word) {
+			words, mayBeValue = words[1:], false
+			continue
 		}
-		word, rest := words[0], words[1:]
-		_, isLauncher := lookup(word)
-		if l.kind == npmRunner && !slices.Contains(l.verbs, word) {
+		if l.kind == npmRunner {
 			w.npmPackage(word)
 		}
-		switch {
-		case slices.Contains(l.verbs, word), assignment.MatchString(word):
-		case isLauncher:
+		if _, isLauncher := lookup(word); isLauncher {
 			return words
-		case w.program(word), l.kind != interpreter:
+		}
+		kind, found := w.program(word)
+		switch words = words[1:]; {
+		case found && path.Ext(word) == ".go": // go run takes several
+			if len(words) == 0 || path.Ext(words[0]) != ".go" {
+				return nil
+			}
+		case found && !kind.IsDir() && (path.Ext(word) == "" || script.MatchString(word)):
+			return nil
+		case !mayBeValue && (found || l.kind != interpreter):
 			return nil
 		}
-		words = rest // that was the value of an option, or a program that is not there yet
+		mayBeValue = false
 	}
 	return nil
 }
 
-// options visits the leading options, and returns the words after them. It returns none if an
-// option has named the program.
-func (w *walk) options(words []string) []string {
-	for len(words) > 0 && strings.HasPrefix(words[0], "-") {
-		option, value, joined := strings.Cut(words[0], "=")
-		rest := words[1:]
-		afterValue := rest
-		if !joined && len(rest) > 0 {
-			value, afterValue = rest[0], rest[1:]
-		}
-		switch words = afterValue; {
-		case option == "-m":
-			w.module(value)
-			return nil
-		case option == "-c", option == "-lc", option == "-ec":
-			w.script(value)
-			return nil
-		case slices.Contains(loadOptions, option):
-			w.program(value)
-		case slices.Contains(folderOptions, option):
-			w.dir = w.abs(value)
-		case slices.Contains(packageOptions, option):
-			w.npmPackage(value)
-		case !slices.Contains(otherOptions, option):
-			words = rest
-		}
-	}
-	return words
-}
-
-// script visits each simple command of a shell's script. It expands nothing.
-func (w *walk) script(script string) {
-	for _, command := range separators.Split(script, -1) {
-		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(command))
-		for len(words) > 0 && assignment.MatchString(words[0]) {
-			words = words[1:]
-		}
-		switch {
-		case len(words) > 1 && words[0] == "cd":
-			w.dir = w.abs(words[1])
-		case len(words) > 1 && (words[0] == "." || words[0] == "source"):
-			if !strings.HasPrefix(path.Base(words[1]), ".env") { // which is private, and never hashed
-				w.program(words[1])
-			}
-		default:
-			w.command(words)
-		}
-	}
-}
-
 // program visits a file or folder that is run, and reports whether there is one.
-func (w *walk) program(name string) (found bool) {
+func (w *walk) program(name string) (kind fs.FileMode, found bool) {
 	if name == "" {
-		return false
+		return 0, false
 	}
-	path := w.abs(name)
-	switch kind, exists := w.Kind(path); {
-	case exists && !kind.IsDir():
-		w.AddFile(path)
-		return true
-	case exists:
-		w.AddFolder(path, false, source.MatchString)
-		if main, _ := w.Package(path); main != "" {
-			w.AddFile(canon.Join(path, main))
-			w.AddFile(canon.Join(path, main) + ".js")
+	for _, path := range w.paths(name) {
+		is, exists := w.Kind(path)
+		if exists && !is.IsDir() {
+			w.AddFile(path)
+			kind, found = is, true
+			continue
 		}
-		found = true
+		if exists {
+			w.AddFolder(path, false, source.MatchString)
+			if main := w.Main(path); main != "" {
+				w.AddFile(canon.Join(path, main))
+				w.AddFile(canon.Join(path, main) + ".js")
+			}
+			kind, found = is, true
+		}
+		if is, exists := w.Kind(path + ".js"); exists { // node tries this first
+			w.AddFile(path + ".js")
+			kind, found = is, true
+		}
 	}
-	_, script := w.Kind(path + ".js") // node tries this first
-	w.AddFile(path + ".js")
-	return found || script
+	return kind, found
 }
 
-// module visits what "python -m" would find in the working directory, which comes before all else.
-func (w *walk) module(name string) {
-	dir := w.dir
-	for part := range strings.SplitSeq(name, ".") {
-		dir = canon.Join(dir, part)
-		w.AddFile(dir + ".py")
-		w.AddFile(canon.Join(dir, "__init__.py"))
+// load visits a list of files or folders, such as Java's class path.
+func (w *walk) load(list string) {
+	for _, name := range filepath.SplitList(list) {
+		w.program(strings.TrimSuffix(name, "*"))
 	}
-	w.AddFile(canon.Join(dir, "__main__.py"))
+}
+
+// module visits what "python -m" would find in the project, which comes before all else.
+func (w *walk) module(name string) {
+	for _, dir := range slices.Concat(w.paths("."), w.paths("src")) {
+		for part := range strings.SplitSeq(name, ".") {
+			if dir = canon.Join(dir, part); w.Spent() {
+				return
+			}
+			w.AddFile(dir + ".py")
+			w.AddFile(canon.Join(dir, "__init__.py"))
+		}
+		w.AddFile(canon.Join(dir, "__main__.py"))
+	}
 }
 
 // npmPackage visits the project's own copy of a package, which npx prefers to the registry's.
@@ -194,17 +241,9 @@ func (w *walk) npmPackage(spec string) {
 	if i := strings.LastIndexByte(spec, '@'); i > 0 {
 		spec = spec[:i]
 	}
-	if !fs.ValidPath(spec) || spec == "." {
-		return
-	}
-	for dir := filepath.Clean(w.dir); dir != ""; dir = canon.Parent(dir) {
-		modules := filepath.Join(dir, "node_modules")
-		own := filepath.Join(modules, filepath.FromSlash(spec))
-		_, commands := w.Package(own)
-		// That .bin comes first on PATH, so it also chooses the interpreter and the shell.
-		for _, command := range append(commands, spec, "node", "sh") {
-			w.AddFile(filepath.Join(modules, ".bin", path.Base(command)))
-		}
-		w.AddFolder(own, true, func(string) bool { return true })
+	if fs.ValidPath(spec) && spec != "." {
+		w.upward(func(dir string) {
+			w.AddFolder(filepath.Join(dir, "node_modules", filepath.FromSlash(spec)), true, everything)
+		})
 	}
 }

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,9 +18,10 @@ const (
 
 // A launcher is a program that runs another.
 type launcher struct {
-	kind  kind
-	verbs []string // its subcommands that come before the program
-	files []string // that steer it, in its working directory or a folder above
+	kind    kind
+	verbs   []string        // its subcommands that come before the program
+	files   []string        // that steer it, in its working directory or a folder above
+	options map[string]role // beside the common ones
 }
 
 var (
@@ -34,50 +36,68 @@ var (
 	composeFile = strings.Fields("compose.yaml compose.yml docker-compose.yaml docker-compose.yml")
 )
 
+var (
+	commonOptions = roles(map[role]string{
+		loads: `--require --import --loader --experimental-loader --preload --config --tsconfig --userconfig --import-map
+			--with-requirements --with-editable --from --spec --file`,
+		folder:   "--cwd --chdir --dir --directory --prefix --project",
+		harmless: "--env-file --env-file-if-exists --with --python --registry --index --index-url --extra --group",
+		noValue:  "-- -y --yes -q --quiet --silent --offline --prefer-offline --no-install --frozen --locked",
+	})
+	shell         = launcher{options: roles(map[role]string{shellScript: "-c"})}
+	nodeOptions   = roles(map[role]string{loads: "-r", inline: "-e --eval", harmless: "-C"})
+	npmOptions    = roles(map[role]string{npmName: "-p --package", folder: "-C", shellScript: "--call"})
+	uvOptions     = roles(map[role]string{module: "-m --module", harmless: "-p"})
+	folderByC     = roles(map[role]string{folder: "-C"})
+	fileAndFolder = roles(map[role]string{loads: "-f", folder: "-C"})
+)
+
 var launchers = map[string]launcher{
-	"env": {}, "exec": {}, "sh": {}, "bash": {}, "dash": {}, "zsh": {}, "perl": {}, "php": {}, "java": {}, "lua": {},
-	"ruby":    {files: []string{".ruby-version"}},
-	"python":  {files: []string{".python-version"}},
-	"node":    {files: nodeFiles},
-	"tsx":     {interpreter, runVerbs, slices.Concat(nodeFiles, []string{"tsconfig.json"})},
-	"ts-node": {interpreter, nil, slices.Concat(nodeFiles, []string{"tsconfig.json"})},
-	"deno":    {interpreter, runVerbs, strings.Fields("deno.json deno.jsonc deno.lock package.json")},
-	"bun":     {interpreter, runVerbs, bunFiles},
-	"go":      {interpreter, runVerbs, strings.Fields("go.mod go.sum go.work")},
-	"dotnet":  {interpreter, runVerbs, strings.Fields("global.json nuget.config Directory.Build.props")},
-	"uv":      {interpreter, runVerbs, uvFiles},
-	"poetry":  {interpreter, runVerbs, strings.Fields("pyproject.toml poetry.toml poetry.lock")},
-	"bundle":  {interpreter, runVerbs, strings.Fields("Gemfile Gemfile.lock .bundle/config")},
-	"npx":     {npmRunner, nil, slices.Concat(npmFiles, nodeFiles)},
-	"npm":     {npmRunner, runVerbs, slices.Concat(npmFiles, nodeFiles)},
-	"pnpm":    {npmRunner, runVerbs, slices.Concat(pnpmFiles, nodeFiles)},
-	"pnpx":    {npmRunner, nil, slices.Concat(pnpmFiles, nodeFiles)},
-	"yarn":    {npmRunner, runVerbs, slices.Concat(yarnFiles, nodeFiles)},
-	"bunx":    {npmRunner, nil, bunFiles},
-	"uvx":     {byName, nil, uvFiles},
-	"pipx":    {byName, runVerbs, nil},
-	"cargo":   {byName, runVerbs, strings.Fields("Cargo.toml Cargo.lock build.rs src/main.rs .cargo/config .cargo/config.toml rust-toolchain rust-toolchain.toml")},
-	"make":    {byName, nil, strings.Fields("GNUmakefile makefile Makefile")},
-	"docker":  {byName, nil, composeFile},
-	"podman":  {byName, nil, composeFile},
+	"sh": shell, "bash": shell, "dash": shell, "zsh": shell,
+	"exec": {}, "command": {}, "nohup": {}, "nice": {}, "setsid": {}, "stdbuf": {}, "timeout": {}, "lua": {},
+	"env":     {options: roles(map[role]string{folder: "-C", shellScript: "-S"})},
+	"perl":    {options: roles(map[role]string{harmless: "-I"})},
+	"php":     {options: roles(map[role]string{loads: "-c"})},
+	"java":    {options: roles(map[role]string{loads: "-cp -classpath --class-path -p --module-path"})},
+	"ruby":    {interpreter, nil, []string{".ruby-version"}, roles(map[role]string{loads: "-r", folder: "-C", harmless: "-I"})},
+	"python":  {interpreter, nil, []string{".python-version"}, roles(map[role]string{module: "-m", inline: "-c", harmless: "-X -W"})},
+	"node":    {interpreter, nil, nodeFiles, nodeOptions},
+	"tsx":     {interpreter, runVerbs, slices.Concat(nodeFiles, []string{"tsconfig.json"}), nodeOptions},
+	"ts-node": {interpreter, nil, slices.Concat(nodeFiles, []string{"tsconfig.json"}), nodeOptions},
+	"deno":    {interpreter, runVerbs, strings.Fields("deno.json deno.jsonc deno.lock package.json"), roles(map[role]string{loads: "-c"})},
+	"bun":     {interpreter, runVerbs, bunFiles, nodeOptions},
+	"go":      {interpreter, runVerbs, strings.Fields("go.mod go.sum go.work"), folderByC},
+	"dotnet":  {interpreter, runVerbs, strings.Fields("global.json nuget.config Directory.Build.props Program.cs"), roles(map[role]string{loads: "--project"})},
+	"uv":      {interpreter, runVerbs, uvFiles, uvOptions},
+	"poetry":  {interpreter, runVerbs, strings.Fields("pyproject.toml poetry.toml poetry.lock"), folderByC},
+	"bundle":  {interpreter, runVerbs, strings.Fields("Gemfile Gemfile.lock .bundle/config"), nil},
+	"npx":     {npmRunner, nil, slices.Concat(npmFiles, nodeFiles), npmOptions},
+	"npm":     {npmRunner, runVerbs, slices.Concat(npmFiles, nodeFiles), npmOptions},
+	"pnpm":    {npmRunner, runVerbs, slices.Concat(pnpmFiles, nodeFiles), npmOptions},
+	"pnpx":    {npmRunner, nil, slices.Concat(pnpmFiles, nodeFiles), npmOptions},
+	"yarn":    {npmRunner, runVerbs, slices.Concat(yarnFiles, nodeFiles), npmOptions},
+	"bunx":    {npmRunner, nil, bunFiles, npmOptions},
+	"uvx":     {byName, nil, uvFiles, uvOptions},
+	"pipx":    {byName, runVerbs, nil, nil},
+	"cargo": {byName, runVerbs, strings.Fields("Cargo.toml Cargo.lock build.rs src/main.rs .cargo/config .cargo/config.toml rust-toolchain rust-toolchain.toml"),
+		roles(map[role]string{loads: "--manifest-path", folder: "-C"})},
+	"make":   {byName, nil, strings.Fields("GNUmakefile makefile Makefile"), fileAndFolder},
+	"docker": {byName, []string{"compose"}, composeFile, fileAndFolder},
+	"podman": {byName, []string{"compose"}, composeFile, fileAndFolder},
 }
 
-// The options whose value matters, in whatever launcher.
-var (
-	// These name code or settings to load before the program.
-	loadOptions = strings.Fields(`-r --require --import --loader --experimental-loader --preload --config --tsconfig --userconfig
-		--with-requirements --with-editable --from --spec -f --file -cp -classpath`)
-	folderOptions  = strings.Fields("-C --cwd --dir --directory --prefix --project")
-	packageOptions = strings.Fields("-p --package")
-	// The values of these are no program.
-	otherOptions = strings.Fields("--env-file --with --python --registry --index --index-url --extra --group -X -W")
-)
+func lookup(word string) (launcher, bool) {
+	l, known := launchers[version.ReplaceAllString(filepath.Base(word), "")]
+	return l, known
+}
+
+const extensions = `\.([cm]?[jt]sx?|py|go|rb|php|cs|csproj|jar|class|java|pl|lua|sh|bash)$`
 
 var (
 	// version matches what follows a launcher's name, as in python3.12, node.exe or tsx@4.
 	version = regexp.MustCompile(`(@[^/]*|[\d.]*)(\.exe|\.cmd)?$`)
+	// script matches a file that is taken for the program, and not for an option's value.
+	script = regexp.MustCompile(extensions)
 	// source matches the files of a folder that is run as a program.
-	source     = regexp.MustCompile(`\.([cm]?[jt]sx?|py|go|rb|php|cs|csproj)$|^(package\.json|pyproject\.toml|setup\.cfg)$`)
-	assignment = regexp.MustCompile(`^\w+=`)
-	separators = regexp.MustCompile(`[;&|\n()]+`)
+	source = regexp.MustCompile(extensions + `|^(package\.json|pyproject\.toml|setup\.cfg)$`)
 )

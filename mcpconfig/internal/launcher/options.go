@@ -1,0 +1,116 @@
+package launcher
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A role is what an option's value means.
+type role int
+
+const (
+	unknown     role = iota // it may not even take one
+	loads                   // code or settings that come before the program
+	folder                  // another working directory
+	npmName                 // a package that holds the program
+	module                  // the program, for Python
+	shellScript             // the program, as a shell's text
+	inline                  // the program, as other text
+	harmless
+	noValue
+)
+
+func roles(names map[role]string) map[string]role {
+	table := map[string]role{}
+	for r, list := range names {
+		for name := range strings.FieldsSeq(list) {
+			table[name] = r
+		}
+	}
+	return table
+}
+
+var (
+	// shellCluster matches options such as -euc, and pythonCluster such as -um or -mhttp.server.
+	shellCluster  = regexp.MustCompile(`^-[a-zA-Z]*c[a-zA-Z]*$`)
+	pythonCluster = regexp.MustCompile(`^-[bBdEiIOPqRsSuvx]*([cm])(.*)$`)
+)
+
+// split returns the role of an option, and its value if that is part of the same word.
+func (l launcher) split(word string) (r role, value string) {
+	if l.options["-c"] == shellScript && shellCluster.MatchString(word) {
+		return shellScript, ""
+	}
+	if parts := pythonCluster.FindStringSubmatch(word); parts != nil && l.options["-m"] == module {
+		return l.options["-"+parts[1]], parts[2]
+	}
+	roleOf := func(name string) role { return cmp.Or(l.options[name], commonOptions[name]) }
+	name, value, _ := strings.Cut(word, "=")
+	if r = roleOf(name); r == unknown && len(word) > 2 && word[1] != '-' && roleOf(word[:2]) != unknown {
+		return roleOf(word[:2]), word[2:]
+	}
+	return r, value
+}
+
+// option visits the first word, and returns the words after it and its value. It returns none if
+// the option has named the program. mayTakeValue says that the next word may still be its value.
+func (w *walk) option(l launcher, words []string) (rest []string, mayTakeValue bool) {
+	r, value := l.split(words[0])
+	if rest = words[1:]; r == shellScript { // its other options may follow
+		rest = slices.DeleteFunc(slices.Clone(rest), func(word string) bool { return strings.HasPrefix(word, "-") || word == "pipefail" })
+	}
+	if r != unknown && r != noValue && value == "" && len(rest) > 0 {
+		value, rest = rest[0], rest[1:]
+	}
+	switch r {
+	case unknown:
+		return rest, value == ""
+	case loads:
+		w.load(value)
+	case folder:
+		w.enter(value)
+	case npmName:
+		w.npmPackage(value)
+	case module:
+		w.module(value)
+		return nil, false
+	case shellScript:
+		w.script(value)
+		return nil, false
+	case inline:
+		return nil, false
+	case harmless, noValue:
+	}
+	return rest, false
+}
+
+var (
+	assignment = regexp.MustCompile(`^\w+=`)
+	separators = regexp.MustCompile("[;&|\n()`]+")
+	unquote    = strings.NewReplacer(`"`, "", "'", "")
+	here       = strings.NewReplacer("$PWD", ".", "${PWD}", ".", "$(pwd)", ".", "\\\n", "")
+	keywords   = strings.Fields("if then elif else while until do ! { time export")
+)
+
+// script visits each simple command of a shell's script. It expands nothing but $PWD.
+func (w *walk) script(script string) {
+	for _, command := range separators.Split(unquote.Replace(here.Replace(script)), -1) {
+		words := strings.Fields(command)
+		for len(words) > 0 && (slices.Contains(keywords, words[0]) || w.assigns(words[0])) {
+			words = words[1:]
+		}
+		switch {
+		case len(words) > 1 && (words[0] == "cd" || words[0] == "pushd"):
+			w.enter(words[1])
+		case len(words) > 1 && (words[0] == "." || words[0] == "source"):
+			if !strings.HasPrefix(path.Base(words[1]), ".env") { // which is private, and never hashed
+				w.program(words[1])
+			}
+		default:
+			w.command(words)
+		}
+	}
+}
