@@ -69,18 +69,19 @@ func (g *grants) summary() string {
 	if g.unconfined {
 		return "It was not confined, but had a home of its own and few variables. To pass one on: --env NAME"
 	}
-	also := func(words []string) (list string) {
+	listed := func(lead string, words []string) (list string) {
 		for _, word := range words {
-			list += ", " + text.Quote(word)
+			list, lead = list+lead+text.Quote(word), ", "
 		}
 		return list
 	}
+	also := func(paths []string) string { return listed(", and all of ", paths) }
 	network := "no network"
 	if g.net {
 		network = "the network"
 	}
-	return fmt.Sprintf("It could read the system, the project without .env* and .git%s; write only its own home, TMPDIR%s; and had %s%s. To grant more, add %s",
-		also(g.read), also(g.write), network, also(g.env), grantFlags)
+	return fmt.Sprintf("It could read the system and the project without .env* and .git%s; write only its own home and TMPDIR%s; and had %s%s. To grant more, add %s",
+		also(g.read), also(g.write), network, listed(", and the variables ", g.env), grantFlags)
 }
 
 // args spells the grants out for a command that starts in another folder.

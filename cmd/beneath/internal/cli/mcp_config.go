@@ -93,9 +93,8 @@ func (a *app) wrapper(g *grants) (*handover.Wrapper, error) {
 		err = checkGrants(opts)
 	}
 	self, errSelf := os.Executable()
-	here, errHere := canon.Resolve(".")
 	flags, errFlags := g.args()
-	if err = cmp.Or(err, errSelf, errHere, errFlags); err != nil {
+	if err = cmp.Or(err, errSelf, errFlags); err != nil {
 		return nil, err
 	}
 	variables := slices.Clone(g.env)
@@ -105,7 +104,10 @@ func (a *app) wrapper(g *grants) (*handover.Wrapper, error) {
 		}
 	}
 	return &handover.Wrapper{Command: self, Variables: variables, Args: func(s mcpconfig.Server) []string {
-		args := []string{"-C", cmp.Or(s.Project, here), "mcp", "run"}
+		args := []string{"mcp", "run"}
+		if s.Project != "" { // a server of the user's own works in the client's project
+			args = slices.Insert(args, 0, "-C", s.Project)
+		}
 		if strings.HasPrefix(s.Name, "-") {
 			return slices.Concat(args, flags, []string{"--", s.Name})
 		}

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -71,6 +73,8 @@ func TestServeRunsScripts(t *testing.T) {
 		}
 	}
 	expect("mine", "README", "1\ninside\nThe script exited with 0.", false)
+	fstest.Build(t, dir, "own/mine/key -> ../../home/marker")
+	expect("mine", "README", "without 1 of the skill's files", false)
 	expect("mine", "../home/marker", "--read PATH", true)
 	expect("mine", "/dev/zero", "output limit", true)
 	expect("mine", "-", "exited with 0", false) // its input is not the protocol's
@@ -82,4 +86,29 @@ func TestServeRunsScripts(t *testing.T) {
 	expect("theirs", "README", "inside", false)
 	fstest.Must(t, c.command("skills", "trust", "revoke", "app/skills/theirs").Run())
 	expect("theirs", "README", "trust add", true)
+}
+
+func TestStoppedServerLeavesNoScript(t *testing.T) {
+	needSandbox(t)
+	c := &client{T: t, dir: fstest.Tree(t, "home/", "app/", "pipes/", fstest.Skill("r/a"), `r/a/wait.sh=exec > ../pipes/out; sleep 600 & echo "$0"; wait`)}
+	fstest.Must(t, syscall.Mkfifo(c.dir+"/pipes/out", 0o600))
+	cmd := c.command("-C", "app", "serve", "--root", "../r", "--allow-run", "--write", "../pipes")
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
+	fstest.Must(t, err)
+	ended := make(chan error)
+	go func() {
+		_, _ = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "run_skill_script", Arguments: map[string]any{"name": "a", "path": "wait.sh"}})
+		ended <- session.Wait()
+	}()
+	pipe, err := os.Open(c.dir + "/pipes/out")
+	fstest.Must(t, err)
+	defer pipe.Close()
+	out := bufio.NewReader(pipe)
+	script, err := out.ReadString('\n')
+	fstest.Must(t, errors.Join(err, cmd.Process.Signal(syscall.SIGTERM), pipe.SetDeadline(time.Now().Add(time.Minute))))
+	_, err = io.ReadAll(out) // which ends only once the script's own child has
+	<-ended
+	if _, errCopy := os.Lstat(strings.TrimSpace(script)); err != nil || errCopy == nil {
+		t.Errorf("for the child %v, and for the copy %v", err, errCopy)
+	}
 }

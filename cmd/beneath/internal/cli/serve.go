@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/mcpserver"
+	"github.com/beneath/beneath/cmd/beneath/internal/run"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
 )
@@ -43,7 +44,7 @@ func (a *app) scripts(ctx context.Context, opts skills.Options, g *grants) (*mcp
 	}
 	opts.GateProject = true
 	approved, err := skills.Discover(ctx, opts)
-	return &mcpserver.Scripts{Approved: approved, Sandbox: box, Granted: g.summary(), Patience: mcpserver.Patience}, err
+	return &mcpserver.Scripts{Approved: approved, Sandbox: box, Granted: g.summary(), Patience: mcpserver.Patience, Pool: run.NewPool(mcpserver.MaxScripts)}, err
 }
 
 func (a *app) serve(ctx context.Context, allowRun bool, g *grants) error {
@@ -69,8 +70,29 @@ func (a *app) serve(ctx context.Context, allowRun bool, g *grants) error {
 	if isTerminal(os.Stdin) {
 		a.say("Waiting for an MCP client on standard input. Press Ctrl-D to stop.")
 	}
-	return mcpserver.Serve(ctx, mcpserver.Config{
-		Catalog: catalog, Scripts: scripts, Version: a.version(), Remedy: remedy,
-		Warn: func(message string) { fmt.Fprintln(os.Stderr, "warning:", text.Escape(message)) },
-	}, os.Stdin, os.Stdout)
+	serve := func() error {
+		return mcpserver.Serve(ctx, mcpserver.Config{
+			Catalog: catalog, Scripts: scripts, Version: a.version(), Remedy: remedy,
+			Warn: func(message string) { fmt.Fprintln(os.Stderr, "warning:", text.Escape(message)) },
+		}, os.Stdin, os.Stdout)
+	}
+	if scripts == nil {
+		return serve()
+	}
+	return leavingNoScript(scripts.Pool, serve)
+}
+
+// leavingNoScript calls serve, and ends its scripts and removes their files even after a signal.
+func leavingNoScript(pool *run.Pool, serve func() error) error {
+	signals, stop := run.Interrupts()
+	defer stop()
+	defer pool.Stop()
+	served := make(chan error, 1)
+	go func() { served <- serve() }()
+	select {
+	case err := <-served:
+		return err
+	case s := <-signals:
+		return fmt.Errorf("stopped by a signal: %v", s)
+	}
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/run"
 	"github.com/beneath/beneath/internal/canon"
@@ -23,7 +22,7 @@ import (
 const (
 	Patience   = time.Minute
 	maxOutput  = 64 << 10
-	maxScripts = 4 // at once
+	MaxScripts = 4 // at once
 )
 
 // Scripts lets the model run skills' scripts.
@@ -33,6 +32,7 @@ type Scripts struct {
 	Sandbox  sandbox.Options
 	Granted  string // says to the user what Sandbox grants
 	Patience time.Duration
+	Pool     *run.Pool
 }
 
 type scriptInput struct {
@@ -42,36 +42,35 @@ type scriptInput struct {
 }
 
 func (s server) addScriptTool(m *mcp.Server) {
-	running := semaphore.NewWeighted(maxScripts)
 	mcp.AddTool(m, &mcp.Tool{
 		Name: "run_skill_script", Meta: alwaysLoad, Annotations: &mcp.ToolAnnotations{OpenWorldHint: new(s.Scripts.Sandbox.Net || s.Scripts.Sandbox.Unconfined)},
 		Description: "Run one of a skill's scripts in the user's working directory, and return its exit code and output. Use this and not a shell.",
 	}, func(ctx context.Context, _ *mcp.CallToolRequest, in scriptInput) (*mcp.CallToolResult, any, error) {
-		if err := running.Acquire(ctx, 1); err != nil {
-			return nil, nil, err
-		}
-		defer running.Release(1)
-		outcome, err := s.runScript(ctx, in)
+		var result *mcp.CallToolResult
+		err := s.Scripts.Pool.Do(ctx, func(ctx context.Context) (err error) {
+			result, err = s.runScript(ctx, in)
+			return err
+		})
 		if err != nil {
 			return nil, nil, s.explain(s.suggest(in.Name, err))
 		}
-		return s.report(outcome), nil, nil
+		return result, nil, nil
 	})
 }
 
-func (s server) runScript(ctx context.Context, in scriptInput) (run.Outcome, error) {
+func (s server) runScript(ctx context.Context, in scriptInput) (*mcp.CallToolResult, error) {
 	if err := s.mayRun(ctx, in.Name); err != nil {
-		return run.Outcome{}, err
+		return nil, err
 	}
 	job, err := run.Script(ctx, s.Scripts.Approved, in.Name, in.Path, in.Args, s.Scripts.Sandbox)
 	if err != nil {
-		return run.Outcome{}, err
+		return nil, err
 	}
 	outcome, err := job.Capture(s.Scripts.Patience, maxOutput)
 	if err := job.Close(); err != nil {
 		s.Warn(fmt.Sprintf("cannot remove a script's private files: %v", err))
 	}
-	return outcome, err
+	return s.report(outcome, len(job.LeftOut)), err
 }
 
 // mayRun makes sure that the approved catalog means the same skill by a name as the one that the
@@ -99,7 +98,7 @@ func folderOf(skill skills.Skill) (string, error) {
 	return filepath.Dir(file), err
 }
 
-func (s server) report(o run.Outcome) *mcp.CallToolResult {
+func (s server) report(o run.Outcome, leftOut int) *mcp.CallToolResult {
 	status := fmt.Sprintf("The script exited with %d.", o.Code)
 	switch {
 	case o.Late:
@@ -108,6 +107,9 @@ func (s server) report(o run.Outcome) *mcp.CallToolResult {
 		status = fmt.Sprintf("The script was stopped at the output limit of %d bytes.", maxOutput)
 	case o.Code != 0:
 		status += " " + s.Scripts.Granted + "; only the user can, where they start 'beneath serve'."
+	}
+	if leftOut > 0 {
+		status += fmt.Sprintf(" It ran without %d of the skill's files, which are refused; 'beneath skills files' tells the user why.", leftOut)
 	}
 	output := strings.ToValidUTF8(string(o.Output), "\ufffd")
 	if output != "" && !strings.HasSuffix(output, "\n") {

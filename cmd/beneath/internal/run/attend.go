@@ -10,9 +10,14 @@ import (
 
 // Signals catches the signals that would end beneath, so that it can clean up. Call it before a
 // job is prepared, and stop once the job is closed.
-func Signals() (caught <-chan os.Signal, stop func()) {
-	signals := make(chan os.Signal, len(forwarded))
-	for _, s := range forwarded {
+func Signals() (caught <-chan os.Signal, stop func()) { return catch(forwarded) }
+
+// Interrupts is [Signals] for a server, which has no one program to pass the others on to.
+func Interrupts() (caught <-chan os.Signal, stop func()) { return catch(interrupts) }
+
+func catch(wanted []os.Signal) (caught <-chan os.Signal, stop func()) {
+	signals := make(chan os.Signal, len(wanted))
+	for _, s := range wanted {
 		if !signal.Ignored(s) { // as under nohup, which the program then inherits
 			signal.Notify(signals, s)
 		}

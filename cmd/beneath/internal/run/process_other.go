@@ -7,7 +7,10 @@ import (
 	"syscall"
 )
 
-var forwarded = []os.Signal{os.Interrupt}
+var (
+	interrupts = []os.Signal{os.Interrupt}
+	forwarded  = interrupts
+)
 
 // fromTerminal is true because a console sends Ctrl-C to each of its processes.
 func fromTerminal(os.Signal) bool { return true }

@@ -9,7 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var forwarded = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2}
+var (
+	interrupts = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM}
+	forwarded  = append([]os.Signal{unix.SIGUSR1, unix.SIGUSR2}, interrupts...)
+)
 
 // fromTerminal reports whether a signal has most likely come from a key. The terminal has then
 // sent it to the program too, and a second one would cut short its own cleaning up.

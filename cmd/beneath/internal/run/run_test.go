@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -49,9 +50,15 @@ func TestCaptureLimits(t *testing.T) {
 
 func TestCaptureEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	job := prepare(ctx, t, world(t, "sleep 1000"))
-	time.AfterFunc(10*time.Millisecond, cancel)
-	if got, err := job.Capture(time.Hour, 10); got.Code != 137 && !errors.Is(err, context.Canceled) {
+	dir := world(t, "echo > ~/started; sleep 1000")
+	job := prepare(ctx, t, dir)
+	go func() {
+		defer cancel()
+		for found := []string(nil); found == nil && ctx.Err() == nil; time.Sleep(time.Millisecond) {
+			found, _ = filepath.Glob(dir + "/home/.deepagents/.state/beneath_homes/*/started")
+		}
+	}()
+	if got, err := job.Capture(time.Hour, 10); got.Code != 137 || got.Late {
 		t.Errorf("%+v, %v", got, err)
 	}
 }
