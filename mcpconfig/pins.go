@@ -89,16 +89,23 @@ func parsePins(raw []byte) ([]pin, error) {
 		return nil, nil
 	}
 	raw, _ = text.Decode(raw) // the parser refuses what is left
+	const remedy = "; mend it, or remove it to drop every pin"
 	var head struct{ Version int }
-	if json.Unmarshal(raw, &head) == nil && head.Version > pinsVersion {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(raw, &head)); ok {
+		return nil, fmt.Errorf("line %d: invalid JSON%s", 1+bytes.Count(raw[:syntax.Offset], []byte("\n")), remedy)
+	}
+	if head.Version > pinsVersion {
 		return nil, fmt.Errorf("has version %d, and this release knows %d; %w", head.Version, pinsVersion, statefile.ErrNewer)
 	}
-	const remedy = "; mend it, or remove it to drop every pin"
 	var file pinFile
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields() // which a rewrite would lose
-	if !json.Valid(raw) || decoder.Decode(&file) != nil || file.Version != pinsVersion || file.Pins == nil {
-		return nil, errors.New(`is not JSON with a "version" and a list of "pins"` + remedy)
+	err := decoder.Decode(&file)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return nil, fmt.Errorf("%q has the wrong type%s", wrong.Field, remedy)
+	}
+	if err != nil || file.Version != pinsVersion || file.Pins == nil {
+		return nil, errors.New(`lacks its "version" or its list of "pins", or has an unknown key` + remedy)
 	}
 	if hasRepeatedKey(raw) {
 		return nil, errors.New("has a key twice" + remedy)

@@ -176,6 +176,12 @@ func TestPinsFileFailsClosed(t *testing.T) {
 			t.Errorf("%q: %v, and it now holds %q", damaged, err, now)
 		}
 	}
+	for damaged, cause := range map[string]string{"{\n,}": "line 2", strings.Replace(good, `"size": 1`, `"size": "1"`, 1): `size" has the wrong type`} {
+		w.build(pinsFile + "=" + damaged)
+		if _, err := mcpconfig.Load(w.repo, w.opts); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q: %v", damaged, err)
+		}
+	}
 	w.build(pinsFile + "=" + good)
 	w.want("s:unapproved") // the approval was revoked all the same
 }
