@@ -27,9 +27,10 @@ func (w *world) withPin(name string) (mcpconfig.Server, error) {
 	return config.WithPin(w.server(name))
 }
 
-func (w *world) pin(name string) *world {
+// pin approves the server "s" with a pin.
+func (w *world) pin() *world {
 	w.Helper()
-	s, err := w.withPin(name)
+	s, err := w.withPin("s")
 	fstest.Must(w, errors.Join(err, mcpconfig.Approve(w.opts, s)))
 	return w
 }
@@ -41,7 +42,8 @@ func TestWhatIsPinned(t *testing.T) {
 		w.build("repo/" + name + "=")
 	}
 	w.build(`repo/app/package.json={"main": "dist/main.js"}`, "outside/python=", "repo/node_modules/.bin/other -> ../other/a.js",
-		"repo/cmd/b.go=", "repo/jars/a.jar=", "repo/b.jar=", "repo/net/a.csproj=", "repo/net/Program.cs=", "repo/src/laid/__main__.py=")
+		"repo/cmd/b.go=", "repo/jars/a.jar=", "repo/b.jar=", "repo/net/a.csproj=", "repo/net/Program.cs=", "repo/src/laid/__main__.py=",
+		"repo/docker/index.js=", "repo/my tools/a.js=", `repo/lib/package.json={"main": "dist"}`, "repo/lib/dist/index.js=", "repo/node_modules/@s/tool/.env=")
 	const bin = ".npmrc node_modules/.bin/other node_modules/.bin/tool"
 	const npx = bin + " node_modules/@s/tool/lib/a.js"
 	for _, c := range []struct{ entry, want string }{
@@ -67,6 +69,17 @@ func TestWhatIsPinned(t *testing.T) {
 		{runs("perl", "-I", "pkg", "srv", "data.json"), "srv"},
 		{runs("ruby", "-r./hook.js", "--unheard-of", "bin", "srv"), "hook.js srv"},
 		{runs("java", "-cp", "b.jar"+string(filepath.ListSeparator)+"jars/*", "Main"), "b.jar jars/a.jar"},
+		{runs("env", "-u", "A", "PATH=bin", "timeout", "-s", "KILL", "5s", "node", "srv.js"), "bin/node srv.js"},
+		{runs("sh", "-c", "exec unknown srv 2>> data.json"), ""},
+		{runs("sh", "-c", `node 'my tools'/a.js>README; node 2>&1 > data.json srv\.js`), "my tools/a.js srv.js"},
+		{runs("node", "docker"), "docker/index.js"},
+		{runs("node", "lib"), "lib/dist/index.js lib/package.json"},
+		{theirs + one(`{"command": "node", "args": ["--run", "task"], "cwd": "app"}`), "app/package.json"},
+		{runs("npm", "start", "--prefix", "app", "--", "--prefix", "lib"), ".npmrc app/package.json node_modules/.bin/other node_modules/.bin/tool"},
+		{runs("npx", "-c", "node srv.js"), bin + " srv.js"},
+		{runs("uv", "run", "unknown", "--db", "data.json", "--config", "README", "--dotenv", ".env", "."), "pyproject.toml"},
+		{runs("uvx", "--unheard-of", "unknown", "--db", "data.json"), "pyproject.toml"},
+		{runs("uv", "run", "mcp", "run", "srv.py"), "pyproject.toml srv.py"},
 		{runs("python", "-um", "pkg"), "pkg/__init__.py pkg/__main__.py"},
 		{runs("python", "-mpkg.other"), "pkg/__init__.py pkg/other.py"},
 		{runs("bash", "-euco", "pipefail", `if true; then (cd bin); timeout 9 node "$PWD/srv.js"; fi`), "srv.js"},
@@ -105,7 +118,7 @@ func TestPinnedCodeChanges(t *testing.T) {
 		"repo/srv.js -> gone.js":                `"srv.js" was removed`,
 		"repo/srv.js -> .env":                   `cannot be checked: "srv.js"`,
 	} {
-		w := newWorld(t, runs("npx", "tsx", "srv.js"), "repo/srv.js=old", "repo/same/srv.js=old", "outside.js=old", "repo/.env=old").pin("s")
+		w := newWorld(t, runs("npx", "tsx", "srv.js"), "repo/srv.js=old", "repo/same/srv.js=old", "outside.js=old", "repo/.env=old").pin()
 		w.want("s:approved")
 		if strings.Contains(change, "->") {
 			fstest.Must(t, os.Remove(filepath.Join(w.repo, "srv.js")))
@@ -118,7 +131,7 @@ func TestPinnedCodeChanges(t *testing.T) {
 }
 
 func TestPinnedLinkOutOfTheProject(t *testing.T) {
-	w := newWorld(t, runs(".venv/bin/python"), "a=", "b=", "repo/.venv/bin/python -> $DIR/a").pin("s")
+	w := newWorld(t, runs(".venv/bin/python"), "a=", "b=", "repo/.venv/bin/python -> $DIR/a").pin()
 	w.build("a=upgraded")
 	w.want("s:approved")
 	fstest.Must(t, os.Remove(filepath.Join(w.repo, ".venv", "bin", "python")))
@@ -127,7 +140,7 @@ func TestPinnedLinkOutOfTheProject(t *testing.T) {
 }
 
 func TestOnlyTheUserLiftsAPin(t *testing.T) {
-	w := newWorld(t, runs("./srv"), "repo/srv=1").pin("s")
+	w := newWorld(t, runs("./srv"), "repo/srv=1").pin()
 	w.build("repo/srv=2")
 	w.opts.TrustProject = true
 	w.want("s:code-changed")
@@ -158,7 +171,7 @@ func TestOnlyTheUserLiftsAPin(t *testing.T) {
 }
 
 func TestPinsFileFailsClosed(t *testing.T) {
-	w := newWorld(t, runs("./srv"), "repo/srv=1").pin("s")
+	w := newWorld(t, runs("./srv"), "repo/srv=1").pin()
 	saved, err := os.ReadFile(filepath.Join(w.dir, pinsFile))
 	fstest.Must(t, err)
 	good := string(saved)

@@ -94,7 +94,7 @@ func (w *walk) variable(name, value string) {
 			w.enter(dir)
 		}
 	case "NODE_OPTIONS":
-		for words := strings.Fields(unquote.Replace(value)); len(words) > 0; {
+		for words := strings.Fields(strings.ReplaceAll(value, `"`, "")); len(words) > 0; {
 			words, _ = w.option(launcher{options: nodeOptions}, words)
 		}
 	case "BASH_ENV", "LD_PRELOAD":
@@ -144,52 +144,84 @@ func (w *walk) steering(l launcher) {
 		}
 		// That folder comes first on PATH, and npx looks there for the package's name as typed.
 		if l.kind == npmRunner {
-			w.AddFolder(filepath.Join(dir, "node_modules", ".bin"), true, everything)
+			w.AddFolder(filepath.Join(dir, "node_modules", ".bin"), true, notDotenv)
 		}
 	})
 }
 
-func everything(string) bool { return true }
+// isDotenv matches the files that are private, and never hashed.
+func isDotenv(name string) bool {
+	return name == ".env" || strings.HasPrefix(name, ".env.") && !script.MatchString(name)
+}
 
-// operands visits a launcher's arguments up to its program. If that is a launcher too, it returns
-// the words from there on.
+func notDotenv(name string) bool { return !isDotenv(name) }
+
+// operands visits a launcher's arguments up to its program. If that is a command of its own, it
+// returns the words from there on.
 func (w *walk) operands(l launcher, words []string) []string {
-	var mayBeValue bool // of an option that the table lacks
+	// The table lacks many options, so the word after one may be its value or the program.
+	var afterOption, passed bool
 	for len(words) > 0 && !w.Spent() {
-		word := words[0]
+		word, rest := words[0], words[1:]
 		if strings.HasPrefix(word, "-") {
-			words, mayBeValue = w.option(l, words)
+			words, afterOption = w.option(l, words)
 			continue
 		}
-		if slices.Contains(l.verbs, word) || w.assigns(word) {
-			words, mayBeValue = words[1:], false
+		mayBeValue := afterOption
+		if afterOption = false; slices.Contains(l.verbs, word) || w.assigns(word) || l.kind == wrapper && duration.MatchString(word) {
+			words = rest
 			continue
+		}
+		if l.kind == wrapper {
+			return words
 		}
 		if l.kind == npmRunner {
 			w.npmPackage(word)
 		}
-		if _, isLauncher := lookup(word); isLauncher {
+		var kind fs.FileMode
+		var found bool
+		if !passed || !mayBeValue || script.MatchString(word) {
+			kind, found = w.program(word)
+		}
+		_, isLauncher := lookup(word)
+		switch {
+		case isLauncher:
 			return words
+		case found && path.Ext(word) == ".go" && len(rest) > 0 && path.Ext(rest[0]) == ".go": // go run takes several
+		case found && !kind.IsDir() && (path.Ext(word) == "" || script.MatchString(word)), !mayBeValue:
+			return w.arguments(l, rest, found)
 		}
-		kind, found := w.program(word)
-		switch words = words[1:]; {
-		case found && path.Ext(word) == ".go": // go run takes several
-			if len(words) == 0 || path.Ext(words[0]) != ".go" {
-				return nil
+		words, passed = rest, true
+	}
+	return nil
+}
+
+// arguments visits what follows the program. Most of that is the program's data, which may change.
+func (w *walk) arguments(l launcher, words []string, isOwn bool) []string {
+	for i, word := range words {
+		_, isLauncher := lookup(word)
+		switch {
+		case word == "--" && l.lateOptions:
+			return nil
+		case l.lateOptions:
+			if strings.HasPrefix(word, "-") {
+				w.option(l, words[i:min(i+2, len(words))])
 			}
-		case found && !kind.IsDir() && (path.Ext(word) == "" || script.MatchString(word)):
+		case isOwn || l.kind != interpreter:
 			return nil
-		case !mayBeValue && (found || l.kind != interpreter):
+		case isLauncher: // as in "uv run dotenv run python srv.py"
+			return words[i:]
+		case script.MatchString(word): // as in "uv run mcp run srv.py"
+			w.program(word)
 			return nil
 		}
-		mayBeValue = false
 	}
 	return nil
 }
 
 // program visits a file or folder that is run, and reports whether there is one.
 func (w *walk) program(name string) (kind fs.FileMode, found bool) {
-	if name == "" {
+	if name == "" || isDotenv(filepath.Base(name)) {
 		return 0, false
 	}
 	for _, path := range w.paths(name) {
@@ -202,8 +234,9 @@ func (w *walk) program(name string) (kind fs.FileMode, found bool) {
 		if exists {
 			w.AddFolder(path, false, source.MatchString)
 			if main := w.Main(path); main != "" {
-				w.AddFile(canon.Join(path, main))
-				w.AddFile(canon.Join(path, main) + ".js")
+				for _, end := range []string{"", ".js", filepath.FromSlash("/index.js")} {
+					w.AddFile(canon.Join(path, main) + end)
+				}
 			}
 			kind, found = is, true
 		}
@@ -243,7 +276,7 @@ func (w *walk) npmPackage(spec string) {
 	}
 	if fs.ValidPath(spec) && spec != "." {
 		w.upward(func(dir string) {
-			w.AddFolder(filepath.Join(dir, "node_modules", filepath.FromSlash(spec)), true, everything)
+			w.AddFolder(filepath.Join(dir, "node_modules", filepath.FromSlash(spec)), true, notDotenv)
 		})
 	}
 }

@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ const (
 	module                  // the program, for Python
 	shellScript             // the program, as a shell's text
 	inline                  // the program, as other text
+	task                    // the program, as a script of package.json
 	harmless
 	noValue
 )
@@ -80,37 +80,12 @@ func (w *walk) option(l launcher, words []string) (rest []string, mayTakeValue b
 	case shellScript:
 		w.script(value)
 		return nil, false
+	case task:
+		w.steering(launcher{files: []string{"package.json"}})
+		return nil, false
 	case inline:
 		return nil, false
 	case harmless, noValue:
 	}
 	return rest, false
-}
-
-var (
-	assignment = regexp.MustCompile(`^\w+=`)
-	separators = regexp.MustCompile("[;&|\n()`]+")
-	unquote    = strings.NewReplacer(`"`, "", "'", "")
-	here       = strings.NewReplacer("$PWD", ".", "${PWD}", ".", "$(pwd)", ".", "\\\n", "")
-	keywords   = strings.Fields("if then elif else while until do ! { time export")
-)
-
-// script visits each simple command of a shell's script. It expands nothing but $PWD.
-func (w *walk) script(script string) {
-	for _, command := range separators.Split(unquote.Replace(here.Replace(script)), -1) {
-		words := strings.Fields(command)
-		for len(words) > 0 && (slices.Contains(keywords, words[0]) || w.assigns(words[0])) {
-			words = words[1:]
-		}
-		switch {
-		case len(words) > 1 && (words[0] == "cd" || words[0] == "pushd"):
-			w.enter(words[1])
-		case len(words) > 1 && (words[0] == "." || words[0] == "source"):
-			if !strings.HasPrefix(path.Base(words[1]), ".env") { // which is private, and never hashed
-				w.program(words[1])
-			}
-		default:
-			w.command(words)
-		}
-	}
 }

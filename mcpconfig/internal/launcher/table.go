@@ -13,15 +13,17 @@ type kind int
 const (
 	interpreter kind = iota // by a file or folder
 	npmRunner               // by a package, which the project's node_modules may stand in for
+	wrapper                 // by a command line
 	byName                  // by a package, script or target that its own files define
 )
 
 // A launcher is a program that runs another.
 type launcher struct {
-	kind    kind
-	verbs   []string        // its subcommands that come before the program
-	files   []string        // that steer it, in its working directory or a folder above
-	options map[string]role // beside the common ones
+	kind        kind
+	verbs       []string        // its subcommands that come before the program
+	files       []string        // that steer it, in its working directory or a folder above
+	options     map[string]role // beside the common ones
+	lateOptions bool            // it also takes those that follow the program, up to "--"
 }
 
 var (
@@ -42,11 +44,12 @@ var (
 			--with-requirements --with-editable --from --spec --file`,
 		folder:   "--cwd --chdir --dir --directory --prefix --project",
 		harmless: "--env-file --env-file-if-exists --with --python --registry --index --index-url --extra --group",
-		noValue:  "-- -y --yes -q --quiet --silent --offline --prefer-offline --no-install --frozen --locked",
+		noValue:  "-- -y --yes -q --quiet --silent --offline --prefer-offline --no-install --frozen --locked --isolated --no-sync --no-project --no-dev",
 	})
 	shell         = launcher{options: roles(map[role]string{shellScript: "-c"})}
-	nodeOptions   = roles(map[role]string{loads: "-r", inline: "-e --eval", harmless: "-C"})
-	npmOptions    = roles(map[role]string{npmName: "-p --package", folder: "-C", shellScript: "--call"})
+	plainWrapper  = launcher{kind: wrapper, options: roles(map[role]string{harmless: "-a -e -i -k -n -o -s --signal"})}
+	nodeOptions   = roles(map[role]string{loads: "-r", inline: "-e --eval", task: "--run", harmless: "-C"})
+	npmOptions    = roles(map[role]string{npmName: "-p --package", folder: "-C -w --workspace", shellScript: "-c --call"})
 	uvOptions     = roles(map[role]string{module: "-m --module", harmless: "-p"})
 	folderByC     = roles(map[role]string{folder: "-C"})
 	fileAndFolder = roles(map[role]string{loads: "-f", folder: "-C"})
@@ -54,36 +57,36 @@ var (
 
 var launchers = map[string]launcher{
 	"sh": shell, "bash": shell, "dash": shell, "zsh": shell,
-	"exec": {}, "command": {}, "nohup": {}, "nice": {}, "setsid": {}, "stdbuf": {}, "timeout": {}, "lua": {},
-	"env":     {options: roles(map[role]string{folder: "-C", shellScript: "-S"})},
+	"exec": plainWrapper, "command": plainWrapper, "nohup": plainWrapper, "nice": plainWrapper, "setsid": plainWrapper, "stdbuf": plainWrapper, "timeout": plainWrapper,
+	"env":     {kind: wrapper, options: roles(map[role]string{folder: "-C", shellScript: "-S", harmless: "-u --unset"})},
+	"lua":     {},
 	"perl":    {options: roles(map[role]string{harmless: "-I"})},
 	"php":     {options: roles(map[role]string{loads: "-c"})},
 	"java":    {options: roles(map[role]string{loads: "-cp -classpath --class-path -p --module-path"})},
-	"ruby":    {interpreter, nil, []string{".ruby-version"}, roles(map[role]string{loads: "-r", folder: "-C", harmless: "-I"})},
-	"python":  {interpreter, nil, []string{".python-version"}, roles(map[role]string{module: "-m", inline: "-c", harmless: "-X -W"})},
-	"node":    {interpreter, nil, nodeFiles, nodeOptions},
-	"tsx":     {interpreter, runVerbs, slices.Concat(nodeFiles, []string{"tsconfig.json"}), nodeOptions},
-	"ts-node": {interpreter, nil, slices.Concat(nodeFiles, []string{"tsconfig.json"}), nodeOptions},
-	"deno":    {interpreter, runVerbs, strings.Fields("deno.json deno.jsonc deno.lock package.json"), roles(map[role]string{loads: "-c"})},
-	"bun":     {interpreter, runVerbs, bunFiles, nodeOptions},
-	"go":      {interpreter, runVerbs, strings.Fields("go.mod go.sum go.work"), folderByC},
-	"dotnet":  {interpreter, runVerbs, strings.Fields("global.json nuget.config Directory.Build.props Program.cs"), roles(map[role]string{loads: "--project"})},
-	"uv":      {interpreter, runVerbs, uvFiles, uvOptions},
-	"poetry":  {interpreter, runVerbs, strings.Fields("pyproject.toml poetry.toml poetry.lock"), folderByC},
-	"bundle":  {interpreter, runVerbs, strings.Fields("Gemfile Gemfile.lock .bundle/config"), nil},
-	"npx":     {npmRunner, nil, slices.Concat(npmFiles, nodeFiles), npmOptions},
-	"npm":     {npmRunner, runVerbs, slices.Concat(npmFiles, nodeFiles), npmOptions},
-	"pnpm":    {npmRunner, runVerbs, slices.Concat(pnpmFiles, nodeFiles), npmOptions},
-	"pnpx":    {npmRunner, nil, slices.Concat(pnpmFiles, nodeFiles), npmOptions},
-	"yarn":    {npmRunner, runVerbs, slices.Concat(yarnFiles, nodeFiles), npmOptions},
-	"bunx":    {npmRunner, nil, bunFiles, npmOptions},
-	"uvx":     {byName, nil, uvFiles, uvOptions},
-	"pipx":    {byName, runVerbs, nil, nil},
-	"cargo": {byName, runVerbs, strings.Fields("Cargo.toml Cargo.lock build.rs src/main.rs .cargo/config .cargo/config.toml rust-toolchain rust-toolchain.toml"),
-		roles(map[role]string{loads: "--manifest-path", folder: "-C"})},
-	"make":   {byName, nil, strings.Fields("GNUmakefile makefile Makefile"), fileAndFolder},
-	"docker": {byName, []string{"compose"}, composeFile, fileAndFolder},
-	"podman": {byName, []string{"compose"}, composeFile, fileAndFolder},
+	"ruby":    {files: []string{".ruby-version"}, options: roles(map[role]string{loads: "-r", folder: "-C", harmless: "-I"})},
+	"python":  {files: []string{".python-version"}, options: roles(map[role]string{module: "-m", inline: "-c", harmless: "-X -W"})},
+	"node":    {files: nodeFiles, options: nodeOptions},
+	"tsx":     {verbs: runVerbs, files: slices.Concat(nodeFiles, []string{"tsconfig.json"}), options: nodeOptions},
+	"ts-node": {files: slices.Concat(nodeFiles, []string{"tsconfig.json"}), options: nodeOptions},
+	"deno":    {verbs: runVerbs, files: strings.Fields("deno.json deno.jsonc deno.lock package.json"), options: roles(map[role]string{loads: "-c"})},
+	"bun":     {verbs: runVerbs, files: bunFiles, options: nodeOptions},
+	"go":      {verbs: runVerbs, files: strings.Fields("go.mod go.sum go.work"), options: folderByC},
+	"dotnet":  {verbs: runVerbs, files: strings.Fields("global.json nuget.config Directory.Build.props Program.cs"), options: roles(map[role]string{loads: "--project"})},
+	"uv":      {verbs: runVerbs, files: uvFiles, options: uvOptions},
+	"poetry":  {verbs: runVerbs, files: strings.Fields("pyproject.toml poetry.toml poetry.lock"), options: folderByC},
+	"bundle":  {verbs: runVerbs, files: strings.Fields("Gemfile Gemfile.lock .bundle/config")},
+	"npx":     {kind: npmRunner, files: slices.Concat(npmFiles, nodeFiles), options: npmOptions},
+	"npm":     {kind: npmRunner, verbs: runVerbs, files: slices.Concat(npmFiles, nodeFiles), options: npmOptions, lateOptions: true},
+	"pnpm":    {kind: npmRunner, verbs: runVerbs, files: slices.Concat(pnpmFiles, nodeFiles), options: npmOptions},
+	"pnpx":    {kind: npmRunner, files: slices.Concat(pnpmFiles, nodeFiles), options: npmOptions},
+	"yarn":    {kind: npmRunner, verbs: runVerbs, files: slices.Concat(yarnFiles, nodeFiles), options: npmOptions},
+	"bunx":    {kind: npmRunner, files: bunFiles, options: npmOptions},
+	"uvx":     {kind: byName, files: uvFiles, options: uvOptions},
+	"pipx":    {kind: byName, verbs: runVerbs},
+	"cargo":   {kind: byName, verbs: runVerbs, files: strings.Fields("Cargo.toml Cargo.lock build.rs src/main.rs .cargo/config .cargo/config.toml rust-toolchain rust-toolchain.toml"), options: roles(map[role]string{loads: "--manifest-path", folder: "-C"})},
+	"make":    {kind: byName, files: strings.Fields("GNUmakefile makefile Makefile"), options: fileAndFolder},
+	"docker":  {kind: byName, verbs: []string{"compose"}, files: composeFile, options: fileAndFolder},
+	"podman":  {kind: byName, verbs: []string{"compose"}, files: composeFile, options: fileAndFolder},
 }
 
 func lookup(word string) (launcher, bool) {
@@ -96,6 +99,8 @@ const extensions = `\.([cm]?[jt]sx?|py|go|rb|php|cs|csproj|jar|class|java|pl|lua
 var (
 	// version matches what follows a launcher's name, as in python3.12, node.exe or tsx@4.
 	version = regexp.MustCompile(`(@[^/]*|[\d.]*)(\.exe|\.cmd)?$`)
+	// duration matches the operand of timeout.
+	duration = regexp.MustCompile(`^[\d.]+[smhd]?$`)
 	// script matches a file that is taken for the program, and not for an option's value.
 	script = regexp.MustCompile(extensions)
 	// source matches the files of a folder that is run as a program.
