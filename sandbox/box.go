@@ -70,6 +70,7 @@ type Box struct {
 	env        []string
 	temp       *scratch.Dir
 	unconfined bool
+	running    processes
 }
 
 // A place is where a box is made. Every path is absolute.
@@ -155,7 +156,10 @@ func (b *Box) Start(cmd *exec.Cmd) error {
 	if b.unconfined {
 		return cmd.Start()
 	}
-	return b.Policy.Start(cmd)
+	if err = b.Policy.Start(cmd); err == nil {
+		b.running.keep(cmd.Process.Pid)
+	}
+	return err
 }
 
 // Close closes the grants and removes the temporary directory, so call it after Wait. A program
@@ -166,5 +170,6 @@ func (b *Box) Close() error {
 		errs = append(errs, f.Close())
 	}
 	b.Policy.Read, b.Policy.List, b.Policy.Write = nil, nil, nil
+	b.running.release()
 	return errors.Join(append(errs, b.temp.Remove())...)
 }

@@ -174,12 +174,12 @@ func TestGrantsThatAreRefused(t *testing.T) {
 
 // What a program leaves in its grants must not widen a later run.
 func TestEarlierRunAddsNoGrant(t *testing.T) {
-	w := newWorld(t, "work/out -> ../home/.ssh", "tools/bin/", "empty/", "links/bin -> ../tools/bin", "app/.venv/bin/")
+	w := newWorld(t, "work/out -> ../home/.ssh", "tools/bin/", "empty/", "own/bin -> ../app/.venv/bin", "links/bin -> ../tools/bin", "app/.venv/bin/")
 	fstest.Reaches(t, w.path("work/out/id"))
-	w.env["PATH"] = strings.ReplaceAll("@/links/bin:@/empty/not/yet:@/app/.venv/bin", "@", w.dir)
+	w.env["PATH"] = strings.ReplaceAll("@/links/bin:@/own/bin:@/empty/not/yet:@/app/.venv/bin", "@", w.dir)
 	for _, opts := range []Options{
 		{Read: []string{"../work/out"}}, {Write: []string{"../work/out"}},
-		{Write: []string{"../tools"}}, {Write: []string{"../tools/bin"}}, {Write: []string{"../links"}}, {Write: []string{"../empty"}},
+		{Write: []string{"../tools"}}, {Write: []string{"../tools/bin"}}, {Write: []string{"../links"}}, {Write: []string{"../empty"}}, {Write: []string{"../own"}},
 	} {
 		w.opts.Read, w.opts.Write = opts.Read, opts.Write
 		if _, err := New(w.opts); !errors.Is(err, ErrRefused) {
@@ -188,6 +188,38 @@ func TestEarlierRunAddsNoGrant(t *testing.T) {
 	}
 	w.opts.Read, w.opts.Write = []string{"../tools"}, []string{".", "../work"}
 	w.allows("write", "@/work/new")
+
+	// A folder may get onto PATH only later.
+	fstest.Build(t, w.dir, "work/bin -> ../home/.ssh", "tools/bin/tool=")
+	w.opts.Read, w.opts.Write, w.env["PATH"] = nil, nil, strings.ReplaceAll("@/work/out:@/work/bin:@/links/bin", "@", w.dir)
+	w.refuses("read", "@/home/.ssh/id")
+	w.allows("read", "@/tools/bin/tool")
+}
+
+// A program can change any file's mode.
+func TestUnreadablePointerDoesNotWidenTheProject(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root reads a file of any mode")
+	}
+	w := newWorld(t, "app/trees/x/.git=gitdir: ../../.git/worktrees/x", "app/trees/x/.env=")
+	fstest.Must(t, os.Chmod(w.path("app/trees/x/.git"), 0))
+	w.opts.Dir = w.path("app/trees/x")
+	w.refuses("read", ".env")
+}
+
+func TestBoxHoldsOnlyRunningProcesses(t *testing.T) {
+	box, err := New(newWorld(t).opts)
+	fstest.Must(t, err)
+	for range 3 {
+		cmd := exec.Command("/bin/sh", "-c", "read -r _ || :")
+		in, err := cmd.StdinPipe()
+		fstest.Must(t, errors.Join(err, box.Start(cmd)))
+		if held := box.running.folders; len(held) != 1 || held[0].Name() != fmt.Sprint("/proc/", cmd.Process.Pid) {
+			t.Errorf("it holds %v", held)
+		}
+		fstest.Must(t, errors.Join(in.Close(), cmd.Wait()))
+	}
+	fstest.Must(t, box.Close())
 }
 
 // Another box may be allowed to write where the temporary directory is made.

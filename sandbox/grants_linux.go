@@ -62,8 +62,13 @@ func (g *granter) readOnlyPlaces() *guard {
 	places := newGuard(g.resolver)
 	places.add(g.Managed, ownState)
 	for _, entry := range g.pathEntries() {
-		if route, _ := g.resolver.Resolve(entry); !g.inProject(entry) && !g.inProject(route.Real) {
-			places.add(entry, fmt.Sprintf("%q, which is on your PATH", entry))
+		route, _ := g.resolver.Resolve(entry) // which also says where a missing one would be made
+		stops := []string{route.Real}
+		for _, l := range route.Links {
+			stops = append(stops, canon.Parent(l.At))
+		}
+		for _, dir := range slices.DeleteFunc(stops, g.inProject) {
+			places.add(dir, fmt.Sprintf("%q, which is on your PATH", entry))
 		}
 	}
 	return places

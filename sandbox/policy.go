@@ -16,7 +16,8 @@ import (
 // nothing: what it leads to needs a grant of its own. Grants only add up, so no part of a
 // directory can be taken out again.
 //
-// Every program may also read its own /proc/self, and open its standard streams again by name.
+// Every program may also open its standard streams again by name, and read its own /proc/self.
+// The kernel may forget that last grant unless the folder stays open, as it does in a [Box].
 type Policy struct {
 	Read  []*os.File // to read, list and execute
 	List  []*os.File // to see the names in, at any depth

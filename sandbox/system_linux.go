@@ -96,7 +96,7 @@ func (g *granter) toolchains() error {
 		done[dir] = true
 		grant(openCanonical(dir))
 		top := canon.Parent(dir)
-		if !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir)) || done[top+"/*"] {
+		if !isBin(dir) || done[top+"/*"] {
 			continue
 		}
 		done[top+"/*"] = true
@@ -124,16 +124,24 @@ func (g *granter) pathEntries() []string {
 }
 
 // toolchain returns the canonical folder of an entry of PATH, or "" if it needs or gets no grant.
-// Version managers are often checkouts themselves. So a link in one may pick among its own folders
-// of the entry's name, as "current/bin" does.
 func (g *granter) toolchain(entry string) string {
 	route, err := g.resolver.Resolve(entry)
-	steered := slices.ContainsFunc(route.Links, func(l canon.Link) bool {
-		checkout := g.checkouts.Of(canon.Parent(l.At))
-		return g.inProject(l.At) || checkout != "" && (!canon.Within(checkout, canon.Parent(route.Real)) || filepath.Base(route.Real) != filepath.Base(entry))
-	})
-	if err != nil || !route.Kind.IsDir() || steered || g.inProject(route.Real) || canon.Within("/usr", route.Real) {
+	if err != nil || !route.Kind.IsDir() || g.inProject(route.Real) || canon.Within("/usr", route.Real) {
+		return ""
+	}
+	if slices.ContainsFunc(route.Links, func(l canon.Link) bool { return g.plantable(l) && !g.picksVersion(l, entry, route.Real) }) {
 		return ""
 	}
 	return route.Real
+}
+
+// picksVersion reports whether a link does only what a version manager's does, as in "current/bin".
+// It may pick another folder of programs, and in a checkout only one of that checkout's own.
+func (g *granter) picksVersion(l canon.Link, entry, target string) bool {
+	checkout := g.checkouts.Of(canon.Parent(l.At))
+	return !g.inProject(l.At) && isBin(entry) && isBin(target) && (checkout == "" || canon.Within(checkout, canon.Parent(target)))
+}
+
+func isBin(dir string) bool {
+	return slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir))
 }

@@ -13,4 +13,10 @@ func landlockVersion() (int, error) { return 0, errPlatform }
 
 func (Policy) start(*exec.Cmd, int) error { return errPlatform }
 
+type processes struct{}
+
+func (*processes) keep(int) {}
+
+func (*processes) release() {}
+
 func (*Box) grant(place, Options) error { return errPlatform }

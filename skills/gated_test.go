@@ -102,6 +102,8 @@ func TestOtherFencesBesideAGatedProject(t *testing.T) {
 		o.Sources = []skills.Source{{Dir: w.path("src/repo/kit/skills"), Fence: w.path("src/repo/kit"), Scope: skills.ScopePlugin}}
 	}).want("a")
 	// A gated root still searches the project, to say what waits there.
-	w.discover(gateProject, func(o *skills.Options) { o.Sources = []skills.Source{{Dir: w.path("src/skills"), Fence: w.path("src")}} }).
+	w.discover(gateProject, func(o *skills.Options) {
+		o.Sources = []skills.Source{{Dir: w.path("src/skills"), Fence: w.path("src")}}
+	}).
 		want("", "needs-approval src/skills/group/b/SKILL.md src/repo/tools/group/b")
 }

@@ -4,6 +4,7 @@ package gitid
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -66,21 +67,29 @@ func isCheckout(dir string) bool {
 	if err != nil || info.IsDir() {
 		return err == nil
 	}
-	_, ok := pointer(dir, ".git", "gitdir:")
-	return ok
+	// A pointer that may not be read counts, or a change of its mode would widen the project.
+	line, err := readLine(dir, ".git")
+	return strings.HasPrefix(line, "gitdir:") || errors.Is(err, syscall.EACCES)
 }
 
-// pointer returns what follows prefix in a small regular file in the canonical
-// dir, less one line ending.
+// pointer returns what follows prefix in a file that readLine takes.
 func pointer(dir, name, prefix string) (string, bool) {
-	set, err := securefs.NewCanonicalSet([]string{dir}, securefs.NoSymlinks(), securefs.MaxFileSize(maxPointer))
+	line, err := readLine(dir, name)
 	if err != nil {
 		return "", false
+	}
+	return strings.CutPrefix(line, prefix)
+}
+
+// readLine returns a small regular file in the canonical dir, less its indent and one line ending.
+func readLine(dir, name string) (string, error) {
+	set, err := securefs.NewCanonicalSet([]string{dir}, securefs.NoSymlinks(), securefs.MaxFileSize(maxPointer))
+	if err != nil {
+		return "", err
 	}
 	data, _, err := set.ReadFile(canon.Join(dir, name))
 	if err != nil {
-		return "", false
+		return "", err
 	}
-	line := strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r")
-	return strings.CutPrefix(strings.TrimLeft(line, " \t"), prefix)
+	return strings.TrimLeft(strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"), " \t"), nil
 }

@@ -92,23 +92,34 @@ func TestStoppedServerLeavesNoScript(t *testing.T) {
 	needSandbox(t)
 	c := &client{T: t, dir: fstest.Tree(t, "home/", "app/", "pipes/", fstest.Skill("r/a"), `r/a/wait.sh=exec > ../pipes/out; sleep 600 & echo "$0"; wait`)}
 	fstest.Must(t, syscall.Mkfifo(c.dir+"/pipes/out", 0o600))
-	cmd := c.command("-C", "app", "serve", "--root", "../r", "--allow-run", "--write", "../pipes")
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
-	fstest.Must(t, err)
-	ended := make(chan error)
-	go func() {
-		_, _ = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "run_skill_script", Arguments: map[string]any{"name": "a", "path": "wait.sh"}})
-		ended <- session.Wait()
-	}()
-	pipe, err := os.Open(c.dir + "/pipes/out")
-	fstest.Must(t, err)
-	defer pipe.Close()
-	out := bufio.NewReader(pipe)
-	script, err := out.ReadString('\n')
-	fstest.Must(t, errors.Join(err, cmd.Process.Signal(syscall.SIGTERM), pipe.SetDeadline(time.Now().Add(time.Minute))))
-	_, err = io.ReadAll(out) // which ends only once the script's own child has
-	<-ended
-	if _, errCopy := os.Lstat(strings.TrimSpace(script)); err != nil || errCopy == nil {
-		t.Errorf("for the child %v, and for the copy %v", err, errCopy)
+	for _, how := range []string{"signal", "closed output"} {
+		cmd := c.command("-C", "app", "serve", "--root", "../r", "--allow-run", "--write", "../pipes")
+		requests, errIn := cmd.StdinPipe()
+		answers, errOut := cmd.StdoutPipe()
+		fstest.Must(t, errors.Join(errIn, errOut, cmd.Start()))
+		send := func(message string) {
+			_, err := io.WriteString(requests, `{"jsonrpc": "2.0", `+message+"}\n")
+			fstest.Must(t, err)
+		}
+		send(`"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}`)
+		send(`"method": "notifications/initialized"`)
+		send(`"id": 2, "method": "tools/call", "params": {"name": "run_skill_script", "arguments": {"name": "a", "path": "wait.sh"}}`)
+		pipe, err := os.Open(c.dir + "/pipes/out")
+		fstest.Must(t, err)
+		out := bufio.NewReader(pipe)
+		script, err := out.ReadString('\n')
+		fstest.Must(t, errors.Join(err, pipe.SetDeadline(time.Now().Add(2*time.Minute))))
+		if how == "signal" {
+			fstest.Must(t, cmd.Process.Signal(syscall.SIGTERM))
+		} else {
+			fstest.Must(t, answers.Close())
+			send(`"id": 3, "method": "ping"`)
+		}
+		_, err = io.ReadAll(out) // which ends only once the script's own child has
+		errExit := cmd.Wait()
+		if _, errCopy := os.Lstat(strings.TrimSpace(script)); err != nil || errCopy == nil || errExit == nil {
+			t.Errorf("%s: for the child %v, for the copy %v, and for the server %v", how, err, errCopy, errExit)
+		}
+		fstest.Must(t, pipe.Close())
 	}
 }

@@ -13,7 +13,12 @@ import (
 func Signals() (caught <-chan os.Signal, stop func()) { return catch(forwarded) }
 
 // Interrupts is [Signals] for a server, which has no one program to pass the others on to.
-func Interrupts() (caught <-chan os.Signal, stop func()) { return catch(interrupts) }
+// A write to a closed standard output then fails, in place of ending beneath.
+func Interrupts() (caught <-chan os.Signal, stop func()) {
+	_, stopPipe := catch(brokenPipe)
+	caught, stopRest := catch(interrupts)
+	return caught, func() { stopRest(); stopPipe() }
+}
 
 func catch(wanted []os.Signal) (caught <-chan os.Signal, stop func()) {
 	signals := make(chan os.Signal, len(wanted))

@@ -15,7 +15,7 @@ import (
 // interpreters holds, for a script with no #! line, the commands to look for on PATH in turn.
 var interpreters = map[string][]string{
 	".py": {"python3", "python"}, ".sh": {"bash", "sh"}, ".bash": {"bash"},
-	".js": {"node"}, ".mjs": {"node"}, ".cjs": {"node"}, ".ts": {"tsx", "node"}, ".mts": {"tsx", "node"},
+	".js": {"node"}, ".mjs": {"node"}, ".cjs": {"node"}, ".ts": {"node"}, ".mts": {"node"},
 	".rb": {"ruby"}, ".pl": {"perl"}, ".php": {"php"}, ".go": {"go run"},
 }
 

@@ -9,6 +9,7 @@ import (
 
 var (
 	interrupts = []os.Signal{os.Interrupt}
+	brokenPipe []os.Signal
 	forwarded  = interrupts
 )
 

@@ -11,6 +11,7 @@ import (
 
 var (
 	interrupts = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM}
+	brokenPipe = []os.Signal{unix.SIGPIPE}
 	forwarded  = append([]os.Signal{unix.SIGUSR1, unix.SIGUSR2}, interrupts...)
 )
 
