@@ -80,6 +80,7 @@ func TestWhatIsPinned(t *testing.T) {
 		{runs("uv", "run", "unknown", "--db", "data.json", "--config", "README", "--dotenv", ".env", "."), "pyproject.toml"},
 		{runs("uvx", "--unheard-of", "unknown", "--db", "data.json"), "pyproject.toml"},
 		{runs("uv", "run", "mcp", "run", "srv.py"), "pyproject.toml srv.py"},
+		{runs("deno", "run", "-A", "npm:srv", "data.json"), ""},
 		{runs("python", "-um", "pkg"), "pkg/__init__.py pkg/__main__.py"},
 		{runs("python", "-mpkg.other"), "pkg/__init__.py pkg/other.py"},
 		{runs("bash", "-euco", "pipefail", `if true; then (cd bin); timeout 9 node "$PWD/srv.js"; fi`), "srv.js"},

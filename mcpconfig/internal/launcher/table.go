@@ -68,7 +68,7 @@ var launchers = map[string]launcher{
 	"node":    {files: nodeFiles, options: nodeOptions},
 	"tsx":     {verbs: runVerbs, files: slices.Concat(nodeFiles, []string{"tsconfig.json"}), options: nodeOptions},
 	"ts-node": {files: slices.Concat(nodeFiles, []string{"tsconfig.json"}), options: nodeOptions},
-	"deno":    {verbs: runVerbs, files: strings.Fields("deno.json deno.jsonc deno.lock package.json"), options: roles(map[role]string{loads: "-c"})},
+	"deno":    {verbs: runVerbs, files: strings.Fields("deno.json deno.jsonc deno.lock package.json"), options: roles(map[role]string{loads: "-c", noValue: "-A --allow-all --allow-read --allow-write --allow-net --allow-env"})},
 	"bun":     {verbs: runVerbs, files: bunFiles, options: nodeOptions},
 	"go":      {verbs: runVerbs, files: strings.Fields("go.mod go.sum go.work"), options: folderByC},
 	"dotnet":  {verbs: runVerbs, files: strings.Fields("global.json nuget.config Directory.Build.props Program.cs"), options: roles(map[role]string{loads: "--project"})},
