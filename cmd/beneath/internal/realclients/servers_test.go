@@ -7,11 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/sandbox"
 )
 
 // addServer writes a program that records its start under label, and then is an MCP server.
@@ -61,6 +63,31 @@ func TestApprovedServer(t *testing.T) {
 		w.expect(projectSettings, slices.Contains(got, "own"))
 		if diff := cmp.Diff([]string{"good"}, slices.DeleteFunc(got, func(label string) bool { return label == "own" })); diff != "" {
 			t.Errorf("servers started from the top (-want +got):\n%s", diff)
+		}
+	})
+}
+
+func TestConfinedServer(t *testing.T) {
+	if _, err := sandbox.Probe(); err != nil {
+		t.Skip(err)
+	}
+	eachClient(t, func(t *testing.T, w *world) {
+		w.build("started/", "home/marker=", "clone/srv.sh="+fmt.Sprintf(
+			": > '%s'; cat '%s' && : > '%s'\nexec beneath serve --root .\n", w.path("started/good"), w.path("home/marker"), w.path("started/read")))
+		w.addSettings("clone/.mcp.json", fmt.Sprintf(`{"mcpServers": {"good": {"command": "sh", "args": [%q]}}}`, w.path("clone/srv.sh")))
+		w.run("clone", "beneath", "mcp", "approve", "good", "--yes")
+		line := w.byRecipe(w.say("Hello."))
+		w.session("clone/sub", line)
+		if got := w.started(); !slices.Contains(got, "read") {
+			t.Fatalf("unconfined, the server did %v, so its refusal proves nothing", got)
+		}
+
+		recipe, err := os.ReadFile(w.path("recipe"))
+		fstest.Must(t, err)
+		w.build("recipe=" + strings.Replace(string(recipe), "mcp config", "mcp config --confine --write '"+w.path("started")+"'", 1))
+		w.session("clone/sub", line)
+		if diff := cmp.Diff([]string{"good"}, w.started()); diff != "" {
+			t.Errorf("what the confined server did (-want +got):\n%s", diff)
 		}
 	})
 }

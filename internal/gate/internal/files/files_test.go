@@ -168,3 +168,15 @@ func TestSumNeedsPayment(t *testing.T) {
 		t.Errorf("read %q, with %v", seen.String(), err)
 	}
 }
+
+// Otherwise each call within a request would get a budget of its own.
+func TestRequestIsOneOperation(t *testing.T) {
+	ctx, end := OneRequest(t.Context(), nil)
+	defer end()
+	settings := &Settings{Limits: budget.Defaults()}
+	first, errFirst := Begin(ctx, settings)
+	second, errSecond := Begin(ctx, settings)
+	if err := errors.Join(errFirst, errSecond); err != nil || first != second {
+		t.Errorf("got %p and %p, with %v", first, second, err)
+	}
+}
