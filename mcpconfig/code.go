@@ -34,11 +34,14 @@ func (p *Policy) codeOf(s Server) (*trust.Manifest, error) {
 	if s.Transport != mcpjson.Stdio {
 		return nil, errors.New("it runs no code here")
 	}
-	expanded, err := p.expand(s)
+	d := s.definition()
+	d.Env = maps.Clone(d.Env) // a token that is not set here changes no code
+	maps.DeleteFunc(d.Env, func(name, _ string) bool { return !slices.Contains(launcher.Variables, name) })
+	expanded, err := p.expand(d, s.Project)
 	if err != nil {
 		return nil, err
 	}
-	d, err := mcpjson.ParseDefinition(s.Name, expanded).Anchored(mcpjson.Place{Project: s.Project})
+	d, err = mcpjson.ParseDefinition(s.Name, expanded).Anchored(mcpjson.Place{Project: s.Project})
 	if err != nil {
 		return nil, err
 	}

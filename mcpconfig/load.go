@@ -177,7 +177,7 @@ func (c *Config) Allowed() []Server {
 func (c *Config) Expand() (servers []Server, notes []Diagnostic) {
 	for _, s := range c.Allowed() {
 		var err error
-		if s.Definition, err = c.policy.expand(s); err != nil {
+		if s.Definition, err = c.policy.expand(s.definition(), s.Project); err != nil {
 			notes = append(notes, Diagnostic{CodeExpand, SeverityError, s.Path, text.Sprintf("%s is left out: %v", s.Name, err), ""})
 		} else {
 			servers = append(servers, s)
@@ -186,14 +186,13 @@ func (c *Config) Expand() (servers []Server, notes []Diagnostic) {
 	return servers, notes
 }
 
-func (p *Policy) expand(s Server) ([]byte, error) {
-	d := s.definition()
+func (p *Policy) expand(d mcpjson.Definition, project string) ([]byte, error) {
 	if d.Err != nil {
 		return nil, d.Err
 	}
 	return d.Expand(func(name string) (string, bool) {
-		if name == mcpjson.WorkingDirVar && s.Project != "" {
-			return s.Project, true
+		if name == mcpjson.WorkingDirVar && project != "" {
+			return project, true
 		}
 		return p.lookupEnv(name)
 	})

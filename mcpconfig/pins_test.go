@@ -43,6 +43,7 @@ func TestWhatIsPinned(t *testing.T) {
 	}
 	w.build(`repo/app/package.json={"main": "dist/main.js"}`, "outside/python=", "repo/node_modules/.bin/other -> ../other/a.js",
 		"repo/cmd/b.go=", "repo/jars/a.jar=", "repo/b.jar=", "repo/net/a.csproj=", "repo/net/Program.cs=", "repo/src/laid/__main__.py=",
+		"repo/py/.venv/bin/python=", "repo/py/.venv/bin/serve=", "repo/py/.venv/bin/other=",
 		"repo/docker/index.js=", "repo/my tools/a.js=", `repo/lib/package.json={"main": "dist"}`, "repo/lib/dist/index.js=", "repo/node_modules/@s/tool/.env=")
 	const bin = ".npmrc node_modules/.bin/other node_modules/.bin/tool"
 	const npx = bin + " node_modules/@s/tool/lib/a.js"
@@ -81,6 +82,14 @@ func TestWhatIsPinned(t *testing.T) {
 		{runs("uvx", "--unheard-of", "unknown", "--db", "data.json"), "pyproject.toml"},
 		{runs("uv", "run", "mcp", "run", "srv.py"), "pyproject.toml srv.py"},
 		{runs("deno", "run", "-A", "npm:srv", "data.json"), ""},
+		{runs("uvx", "fastmcp", "run", "srv.py:app"), "pyproject.toml srv.py"},
+		{runs("python", "-m", "fastmcp", "run", "srv.py"), "srv.py"},
+		{runs("op", "run", "--", "node", "srv.js"), "srv.js"},
+		{runs("./srv", "--", "npx", "dotenv-cli", "-e", ".env", "--", "node", "srv.js"), bin + " srv srv.js"},
+		{runs("npx", "@playwright/mcp@latest", "--state", "data.json", "mcp", "README"), bin},
+		{runs("node", "-r", "other/config", "srv.js"), "node_modules/other/a.js srv.js"},
+		{theirs + one(`{"command": "uv", "args": ["run", "serve"], "cwd": "py", "env": {"TOKEN": "${UNSET}"}}`), "py/.venv/bin/python py/.venv/bin/serve pyproject.toml"},
+		{runs("dotnet", "run", "--project", "net/a.csproj"), "net/Program.cs net/a.csproj"},
 		{runs("python", "-um", "pkg"), "pkg/__init__.py pkg/__main__.py"},
 		{runs("python", "-mpkg.other"), "pkg/__init__.py pkg/other.py"},
 		{runs("bash", "-euco", "pipefail", `if true; then (cd bin); timeout 9 node "$PWD/srv.js"; fi`), "srv.js"},

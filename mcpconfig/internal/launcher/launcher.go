@@ -30,11 +30,14 @@ type Project interface {
 // maxFolders bounds the places from which a relative path is tried.
 const maxFolders = 32
 
+// Variables are those of a server's that [Visit] reads.
+var Variables = []string{"PATH", "PYTHONPATH", "NODE_OPTIONS", "BASH_ENV", "LD_PRELOAD"}
+
 // Visit tells p each file in program position, and each that steers a launcher. d is a stdio
 // server, expanded and anchored.
 func Visit(d mcpjson.Definition, p Project) error {
 	w := walk{Project: p, dirs: []string{d.Cwd}}
-	for _, name := range []string{"PATH", "PYTHONPATH", "NODE_OPTIONS", "BASH_ENV", "LD_PRELOAD"} {
+	for _, name := range Variables {
 		w.variable(name, d.Env[name])
 	}
 	w.command(append([]string{d.Command}, d.Args...))
@@ -128,9 +131,10 @@ func (w *walk) command(words []string) {
 				w.AddFile(file)
 			}
 		}
-		l, known := lookup(words[0])
+		l, known := lookup(words)
 		if !known {
-			return
+			words = nextLauncher(words[1:])
+			continue
 		}
 		words = w.operands(l, words[1:])
 		w.steering(l)
@@ -162,7 +166,7 @@ func (w *walk) operands(l launcher, words []string) []string {
 	// The table lacks many options, so the word after one may be its value or the program.
 	var afterOption, passed bool
 	for len(words) > 0 && !w.Spent() {
-		word, rest := words[0], words[1:]
+		word, rest := object.ReplaceAllString(words[0], "$1"), words[1:]
 		if strings.HasPrefix(word, "-") {
 			words, afterOption = w.option(l, words)
 			continue
@@ -178,45 +182,43 @@ func (w *walk) operands(l launcher, words []string) []string {
 		if l.kind == npmRunner {
 			w.npmPackage(word)
 		}
+		if l.bin != "" {
+			w.upward(func(dir string) { w.AddFile(filepath.Join(dir, filepath.FromSlash(l.bin), filepath.Base(word))) })
+		}
 		var kind fs.FileMode
 		var found bool
 		if !passed || !mayBeValue || script.MatchString(word) {
 			kind, found = w.program(word)
 		}
-		_, isLauncher := lookup(word)
+		_, isLauncher := lookup(words)
 		switch {
 		case isLauncher:
 			return words
 		case found && path.Ext(word) == ".go" && len(rest) > 0 && path.Ext(rest[0]) == ".go": // go run takes several
 		case found && !kind.IsDir() && (path.Ext(word) == "" || script.MatchString(word)), !mayBeValue:
-			return w.arguments(l, rest, found)
+			return w.arguments(l, rest, found && !kind.IsDir())
 		}
 		words, passed = rest, true
 	}
 	return nil
 }
 
-// arguments visits what follows the program. Most of that is the program's data, which may change.
-func (w *walk) arguments(l launcher, words []string, isOwn bool) []string {
-	for i, word := range words {
-		_, isLauncher := lookup(word)
-		switch {
-		case word == "--" && l.lateOptions:
-			return nil
-		case l.lateOptions:
-			if strings.HasPrefix(word, "-") {
-				w.option(l, words[i:min(i+2, len(words))])
-			}
-		case isOwn || l.kind != interpreter:
-			return nil
-		case isLauncher: // as in "uv run dotenv run python srv.py"
-			return words[i:]
-		case script.MatchString(word): // as in "uv run mcp run srv.py"
+// arguments visits what follows the program, up to another launcher. Most of that is the program's
+// data, which may change.
+func (w *walk) arguments(l launcher, words []string, isOwnFile bool) (next []string) {
+	next = nextLauncher(words)
+	for i, word := range words[:len(words)-len(next)] {
+		switch word = object.ReplaceAllString(word, "$1"); {
+		case l.lateOptions && word == "--":
+			return next
+		case l.lateOptions && strings.HasPrefix(word, "-"):
+			w.option(l, words[i:min(i+2, len(words))])
+		case l.kind == interpreter && !isOwnFile && script.MatchString(word): // as in "uv run streamlit run app.py"
 			w.program(word)
-			return nil
+			return next
 		}
 	}
-	return nil
+	return next
 }
 
 // program visits a file or folder that is run, and reports whether there is one.
@@ -240,18 +242,21 @@ func (w *walk) program(name string) (kind fs.FileMode, found bool) {
 			}
 			kind, found = is, true
 		}
-		if is, exists := w.Kind(path + ".js"); exists { // node tries this first
-			w.AddFile(path + ".js")
-			kind, found = is, true
+		for _, guess := range []string{path + ".js", path + ".ts"} { // which node and its kin try first
+			if is, exists := w.Kind(guess); exists {
+				w.AddFile(guess)
+				kind, found = is, true
+			}
 		}
 	}
 	return kind, found
 }
 
-// load visits a list of files or folders, such as Java's class path.
+// load visits a package, as in "-r dotenv/config", or a list of files and folders, such as Java's class path.
 func (w *walk) load(list string) {
 	for _, name := range filepath.SplitList(list) {
 		w.program(strings.TrimSuffix(name, "*"))
+		w.npmPackage(packageName.FindString(name))
 	}
 }
 

@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"cmp"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ const (
 	unknown     role = iota // it may not even take one
 	loads                   // code or settings that come before the program
 	folder                  // another working directory
+	manifest                // a file or folder that defines the program
 	npmName                 // a package that holds the program
 	module                  // the program, for Python
 	shellScript             // the program, as a shell's text
@@ -55,8 +57,8 @@ func (l launcher) split(word string) (r role, value string) {
 	return r, value
 }
 
-// option visits the first word, and returns the words after it and its value. It returns none if
-// the option has named the program. mayTakeValue says that the next word may still be its value.
+// option visits the first word, and returns the words after it and its value. It leaves out the
+// arguments of a program that the option names. mayTakeValue says that the next word may still be its value.
 func (w *walk) option(l launcher, words []string) (rest []string, mayTakeValue bool) {
 	r, value := l.split(words[0])
 	if rest = words[1:]; r == shellScript { // its other options may follow
@@ -72,11 +74,14 @@ func (w *walk) option(l launcher, words []string) (rest []string, mayTakeValue b
 		w.load(value)
 	case folder:
 		w.enter(value)
+	case manifest:
+		w.program(value)
+		w.enter(filepath.Dir(value))
 	case npmName:
 		w.npmPackage(value)
 	case module:
 		w.module(value)
-		return nil, false
+		return nextLauncher(words[1:]), false
 	case shellScript:
 		w.script(value)
 		return nil, false

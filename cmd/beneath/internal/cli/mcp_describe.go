@@ -148,4 +148,7 @@ func (a *app) describeCode(s mcpconfig.Server) {
 		lines = append(lines, quoted(text.Clip(f.Path)))
 	}
 	list(fmt.Sprintf("Its code is pinned to %s of the project. What it imports or downloads is not.", plural(len(lines), "file")))
+	if len(s.Pin.Files) == 0 {
+		a.say("If it does run a file of the project, beneath cannot tell which, and the pin does not hold it.")
+	}
 }
