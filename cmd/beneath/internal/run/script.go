@@ -113,7 +113,7 @@ func served(catalog *skills.Catalog, name, path string) error {
 func (j *Job) fill(ctx context.Context, catalog *skills.Catalog, name, path string, args []string, opts sandbox.Options) error {
 	// Scripts take their skill's name from their folder's.
 	top := filepath.Join(j.copy.Path, "skill")
-	if filepath.IsLocal(name) && filepath.Base(name) == name && name != "." {
+	if filepath.IsLocal(name) && filepath.Base(name) == name && name != "." && name != "package.json" {
 		top = filepath.Join(j.copy.Path, name)
 	}
 	if err := os.Mkdir(top, 0o700); err != nil {
@@ -138,7 +138,16 @@ func (j *Job) fill(ctx context.Context, catalog *skills.Catalog, name, path stri
 	if j.box, err = sandbox.New(opts); err != nil {
 		return err
 	}
-	folder, err := root.Open(".")
+	return j.grantCopy()
+}
+
+// grantCopy lets the script read its copy. Node looks upwards for a package.json, and fails at one
+// in home that it may not read. So an empty one above the skill ends its search.
+func (j *Job) grantCopy() error {
+	if err := os.WriteFile(filepath.Join(j.copy.Path, "package.json"), []byte("{}"), 0o600); err != nil {
+		return err
+	}
+	folder, err := os.Open(j.copy.Path)
 	if err == nil {
 		j.box.Policy.Read = append(j.box.Policy.Read, folder)
 	}
