@@ -51,7 +51,7 @@ func (p *Policy) codeOf(s Server) (*trust.Manifest, error) {
 	}
 	defer op.End()
 	c := &code{op: op, root: gate.Project(s.Project), files: map[string]trust.File{}, walked: map[walked]bool{}}
-	if err = launcher.Visit(d, c); err != nil || c.Spent() {
+	if err = launcher.Visit(d, s.Project, c); err != nil || c.Spent() {
 		return nil, cmp.Or(c.err, err)
 	}
 	return new(trust.NewManifest(slices.Collect(maps.Values(c.files)))), nil

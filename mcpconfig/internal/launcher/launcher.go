@@ -34,9 +34,9 @@ const maxFolders = 32
 var Variables = []string{"PATH", "PYTHONPATH", "NODE_OPTIONS", "BASH_ENV", "LD_PRELOAD"}
 
 // Visit tells p each file in program position, and each that steers a launcher. d is a stdio
-// server, expanded and anchored.
-func Visit(d mcpjson.Definition, p Project) error {
-	w := walk{Project: p, dirs: []string{d.Cwd}}
+// server, expanded and anchored, of the project at top.
+func Visit(d mcpjson.Definition, top string, p Project) error {
+	w := walk{Project: p, dirs: []string{d.Cwd}, top: top}
 	for _, name := range Variables {
 		w.variable(name, d.Env[name])
 	}
@@ -48,9 +48,11 @@ type walk struct {
 	Project
 	// dirs are where a relative path may start. None is ever dropped, since a change of folder
 	// may fail, end with its subshell, or hold for settings only.
-	dirs []string
-	path []string // the server's own PATH
-	err  error
+	dirs    []string
+	path    []string // the server's own PATH
+	top     string
+	guessed bool // that the next launcher is one, and no mere argument
+	err     error
 }
 
 // paths returns each reading of a name.
@@ -133,12 +135,24 @@ func (w *walk) command(words []string) {
 		}
 		l, known := lookup(words)
 		if !known {
-			words = nextLauncher(words[1:])
+			words = w.nextLauncher(words[1:])
 			continue
 		}
 		words = w.operands(l, words[1:])
 		w.steering(l)
 	}
+}
+
+// nextLauncher returns the words from the first launcher on. Programs that the table lacks often
+// start one, as in "op run -- node srv.js".
+func (w *walk) nextLauncher(words []string) []string {
+	for i, word := range words {
+		if l, known := lookup(words[i:]); known && l.kind != wrapper && commandName.MatchString(word) {
+			w.guessed = true
+			return words[i:]
+		}
+	}
+	return nil
 }
 
 func (w *walk) steering(l launcher) {
@@ -164,7 +178,8 @@ func notDotenv(name string) bool { return !isDotenv(name) }
 // returns the words from there on.
 func (w *walk) operands(l launcher, words []string) []string {
 	// The table lacks many options, so the word after one may be its value or the program.
-	var afterOption, passed bool
+	afterOption, passed := false, w.guessed
+	w.guessed = false
 	for len(words) > 0 && !w.Spent() {
 		word, rest := object.ReplaceAllString(words[0], "$1"), words[1:]
 		if strings.HasPrefix(word, "-") {
@@ -206,7 +221,7 @@ func (w *walk) operands(l launcher, words []string) []string {
 // arguments visits what follows the program, up to another launcher. Most of that is the program's
 // data, which may change.
 func (w *walk) arguments(l launcher, words []string, isOwnFile bool) (next []string) {
-	next = nextLauncher(words)
+	next = w.nextLauncher(words)
 	for i, word := range words[:len(words)-len(next)] {
 		switch word = object.ReplaceAllString(word, "$1"); {
 		case l.lateOptions && word == "--":
@@ -219,69 +234,4 @@ func (w *walk) arguments(l launcher, words []string, isOwnFile bool) (next []str
 		}
 	}
 	return next
-}
-
-// program visits a file or folder that is run, and reports whether there is one.
-func (w *walk) program(name string) (kind fs.FileMode, found bool) {
-	if name == "" || isDotenv(filepath.Base(name)) {
-		return 0, false
-	}
-	for _, path := range w.paths(name) {
-		is, exists := w.Kind(path)
-		if exists && !is.IsDir() {
-			w.AddFile(path)
-			kind, found = is, true
-			continue
-		}
-		if exists {
-			w.AddFolder(path, false, source.MatchString)
-			if main := w.Main(path); main != "" {
-				for _, end := range []string{"", ".js", filepath.FromSlash("/index.js")} {
-					w.AddFile(canon.Join(path, main) + end)
-				}
-			}
-			kind, found = is, true
-		}
-		for _, guess := range []string{path + ".js", path + ".ts"} { // which node and its kin try first
-			if is, exists := w.Kind(guess); exists {
-				w.AddFile(guess)
-				kind, found = is, true
-			}
-		}
-	}
-	return kind, found
-}
-
-// load visits a package, as in "-r dotenv/config", or a list of files and folders, such as Java's class path.
-func (w *walk) load(list string) {
-	for _, name := range filepath.SplitList(list) {
-		w.program(strings.TrimSuffix(name, "*"))
-		w.npmPackage(packageName.FindString(name))
-	}
-}
-
-// module visits what "python -m" would find in the project, which comes before all else.
-func (w *walk) module(name string) {
-	for _, dir := range slices.Concat(w.paths("."), w.paths("src")) {
-		for part := range strings.SplitSeq(name, ".") {
-			if dir = canon.Join(dir, part); w.Spent() {
-				return
-			}
-			w.AddFile(dir + ".py")
-			w.AddFile(canon.Join(dir, "__init__.py"))
-		}
-		w.AddFile(canon.Join(dir, "__main__.py"))
-	}
-}
-
-// npmPackage visits the project's own copy of a package, which npx prefers to the registry's.
-func (w *walk) npmPackage(spec string) {
-	if i := strings.LastIndexByte(spec, '@'); i > 0 {
-		spec = spec[:i]
-	}
-	if fs.ValidPath(spec) && spec != "." {
-		w.upward(func(dir string) {
-			w.AddFolder(filepath.Join(dir, "node_modules", filepath.FromSlash(spec)), true, notDotenv)
-		})
-	}
 }

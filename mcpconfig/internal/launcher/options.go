@@ -19,7 +19,7 @@ const (
 	npmName                 // a package that holds the program
 	module                  // the program, for Python
 	shellScript             // the program, as a shell's text
-	inline                  // the program, as other text
+	inline                  // the program as other text, or its first argument
 	task                    // the program, as a script of package.json
 	harmless
 	noValue
@@ -81,7 +81,7 @@ func (w *walk) option(l launcher, words []string) (rest []string, mayTakeValue b
 		w.npmPackage(value)
 	case module:
 		w.module(value)
-		return nextLauncher(words[1:]), false
+		return w.nextLauncher(words[1:]), false
 	case shellScript:
 		w.script(value)
 		return nil, false

@@ -14,12 +14,13 @@ var (
 	// token matches a redirection of output, the end of a command, or a word.
 	token    = regexp.MustCompile("(?s)(\\d*&?>[>&|]?)|([;&|\n()`])|((?:" + quoted + "|[^\\s;&|()<>`])+)")
 	quoting  = regexp.MustCompile("(?s)" + quoted)
-	here     = strings.NewReplacer("$PWD", ".", "${PWD}", ".", "$(pwd)", ".", "\\\n", "")
 	keywords = strings.Fields("if then elif else while until do ! { time export")
 )
 
-// script visits each simple command of a shell's script. It expands nothing but $PWD.
+// script visits each simple command of a shell's script. It expands only the usual names for
+// the working directory and the project's top.
 func (w *walk) script(script string) {
+	here := strings.NewReplacer("$PWD", ".", "${PWD}", ".", "$(pwd)", ".", "$(git rev-parse --show-toplevel)", w.top, "\\\n", "")
 	var words []string
 	var isTarget bool
 	for _, t := range token.FindAllStringSubmatch(here.Replace(script)+"\n", -1) {

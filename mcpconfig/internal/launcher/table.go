@@ -78,7 +78,7 @@ var launchers = map[string]launcher{
 	"deno":      {verbs: runVerbs, files: strings.Fields("deno.json deno.jsonc deno.lock package.json"), options: roles(map[role]string{loads: "-c", noValue: "-A --allow-all --allow-read --allow-write --allow-net --allow-env"})},
 	"bun":       {kind: npmRunner, verbs: runVerbs, files: bunFiles, options: nodeOptions},
 	"go":        {verbs: runVerbs, files: strings.Fields("go.mod go.sum go.work"), options: folderByC},
-	"dotnet":    {verbs: runVerbs, files: strings.Fields("global.json nuget.config Directory.Build.props Program.cs"), options: roles(map[role]string{manifest: "--project"})},
+	"dotnet":    {verbs: runVerbs, files: strings.Fields("global.json nuget.config Directory.Build.props Program.cs"), options: roles(map[role]string{manifest: "--project", inline: "--"})},
 	"uv":        {verbs: runVerbs, files: slices.Concat(uvFiles, venvFiles), options: uvOptions, bin: ".venv/bin"},
 	"poetry":    {verbs: runVerbs, files: append(strings.Fields("pyproject.toml poetry.toml poetry.lock"), venvFiles...), options: folderByC, bin: ".venv/bin"},
 	"pdm":       {verbs: runVerbs, files: append(strings.Fields("pyproject.toml pdm.toml pdm.lock"), venvFiles...), bin: ".venv/bin"},
@@ -92,7 +92,7 @@ var launchers = map[string]launcher{
 	"bunx":      {kind: npmRunner, files: bunFiles, options: npmOptions},
 	"uvx":       {kind: byName, files: uvFiles, options: uvOptions},
 	"pipx":      {kind: byName, verbs: runVerbs},
-	"cargo":     {kind: byName, verbs: runVerbs, files: strings.Fields("Cargo.toml Cargo.lock build.rs src/main.rs .cargo/config .cargo/config.toml rust-toolchain rust-toolchain.toml"), options: roles(map[role]string{manifest: "--manifest-path", folder: "-C"})},
+	"cargo":     {kind: byName, verbs: runVerbs, files: strings.Fields("Cargo.toml Cargo.lock build.rs src/main.rs .cargo/config .cargo/config.toml rust-toolchain rust-toolchain.toml"), options: roles(map[role]string{manifest: "--manifest-path", inline: "--", folder: "-C"})},
 	"make":      {kind: byName, files: strings.Fields("GNUmakefile makefile Makefile"), options: fileAndFolder},
 	"docker":    {kind: byName, verbs: []string{"compose"}, files: composeFile, options: fileAndFolder},
 	"podman":    {kind: byName, verbs: []string{"compose"}, files: composeFile, options: fileAndFolder},
@@ -104,17 +104,6 @@ func lookup(words []string) (launcher, bool) {
 	return l, known && (!l.needsVerb || len(words) > 1 && slices.Contains(l.verbs, words[1]))
 }
 
-// nextLauncher returns the words from the first launcher on. Programs that the table lacks often
-// start one, as in "op run -- node srv.js".
-func nextLauncher(words []string) []string {
-	for i, word := range words {
-		if l, known := lookup(words[i:]); known && l.kind != wrapper && !strings.HasPrefix(word, "-") {
-			return words[i:]
-		}
-	}
-	return nil
-}
-
 const extensions = `\.([cm]?[jt]sx?|py|go|rb|php|cs|csproj|jar|class|java|pl|lua|sh|bash)$`
 
 var (
@@ -124,6 +113,8 @@ var (
 	duration = regexp.MustCompile(`^[\d.]+[smhd]?$`)
 	// packageName matches the start of a name that node looks for in node_modules.
 	packageName = regexp.MustCompile(`^(@[^/]+/)?[^./][^/]*`)
+	// commandName matches a bare name, or one in a folder of programs.
+	commandName = regexp.MustCompile(`(^|bin/)\w[^/]*$`)
 	// object matches the end of server.py:app.
 	object = regexp.MustCompile(`(\.py):[\w.]+$`)
 	// script matches a file that is taken for the program, and not for an option's value.

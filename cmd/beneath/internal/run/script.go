@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/scratch"
 	"github.com/beneath/beneath/internal/statefile"
@@ -141,11 +142,17 @@ func (j *Job) fill(ctx context.Context, catalog *skills.Catalog, name, path stri
 	return j.grantCopy()
 }
 
-// grantCopy lets the script read its copy. Node looks upwards for a package.json, and fails at one
-// in home that it may not read. So an empty one above the skill ends its search.
+// grantCopy lets the script read its copy.
 func (j *Job) grantCopy() error {
-	if err := os.WriteFile(filepath.Join(j.copy.Path, "package.json"), []byte("{}"), 0o600); err != nil {
-		return err
+	// Node looks upwards for a package.json, and fails at one that it may not read. An empty one
+	// ends that search, though at the price of a warning for some scripts.
+	for dir := canon.Parent(j.copy.Path); dir != ""; dir = canon.Parent(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, "package.json")); err == nil {
+			if err := os.WriteFile(filepath.Join(j.copy.Path, "package.json"), []byte("{}"), 0o600); err != nil {
+				return err
+			}
+			break
+		}
 	}
 	folder, err := os.Open(j.copy.Path)
 	if err == nil {
