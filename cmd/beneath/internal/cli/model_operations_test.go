@@ -64,7 +64,10 @@ func (tr *trial) leewayOf(r race) leeway {
 	if r.op.searches() {
 		// Any skill may fail, so one that it shadows may come through.
 		policies = append(policies, after)
-		entries = slices.Concat(tr.found, policies[1].Search(), after.Search())
+		// A folder whose SKILL.md the change takes away is no skill from then on. The search may
+		// then enter it through a descriptor that still shows what it held.
+		gone := func(e model.Entry) bool { return policies[1].Judge(e).Route.Kind != model.File }
+		entries = slices.Concat(tr.found, tr.policy.SearchInto(gone), policies[1].Search(), after.Search())
 	} else {
 		catalog := tr.discover(tr.t.Context())
 		got, _ := catalog.Skill(r.skill) // without one there is no counterpart

@@ -39,16 +39,19 @@ type Skill struct {
 
 // Search returns every skill that the roots lead to, whether or not it loads,
 // highest precedence first. A folder appears once for each route to it.
-func (p *Policy) Search() (found []Skill) {
+func (p *Policy) Search() []Skill { return p.SearchInto(func(Entry) bool { return false }) }
+
+// SearchInto is Search, but also looks inside each skill for which enters is true.
+func (p *Policy) SearchInto(enters func(Entry) bool) (found []Skill) {
 	for _, root := range slices.Backward(p.Roots) {
-		if found = append(found, p.searchRoot(root)...); p.validates {
+		if found = append(found, p.searchRoot(root, enters)...); p.validates {
 			break
 		}
 	}
 	return found
 }
 
-func (p *Policy) searchRoot(root Root) (found []Skill) {
+func (p *Policy) searchRoot(root Root, enters func(Entry) bool) (found []Skill) {
 	if root.barred || root.Route.Kind != Folder || !p.maySearch(root, root.Route) && p.holdsTop(root.Route.End) {
 		return nil
 	}
@@ -61,7 +64,7 @@ func (p *Policy) searchRoot(root Root) (found []Skill) {
 		if _, ok := p.skillFileOf(r); ok {
 			s := p.Judge(Entry{root, rel})
 			s.Optional = optional
-			if found = append(found, s); rel != "." && s.Route.Kind == File && !p.validates {
+			if found = append(found, s); rel != "." && s.Route.Kind == File && !p.validates && !enters(s.Entry) {
 				return
 			}
 			optional = rel != "."
