@@ -185,7 +185,26 @@ func (a *auditor) reach(dir, name string) (Route, bool) {
 	if now.Kind == Absent && slices.ContainsFunc(r.Links, func(l Link) bool { return slices.Contains(l.Rest, "..") }) {
 		a.Doubts = append(a.Doubts, a.rel(path.Join(dir, name)))
 	}
+	// So has a chain that is too long for the kernel, unless it goes in a circle.
+	if len(r.Links) > maxLinks && !circles(r.Links[:maxLinks]) {
+		a.Doubts = append(a.Doubts, a.rel(path.Join(dir, name)))
+	}
 	return r, true
+}
+
+// circles reports whether a link is met again before any name after it has been taken.
+func circles(links []Link) bool {
+	for i, first := range links {
+		for _, later := range links[i+1:] {
+			if len(later.Rest) < len(first.Rest) {
+				break
+			}
+			if later.Path == first.Path {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // sweep goes wherever an agent without beneath would get from name.
