@@ -28,7 +28,7 @@ type Root struct {
 
 	fence     string // where Source.Fence ends
 	apart     string // the gated project, if that fence holds it and the root is not gated
-	isDefault bool   // one of the user's default roots
+	isDefault bool   // it has the path of one of the user's default roots, and no fence
 	sound     bool   // it joins the allowlist, or would if it were not gated
 	barred    bool   // it is not searched at all
 }
@@ -56,6 +56,7 @@ func (w World) Policy() *Policy {
 	for i := range p.Roots {
 		r := &p.Roots[i]
 		r.Route = p.Resolve(r.Dir)
+		r.isDefault = r.Fence == "" && slices.ContainsFunc(p.defaultRoots(), func(d Root) bool { return d.Fence == "" && d.Dir == r.Dir })
 		r.Gated = w.Gate && r.Fence != "" && !slices.Contains([]string{"user", "plugin", "builtin"}, r.Scope)
 	}
 	p.admitRoots()
@@ -113,7 +114,7 @@ func (t Tree) projectOf(cwd string) string {
 
 func (p *Policy) defaultRoots() []Root {
 	user := func(dir string) []Root {
-		return []Root{{Source: Source{Dir: path.Join(Home, dir), Scope: "user"}, isDefault: true}}
+		return []Root{{Source: Source{Dir: path.Join(Home, dir), Scope: "user"}}}
 	}
 	project := func(dir string) []Root {
 		if p.Project == "" {
