@@ -137,7 +137,10 @@ func (a *auditor) takeFound(root *gate.Root, f scan.Found) *skill {
 		return nil
 	}
 	s := a.skillIn(dir, filepath.Base(f.Entry.Found))
-	s.roots = append(s.roots, root.Real)
+	// A link that breaks off still has the end that its text names, but the search has not been there.
+	if f.FileName != "" || !f.Err.Has(refusal.Dangling) {
+		s.roots = append(s.roots, root.Real)
+	}
 	if s.fileName == "" { // a real folder that only a SKILL.md link leads to
 		s.fileName = filepath.Base(f.File.Real)
 		a.sweepFrom(visit{sweep{dir: dir, reach: everything, inRoot: true, searched: true}, filepath.Base(dir), at(dir, fs.ModeDir)})
