@@ -63,11 +63,7 @@ func (g *granter) readOnlyPlaces() *guard {
 	places.add(g.Managed, ownState)
 	for _, entry := range g.pathEntries() {
 		route, _ := g.resolver.Resolve(entry) // which also says where a missing one would be made
-		stops := []string{route.Real}
-		for _, l := range route.Links {
-			stops = append(stops, canon.Parent(l.At))
-		}
-		for _, dir := range slices.DeleteFunc(stops, g.inProject) {
+		for _, dir := range slices.DeleteFunc(stopsOf(route), g.inProject) {
 			places.add(dir, fmt.Sprintf("%q, which is on your PATH", entry))
 		}
 	}

@@ -64,18 +64,23 @@ func privatePlaces(at place, resolver *canon.Resolver) *guard {
 	return g
 }
 
-// add guards where path leads, or would lead. Each link on the way is guarded too, since
-// whoever replaces it chooses the place.
+// stopsOf returns where a route ends, and the folder of each link on the way, since whoever
+// replaces a link chooses the end.
+func stopsOf(route canon.Route) []string {
+	stops := []string{route.Real}
+	for _, l := range route.Links {
+		stops = append(stops, canon.Parent(l.At))
+	}
+	return stops
+}
+
+// add guards where path leads, or would lead, and each link on the way.
 func (g *guard) add(path, what string) (route canon.Route) {
 	if path == "" {
 		return route
 	}
 	route, err := g.resolver.Resolve(path)
-	stops := []string{route.Real}
-	for _, l := range route.Links {
-		stops = append(stops, canon.Parent(l.At))
-	}
-	for _, dir := range stops {
+	for _, dir := range stopsOf(route) {
 		for ; dir != "" && g.seen[dir] == (identity{}); dir = canon.Parent(dir) {
 			g.seen[dir] = identityOf(os.Lstat(dir))
 			g.holders[g.seen[dir]] = cmp.Or(g.holders[g.seen[dir]], what)
