@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/fstest"
 )
 
@@ -306,5 +307,17 @@ func TestEnvironment(t *testing.T) {
 	w.opts.Env = []string{"A=b"}
 	if _, err := New(w.opts); !errors.Is(err, fs.ErrInvalid) {
 		t.Error(err)
+	}
+}
+
+// The link was seen in work/up/home, and "up" has since become a link itself.
+func TestLinkIsJudgedInItsOwnFolder(t *testing.T) {
+	w := newWorld(t, "work/up -> ..")
+	fstest.Reaches(t, w.path("work/up/home/.ssh/id"))
+	g := &granter{private: newGuard(&canon.Resolver{Look: canon.Look})}
+	g.private.add(w.path("home"), "home")
+	g.checkouts.Home = w.path("home")
+	if g.plantable(canon.Link{At: w.path("home/out")}) || !g.plantable(canon.Link{At: w.path("work/up/home/out")}) {
+		t.Error("only a link that really lies in home is the user's own")
 	}
 }

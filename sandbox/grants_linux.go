@@ -107,7 +107,12 @@ func (g *granter) plantable(l canon.Link) bool {
 	if g.inProject(l.At) || g.checkouts.Of(dir) != "" {
 		return true
 	}
-	info, err := os.Lstat(dir)
+	f, err := openCanonical(dir) // or a new link above dir could pass another folder off as it
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	info, err := f.Stat()
 	return err != nil || g.private.holders[identityOf(info, nil)] == "" && !foreign(info)
 }
 
