@@ -9,7 +9,7 @@ FUZZTIME ?= 30s
 # Hundreds of thousands of raced operations on each back end.
 RACES ?= 100
 PYTHONS ?= python3
-MUTATE ?= ./internal/gate ./internal/gate/internal/files ./internal/alias
+MUTATE ?= ./internal/gate ./internal/gate/internal/files ./internal/paths/spelling
 MUTATE_TESTS ?= $(MUTATE) ./mcpconfig ./skills ./cmd/beneath/internal/audit ./cmd/beneath/internal/cli
 
 .PHONY: build test test-gvisor test-kernel test-clients soak lint demo fuzz mutate bench apidiff dist escape-table

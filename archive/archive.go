@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -82,7 +82,7 @@ func (e *EntryError) Unwrap() error { return e.Err }
 
 func entryError(name string, err error) *EntryError {
 	// The strings of a header share their memory with all the rest of it.
-	return &EntryError{strings.Clone(name), canon.Cause(err)}
+	return &EntryError{strings.Clone(name), paths.Cause(err)}
 }
 
 // quote makes a name safe and short enough for a message.

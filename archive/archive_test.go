@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/beneath/beneath/archive"
+	"github.com/beneath/beneath/internal/escape"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/layout"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -108,7 +108,7 @@ func (s site) stat(name string) fs.FileInfo {
 }
 
 func tarOf(t *testing.T, entries ...string) []byte {
-	data, err := layout.Tar(entries...)
+	data, err := escape.MakeTar(entries...)
 	fstest.Must(t, err)
 	return data
 }
@@ -125,7 +125,7 @@ func inBothFormats(t *testing.T, entries string, test func(t *testing.T, data []
 		}
 		fstest.Backends(t, func(t *testing.T, opts ...securefs.Option) {
 			test(t, tarOf(t, list(entries)...), opts)
-			if data, err := layout.Zip(list(entries)...); !errors.Is(err, errors.ErrUnsupported) {
+			if data, err := escape.MakeZip(list(entries)...); !errors.Is(err, errors.ErrUnsupported) {
 				fstest.Must(t, err)
 				test(t, data, opts)
 			}

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // A link is judged only at the end. The file or link whose name it takes is set aside until
@@ -58,7 +58,7 @@ func (x *extraction) setAside(name, text string) (moved bool, err error) {
 	if missing != nil || info.IsDir() {
 		return false, nil
 	}
-	if canon.MaybeLink(info.Mode()) {
+	if paths.MaybeLink(info.Mode()) {
 		if old, err := x.root.Readlink(name); err != nil || d.mayBeOwn(name, old) {
 			return false, err
 		}
@@ -93,5 +93,5 @@ func leftAt(name, aside string, err error) error {
 	if err == nil || gone(err) { // its folder has been replaced
 		return nil
 	}
-	return fmt.Errorf("what was at %s is left at %s: %w", quote(name), quote(aside), canon.Cause(err))
+	return fmt.Errorf("what was at %s is left at %s: %w", quote(name), quote(aside), paths.Cause(err))
 }

@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -190,7 +190,7 @@ func (x *extraction) makeHardLink(e *entry) error {
 	}
 	// The entry's own mode and times are not set. The file may be one that was there before.
 	create := func(name string) error { return x.root.Link(clean(e.target), name) }
-	if !canon.MaybeLink(info.Mode()) {
+	if !paths.MaybeLink(info.Mode()) {
 		return x.put(name, create)
 	}
 	if same, _ := x.root.Lstat(name); same != nil && os.SameFile(info, same) {
@@ -204,7 +204,7 @@ func (x *extraction) makeHardLink(e *entry) error {
 }
 
 func hardLinkError(e *entry, err error) error {
-	return fmt.Errorf("hard link to %s: %w", quote(e.target), canon.Cause(err))
+	return fmt.Errorf("hard link to %s: %w", quote(e.target), paths.Cause(err))
 }
 
 func (x *extraction) makeLink(name string, e *entry) error {

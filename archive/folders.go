@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -89,7 +89,7 @@ func (x *extraction) enter(dir string) (string, error) {
 	case errors.Is(err, securefs.ErrEscape):
 		return "", errThroughLink
 	case err != nil:
-		return "", fmt.Errorf("%s is on its way, and leads to no folder: %w", quote(name), canon.Cause(err))
+		return "", fmt.Errorf("%s is on its way, and leads to no folder: %w", quote(name), paths.Cause(err))
 	}
 	x.via = detour{strings.Clone(name), resolved}
 	return resolved, nil
@@ -181,7 +181,7 @@ func (x *extraction) removeFolder(name string) error {
 	}
 	x.replaced++
 	if err := remove(name); err != nil {
-		return fmt.Errorf("a folder that was there before has that name: %w", canon.Cause(err))
+		return fmt.Errorf("a folder that was there before has that name: %w", paths.Cause(err))
 	}
 	delete(x.folders, name)
 	return nil

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/beneath/beneath/archive"
+	"github.com/beneath/beneath/internal/escape"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/layout"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -165,7 +165,7 @@ func (r *countingReader) ReadAt(p []byte, offset int64) (int, error) {
 
 func TestZip64(t *testing.T) {
 	const count = 1 << 16 // one more than a plain zip holds
-	data, err := layout.Zip(append(slices.Repeat([]string{"../f="}, count-1), "last=1")...)
+	data, err := escape.MakeZip(append(slices.Repeat([]string{"../f="}, count-1), "last=1")...)
 	fstest.Must(t, err)
 	s := newSite(t, nil)
 	if summary := s.mustExtract(data, archive.Options{SkipUnsafe: true}); summary.Entries != count || s.tree() != "last=1" {

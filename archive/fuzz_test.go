@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/beneath/beneath/archive"
+	"github.com/beneath/beneath/internal/escape"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/layout"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -101,7 +101,7 @@ func tryArchive(t *testing.T, flags byte, data []byte, raw bool) {
 		s, packed := newSite(t, backend), data
 		if entries := decodeEntries(data, s.top); !raw {
 			var err error
-			if packed, err = layout.Zip(entries...); err != nil || flags&16 == 0 {
+			if packed, err = escape.MakeZip(entries...); err != nil || flags&16 == 0 {
 				packed = tarOf(t, entries...)
 			}
 			if t.Log(strings.Join(entries, " ; ")); strings.Contains(fmt.Sprint(entries), filepath.ToSlash(s.top)) {
@@ -148,7 +148,7 @@ func FuzzExtract(f *testing.F) {
 // FuzzArchiveBytes holds the same for the bytes of a tar or zip.
 func FuzzArchiveBytes(f *testing.F) {
 	entries := []string{"d/", "d/f=x", "d/l -> ../d/f", "l -> ../out", "l/f=x", strings.Repeat("n", 101) + "=x"}
-	for _, encode := range []func(...string) ([]byte, error){layout.Tar, layout.Zip} {
+	for _, encode := range []func(...string) ([]byte, error){escape.MakeTar, escape.MakeZip} {
 		data, err := encode(entries...)
 		fstest.Must(f, err)
 		f.Add(byte(1), data)

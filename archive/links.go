@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -98,7 +98,7 @@ func (x *extraction) removeLinks(names []string) (stuck error) {
 			free = append(free, name)
 		} else {
 			delete(x.displaced.aside, name) // so that it is not removed
-			stuck = cmp.Or(stuck, error(entryError(given, fmt.Errorf("the link may be unsafe, and cannot be removed: %w", canon.Cause(err)))))
+			stuck = cmp.Or(stuck, error(entryError(given, fmt.Errorf("the link may be unsafe, and cannot be removed: %w", paths.Cause(err)))))
 		}
 	}
 	for _, name := range free {
@@ -118,7 +118,7 @@ func (x *extraction) isRealLink(name string) bool {
 		}
 	}
 	info, err := x.root.Lstat(name)
-	return err == nil && canon.MaybeLink(info.Mode()) || err != nil && !gone(err)
+	return err == nil && paths.MaybeLink(info.Mode()) || err != nil && !gone(err)
 }
 
 // isBlocked reports whether something other than a folder is seen to be on the way to dir, or at it.
@@ -127,7 +127,7 @@ func (x *extraction) isBlocked(dir string) bool {
 	for part := range strings.SplitSeq(dir, "/") {
 		at = join(at, part)
 		if info, err := x.root.Lstat(at); err != nil || !info.IsDir() {
-			return err == nil || canon.Absent(err)
+			return err == nil || paths.Absent(err)
 		}
 	}
 	return false
@@ -135,14 +135,14 @@ func (x *extraction) isBlocked(dir string) bool {
 
 // gone reports whether err says that a name which was made no longer leads anywhere.
 func gone(err error) bool {
-	return canon.Absent(err) || errors.Is(err, syscall.ELOOP) || errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, securefs.ErrEscape)
+	return paths.Absent(err) || errors.Is(err, syscall.ELOOP) || errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, securefs.ErrEscape)
 }
 
 // floor is where the resolver is shown the Root.
 const floor = string(filepath.Separator) + "root"
 
 func fromFloor(path string) string {
-	name, _ := canon.Rel(floor, path)
+	name, _ := paths.Rel(floor, path)
 	return filepath.ToSlash(name)
 }
 
@@ -150,9 +150,9 @@ func fromFloor(path string) string {
 // would not do: it stops at a missing name, and "missing/../../key" leaves as soon as that is made.
 func (x *extraction) judge(name string) (loop bool, verdict error) {
 	var text string
-	resolver := canon.Resolver{Floor: floor, Look: func(path string) (e canon.Entry, err error) {
+	resolver := paths.Resolver{Floor: floor, Look: func(path string) (e paths.Entry, err error) {
 		e.Path = path
-		if e.Info, err = x.root.Lstat(fromFloor(path)); err == nil && canon.MaybeLink(e.Info.Mode()) {
+		if e.Info, err = x.root.Lstat(fromFloor(path)); err == nil && paths.MaybeLink(e.Info.Mode()) {
 			e.Target, err = x.root.Readlink(fromFloor(path))
 			text = cmp.Or(text, e.Target)
 		}
@@ -162,11 +162,11 @@ func (x *extraction) judge(name string) (loop bool, verdict error) {
 		return e, err
 	}}
 	dir, leaf := split(name)
-	route, err := resolver.Child(canon.Route{Real: filepath.Join(floor, dir), Kind: fs.ModeDir}, leaf)
+	route, err := resolver.Child(paths.Route{Real: filepath.Join(floor, dir), Kind: fs.ModeDir}, leaf)
 	switch {
-	case err == nil, canon.Absent(err), route.Cycle:
+	case err == nil, paths.Absent(err), route.Cycle:
 		return route.Cycle, nil
-	case errors.Is(err, canon.ErrAbove):
+	case errors.Is(err, paths.ErrAbove):
 		return false, escapes("the link to %s leads outside", quote(text))
 	}
 	return false, escapes("the link to %s cannot be followed to its end: %v", quote(text), err)

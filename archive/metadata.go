@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // describe gives name what its entry says of it. Only a root file system gets more than a time.
@@ -62,7 +62,7 @@ func (x *extraction) excuse(e *entry, step string, err error) error {
 	if err == nil {
 		return nil
 	}
-	err = fmt.Errorf("cannot %s: %w", step, canon.Cause(err))
+	err = fmt.Errorf("cannot %s: %w", step, paths.Cause(err))
 	if !errors.Is(err, syscall.EPERM) && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/beneath/beneath/archive"
+	"github.com/beneath/beneath/internal/escape"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/layout"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -41,7 +41,7 @@ func described(t *testing.T, more ...tar.Header) []byte {
 		{Name: "l", Typeflag: tar.TypeSymlink, Linkname: "mine/f"},
 	}, more...)
 	for i := range headers {
-		headers[i].ModTime, headers[i].Uid, headers[i].Gid = layout.Time, 7, 8
+		headers[i].ModTime, headers[i].Uid, headers[i].Gid = escape.Time, 7, 8
 	}
 	return withHeaders(t, headers...)
 }
@@ -52,11 +52,11 @@ func (s site) checkModes(want map[string]fs.FileMode) {
 		fstest.Must(s.t, errors.Join(os.Chmod(s.dir+"/shut", 0o700), os.Chmod(s.dir+"/shut/in", 0o700)))
 	})
 	for name, mode := range want {
-		if info := s.stat(name); info.Mode()&^fs.ModeType != mode || !info.ModTime().Equal(layout.Time) {
+		if info := s.stat(name); info.Mode()&^fs.ModeType != mode || !info.ModTime().Equal(escape.Time) {
 			s.t.Errorf("%s has %v and %v, want %v", name, info.Mode(), info.ModTime(), mode)
 		}
 	}
-	if !os.SameFile(s.stat("h"), s.stat("late/f")) || s.stat("mine/f").ModTime().Equal(layout.Time) {
+	if !os.SameFile(s.stat("h"), s.stat("late/f")) || s.stat("mine/f").ModTime().Equal(escape.Time) {
 		s.t.Error("the hard link is a copy, or the link's time went to its target")
 	}
 }

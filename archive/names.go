@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 var errThroughLink = escapes("a link on its way leads outside")
@@ -26,7 +26,7 @@ func (x *extraction) checkName(name string) error {
 		return errors.New("the name holds a NUL")
 	case x.RootFS:
 		return nil
-	case canon.Rooted(name):
+	case paths.Rooted(name):
 		return escapes("the name is absolute")
 	case strings.Contains("/"+name+"/", "/../"):
 		return escapes(`the name climbs with ".."`)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/beneath/beneath/internal/escape"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/layout"
 )
 
 // A ReadFunc returns the content of the file name beneath dir, or refuses. The
@@ -207,6 +206,6 @@ func Fuzz(f *testing.F, read ReadFunc) {
 		for _, entry := range plan.Entries {
 			tree = append(tree, "root/"+entry)
 		}
-		t.Errorf("reading %q in root ($DIR) gave away an outside file:\n%s", plan.Names[0], layout.Draw(tree))
+		t.Errorf("reading %q in root ($DIR) gave away an outside file:\n%s", plan.Names[0], escape.Draw(tree))
 	})
 }

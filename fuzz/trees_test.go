@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/skills"
 )
@@ -48,10 +48,10 @@ func FuzzSet(f *testing.F) {
 		if inside != (err == nil) || inside && string(got) != want || !inside && len(got) > 0 {
 			t.Errorf("%s in %q: got %q, %v", path, plan.Entries, got, err)
 		}
-		if resolved, _ := filepath.EvalSymlinks(path); inside && (at.Path != resolved || !canon.Within(at.Member, at.Path)) {
+		if resolved, _ := filepath.EvalSymlinks(path); inside && (at.Path != resolved || !paths.Within(at.Member, at.Path)) {
 			t.Errorf("%s in %q: located at %+v", path, plan.Entries, at)
 		}
-		if _, at, err := set.ReadDir(path); err == nil && !canon.Within(root, at.Path) {
+		if _, at, err := set.ReadDir(path); err == nil && !paths.Within(root, at.Path) {
 			t.Errorf("listed %s", at.Path)
 		}
 	})
@@ -84,7 +84,7 @@ func FuzzSkills(f *testing.F) {
 				got, err := catalog.ReadFile(t.Context(), s.Name, file.Path)
 				seen += fmt.Sprint(string(got), err)
 				want, inside := insideFile(filepath.Dir(s.Path) + "/" + file.Path)
-				inFolder := source.Dir == root && filepath.Base(s.Path) == "SKILL.md" && canon.ValidName(file.Path)
+				inFolder := source.Dir == root && filepath.Base(s.Path) == "SKILL.md" && paths.ValidName(file.Path)
 				if inside && inFolder && string(got) != want {
 					t.Errorf("%s of %s in %q was refused: %v", file.Path, s.Path, plan.Entries, err)
 				}

@@ -15,11 +15,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/mcpjson"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/mcpconfig/internal/launcher"
@@ -75,24 +75,24 @@ type walked struct {
 // trace returns the route of a path that exists and that the project has a say in, and its name
 // in a pin. A path that a link has led out of the project has no content to hash. It is then
 // noted by where it leads, and ok is false.
-func (c *code) trace(path string) (route canon.Route, name string, ok bool) {
+func (c *code) trace(path string) (route paths.Route, name string, ok bool) {
 	if c.lookups++; c.Spent() {
 		return route, "", false
 	}
-	route, err := canon.Trace(path)
+	route, err := paths.Trace(path)
 	for _, l := range route.Links {
-		if rel, within := canon.Rel(c.root.Real, route.Name(l)); within && name == "" && canon.Within(c.root.Real, l.At) {
+		if rel, within := paths.Rel(c.root.Real, route.Name(l)); within && name == "" && paths.Within(c.root.Real, l.At) {
 			name = filepath.Clean(rel)
 		}
 	}
-	rel, inside := canon.Rel(c.root.Real, route.Real)
+	rel, inside := paths.Rel(c.root.Real, route.Real)
 	if inside {
 		name = cmp.Or(name, rel)
 	}
 	switch name = filepath.ToSlash(name); {
 	case name == "":
-	case err != nil && !canon.Absent(err):
-		c.fail(name, canon.Cause(err))
+	case err != nil && !paths.Absent(err):
+		c.fail(name, paths.Cause(err))
 	case err != nil:
 	case !inside:
 		c.note(name, trust.File{Digest: digest.Of([]byte("a link to " + route.Real))})
@@ -116,7 +116,7 @@ func (c *code) note(name string, f trust.File) {
 	}
 }
 
-func (c *code) view(top canon.Route) gate.View {
+func (c *code) view(top paths.Route) gate.View {
 	return c.op.View(gate.Skill{Root: c.root, Entry: top})
 }
 
@@ -130,7 +130,7 @@ func (c *code) hash(name string, it gate.Item) {
 		sum, err = c.op.Sum(it, io.Discard)
 	}
 	if err != nil {
-		c.fail(name, canon.Cause(err))
+		c.fail(name, paths.Cause(err))
 	}
 	c.note(name, sum)
 }
@@ -146,7 +146,7 @@ func (c *code) Kind(path string) (fs.FileMode, bool) {
 	if c.lookups++; c.Spent() {
 		return 0, false
 	}
-	route, err := canon.Trace(path)
+	route, err := paths.Trace(path)
 	if err != nil {
 		return 0, false
 	}
@@ -159,7 +159,7 @@ func (c *code) AddFile(path string) {
 			c.fail(name, err)
 		} else {
 			// Under its real name too, since that decides what it imports.
-			rel, _ := canon.Rel(c.root.Real, route.Real)
+			rel, _ := paths.Rel(c.root.Real, route.Real)
 			c.hash(name, it)
 			c.hash(filepath.ToSlash(rel), it)
 		}
@@ -186,7 +186,7 @@ func (c *code) AddFolder(dir string, deep bool, takes func(string) bool) {
 		c.hash(path.Join(name, f.Name), f.Item)
 	}
 	for _, f := range listing.Refused {
-		if !f.Err.Has(refusal.Outside, refusal.Dangling) {
+		if !f.Err.Has(problem.Outside, problem.Dangling) {
 			c.fail(path.Join(name, f.Name), f.Err)
 		}
 		c.note(path.Join(name, f.Name), trust.File{Digest: digest.Of([]byte("a link to " + f.Err.Target))})
@@ -195,7 +195,7 @@ func (c *code) AddFolder(dir string, deep bool, takes func(string) bool) {
 
 func (c *code) Main(dir string) string {
 	var manifest struct{ Main string }
-	if route, _, ok := c.trace(canon.Join(dir, "package.json")); ok {
+	if route, _, ok := c.trace(paths.Join(dir, "package.json")); ok {
 		// The file is hashed with its folder, where any failure is reported.
 		it, _ := c.view(c.root.Route).Grant(route)
 		raw, _, _ := c.op.ReadAll(it, mcpjson.MaxSize)

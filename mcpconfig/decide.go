@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // A scope is where a project's approvals are kept.
@@ -17,7 +17,7 @@ type scope struct {
 }
 
 func scopeOf(worktree string) scope {
-	common, _ := gitid.CommonDir(worktree)
+	common, _ := checkout.CommonDir(worktree)
 	return scope{worktree, common}
 }
 
@@ -34,7 +34,7 @@ func (s scope) covers(a Approval) bool {
 // error says that root cannot be resolved; the Server is then denied.
 func (p *Policy) Decide(root, name string, definition []byte) (Server, error) {
 	d := mcpjson.ParseDefinition(name, definition)
-	worktree, err := canon.Resolve(canon.ExpandHome(root, p.layers.Home))
+	worktree, err := paths.Resolve(paths.ExpandHome(root, p.layers.Home))
 	if err != nil {
 		return newServer(d, SourceProject).with(Deny, RulePolicyFailed, "", err.Error()), err
 	}

@@ -11,8 +11,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/beneath/beneath/internal/gitid"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/checkout"
+	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/mcpconfig/internal/tomledit"
 )
 
@@ -109,7 +110,7 @@ func saveApproval(f *tomledit.File, s Server, home string) error {
 func Revoke(opts Options, dir string, names ...string) (revoked []string, err error) {
 	var project string
 	err = edit(opts, func(f *tomledit.File, home string) (err error) {
-		project, err = gitid.Project(dir, home)
+		project, err = checkout.Project(dir, home)
 		if revoked = nil; project == "" {
 			return err
 		}
@@ -206,7 +207,7 @@ func edit(opts Options, change func(f *tomledit.File, home string) error) error 
 		return err
 	}
 	path := layers.Profile.Config()
-	return statefile.Update(path, false, func(old []byte, err error) ([]byte, error) {
+	return state.Update(path, false, func(old []byte, err error) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
@@ -218,7 +219,7 @@ func edit(opts Options, change func(f *tomledit.File, home string) error) error 
 			err = change(f, layers.Home)
 		}
 		if err != nil {
-			return nil, &statefile.Error{Path: path, Err: err}
+			return nil, problem.InFile(path, err)
 		}
 		if data := f.Bytes(); !bytes.Equal(data, old) {
 			return data, nil

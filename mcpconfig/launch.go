@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -92,9 +92,9 @@ func (l Launch) program() string {
 	}
 	for _, dir := range filepath.SplitList(l.Env["PATH"]) {
 		if !filepath.IsAbs(dir) {
-			dir = canon.Join(cmp.Or(l.Dir, "."), dir)
+			dir = paths.Join(cmp.Or(l.Dir, "."), dir)
 		}
-		if path, err := exec.LookPath(canon.Join(dir, l.Command)); err == nil {
+		if path, err := exec.LookPath(paths.Join(dir, l.Command)); err == nil {
 			return path
 		}
 	}

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/gitid"
 	"github.com/beneath/beneath/internal/mcpjson"
-	"github.com/beneath/beneath/internal/refusal"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -37,7 +37,7 @@ func Load(dir string, opts Options) (*Config, error) {
 		return c, policyErr
 	}
 	var err error
-	if c.Project, err = gitid.Project(dir, policy.layers.Home); err != nil {
+	if c.Project, err = checkout.Project(dir, policy.layers.Home); err != nil {
 		return c, err
 	}
 
@@ -74,16 +74,16 @@ func (c *Config) userServers() (servers []Server) {
 
 // isProjects reports whether path is, or leads to, one of the project's own server files.
 func (c *Config) isProjects(path string) bool {
-	mine, err := canon.Trace(path)
+	mine, err := paths.Trace(path)
 	if err != nil || c.Project == "" {
 		return false
 	}
-	main := gitid.MainCheckout(c.Project, scopeOf(c.Project).common, c.policy.layers.Home)
-	inside := alias.Within(c.Project, mine.Real) || main != "" && alias.Within(main, mine.Real)
+	main := checkout.MainCheckout(c.Project, scopeOf(c.Project).common, c.policy.layers.Home)
+	inside := spelling.Within(c.Project, mine.Real) || main != "" && spelling.Within(main, mine.Real)
 	return slices.ContainsFunc(mcpjson.ProjectFiles, func(name string) bool {
-		theirs, err := canon.Resolve(filepath.Join(c.Project, name))
-		chosen := func(l canon.Link) bool { return alias.Within(c.Project, l.At) }
-		return err == nil && alias.Same(mine.Real, theirs) && (inside || slices.ContainsFunc(mine.Links, chosen))
+		theirs, err := paths.Resolve(filepath.Join(c.Project, name))
+		chosen := func(l paths.Link) bool { return spelling.Within(c.Project, l.At) }
+		return err == nil && spelling.Same(mine.Real, theirs) && (inside || slices.ContainsFunc(mine.Links, chosen))
 	})
 }
 
@@ -109,7 +109,7 @@ func (c *Config) projectServers() map[string]Server {
 	servers := map[string]Server{}
 	for _, name := range mcpjson.ProjectFiles {
 		path := filepath.Join(c.Project, name)
-		file, err := readInProject(c.Project, gitid.MainCheckout(at.worktree, at.common, c.policy.layers.Home), name)
+		file, err := readInProject(c.Project, checkout.MainCheckout(at.worktree, at.common, c.policy.layers.Home), name)
 		for _, d := range c.accept(path, file, err) {
 			s := c.policy.decideProject(d, at)
 			s.Path = path
@@ -130,11 +130,11 @@ func readInProject(project, main, name string) (gate.ServerFile, error) {
 }
 
 func readOwn(path string) (file gate.ServerFile, err error) {
-	raw, err := statefile.Read(path)
+	raw, err := state.Read(path)
 	if raw != nil {
 		file.File, err = mcpjson.ParseFile(raw)
 	}
-	return file, statefile.Cause(path, err)
+	return file, problem.Cause(path, err)
 }
 
 // accept returns the definitions in a file, and notes why there are none.
@@ -142,7 +142,7 @@ func (c *Config) accept(path string, file gate.ServerFile, err error) []mcpjson.
 	for _, warning := range file.Warnings {
 		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeServerFile, SeverityWarning, path, warning, ""})
 	}
-	if refused := refusal.As(err); refused.Has(refusal.Outside) {
+	if refused := problem.As(err); refused.Has(problem.Outside) {
 		message := text.Sprintf("leads to %q; a project's server file must lie in the project, outside .git, and be no .env", refused.Target)
 		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeOutside, SeverityError, path, message, refused.Target})
 	} else if err = cmp.Or(err, file.Err); err != nil {

@@ -10,8 +10,9 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/trust"
 )
@@ -95,7 +96,7 @@ func parsePins(raw []byte) ([]pin, error) {
 		return nil, fmt.Errorf("line %d: invalid JSON%s", 1+bytes.Count(raw[:syntax.Offset], []byte("\n")), remedy)
 	}
 	if head.Version > pinsVersion {
-		return nil, fmt.Errorf("has version %d, and this release knows %d; %w", head.Version, pinsVersion, statefile.ErrNewer)
+		return nil, fmt.Errorf("has version %d, and this release knows %d; %w", head.Version, pinsVersion, state.ErrNewer)
 	}
 	var file pinFile
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -128,7 +129,7 @@ func hasRepeatedKey(raw []byte) bool {
 		if object, ok := value.Value.(*hujson.Object); ok {
 			names := map[string]bool{}
 			for _, m := range object.Members {
-				names[alias.Fold(m.Name.Value.(hujson.Literal).String())] = true
+				names[spelling.Fold(m.Name.Value.(hujson.Literal).String())] = true
 			}
 			if len(names) < len(object.Members) {
 				return true
@@ -140,7 +141,7 @@ func hasRepeatedKey(raw []byte) bool {
 
 func (p *Policy) readPins() {
 	path := p.layers.Profile.ServerPins()
-	raw, err := statefile.Read(path)
+	raw, err := state.Read(path)
 	if err == nil {
 		p.pins, err = parsePins(raw)
 	}
@@ -156,13 +157,13 @@ func editPins(opts Options, change func([]pin) (_ []pin, changed bool)) error {
 		return err
 	}
 	path := layers.Profile.ServerPins()
-	return statefile.Update(path, true, func(old []byte, err error) ([]byte, error) {
+	return state.Update(path, true, func(old []byte, err error) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
 		pins, err := parsePins(old)
 		if err != nil {
-			return nil, &statefile.Error{Path: path, Err: err}
+			return nil, problem.InFile(path, err)
 		}
 		pins, changed := change(pins)
 		if !changed {

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/problem"
+
 	"github.com/beneath/beneath/internal/mcpjson"
-	"github.com/beneath/beneath/internal/statefile"
 )
 
 // Options says where policy comes from. The zero value means the user's own.
@@ -147,7 +148,7 @@ func sortedKeys(m map[string]string) []string {
 func (p *Policy) Diagnostics() []Diagnostic { return slices.Clone(p.notes) }
 
 func (p *Policy) fail(path string, err error) {
-	cause := statefile.Cause(path, err).Error()
+	cause := problem.Cause(path, err).Error()
 	p.err = cmp.Or(p.err, fmt.Errorf("no MCP server is allowed: %s: %s", path, cause))
 	p.notes = append(p.notes, Diagnostic{Code: CodePolicy, Severity: SeverityError, Path: path, Message: cause})
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // The keys of the [mcp] table.
@@ -178,7 +178,7 @@ func parseApproval(row any, home string) (Approval, bool) {
 	name, _ := fields["name"].(string)
 	fingerprint, _ := fields["fingerprint"].(string)
 	marked, isBool := fields["git_common_dir"].(bool)
-	a := Approval{filepath.Clean(canon.ExpandHome(root, home)), strings.TrimSpace(name), strings.TrimSpace(fingerprint), marked}
+	a := Approval{filepath.Clean(paths.ExpandHome(root, home)), strings.TrimSpace(name), strings.TrimSpace(fingerprint), marked}
 	return a, filepath.IsAbs(a.ProjectRoot) && a.Name != "" && a.Fingerprint != "" && (isBool || fields["git_common_dir"] == nil)
 }
 

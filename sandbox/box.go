@@ -12,12 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/paths"
+
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/digest"
-	"github.com/beneath/beneath/internal/gitid"
-	"github.com/beneath/beneath/internal/scratch"
-	"github.com/beneath/beneath/internal/statefile"
+
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -68,7 +69,7 @@ type Box struct {
 
 	dir        string
 	env        []string
-	temp       *scratch.Dir
+	temp       *state.Scratch
 	unconfined bool
 	running    processes
 }
@@ -90,20 +91,20 @@ func New(opts Options) (_ *Box, err error) {
 	if at.Layers, err = config.New(opts.Home, opts.ManagedConfig, opts.LookupEnv); err != nil {
 		return nil, err
 	}
-	if at.dir, err = canon.Resolve(cmp.Or(opts.Dir, ".")); err != nil {
+	if at.dir, err = paths.Resolve(cmp.Or(opts.Dir, ".")); err != nil {
 		return nil, err
 	}
-	if at.project, err = gitid.Project(at.dir, at.Home); err != nil {
+	if at.project, err = checkout.Project(at.dir, at.Home); err != nil {
 		return nil, err
 	}
-	if b.temp, err = scratch.New(os.TempDir()); err != nil {
+	if b.temp, err = state.NewScratch(os.TempDir()); err != nil {
 		return nil, err
 	}
 	b.dir, at.ownHome = at.dir, b.temp.Path
 	if opts.Name != "" {
 		at.ownHome = filepath.Join(at.Profile.Homes(), strings.TrimPrefix(digest.Of([]byte(opts.Name)), "sha256:")[:32])
-		if err = statefile.MkdirAll(at.ownHome); err == nil {
-			at.ownHome, err = canon.Resolve(at.ownHome) // no grant holds a link on this path
+		if err = state.MkdirAll(at.ownHome); err == nil {
+			at.ownHome, err = paths.Resolve(at.ownHome) // no grant holds a link on this path
 		}
 	}
 	if err == nil {
@@ -148,7 +149,7 @@ func environment(at place, temp string, opts Options) (env []string, _ error) {
 // empty cmd.Dir becomes the box's working directory. No field of cmd adds a grant.
 func (b *Box) Start(cmd *exec.Cmd) error {
 	cmd.Dir = cmp.Or(cmd.Dir, b.dir)
-	dir, err := canon.Resolve(cmd.Dir)
+	dir, err := paths.Resolve(cmd.Dir)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // A world is a home directory and a project, each with secrets.
@@ -274,18 +274,18 @@ func TestPrivateFolders(t *testing.T) {
 		cmd.Stdout, cmd.Stderr = &out, os.Stderr
 		fstest.Must(t, box.Start(cmd))
 		fstest.Must(t, errors.Join(cmd.Wait(), box.Close()))
-		paths := strings.Fields(out.String())
-		if _, err := os.Lstat(paths[1]); !errors.Is(err, fs.ErrNotExist) {
+		dirs := strings.Fields(out.String())
+		if _, err := os.Lstat(dirs[1]); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("the temporary directory is still there: %v", err)
 		}
-		return paths
+		return dirs
 	}
 	first := run("a", `echo kept > ~/f`)[0]
 	run("a", `test -e ~/f`)
 	run("b", `test ! -e ~/f`)
 	w.refuses("read", first+"/f")
-	if paths := run("", `touch ~/f`); paths[0] != paths[1] {
-		t.Errorf("a box without a name has the home %s", paths[0])
+	if dirs := run("", `touch ~/f`); dirs[0] != dirs[1] {
+		t.Errorf("a box without a name has the home %s", dirs[0])
 	}
 	fstest.Reaches(t, w.path("home/.ssh/id"))
 }
@@ -314,10 +314,10 @@ func TestEnvironment(t *testing.T) {
 func TestLinkIsJudgedInItsOwnFolder(t *testing.T) {
 	w := newWorld(t, "work/up -> ..")
 	fstest.Reaches(t, w.path("work/up/home/.ssh/id"))
-	g := &granter{private: newGuard(&canon.Resolver{Look: canon.Look})}
+	g := &granter{private: newGuard(&paths.Resolver{Look: paths.Look})}
 	g.private.add(w.path("home"), "home")
 	g.checkouts.Home = w.path("home")
-	if g.plantable(canon.Link{At: w.path("home/out")}) || !g.plantable(canon.Link{At: w.path("work/up/home/out")}) {
+	if g.plantable(paths.Link{At: w.path("home/out")}) || !g.plantable(paths.Link{At: w.path("work/up/home/out")}) {
 		t.Error("only a link that really lies in home is the user's own")
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/checkout"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 )
 
 // maxEntries bounds a directory that is granted entry by entry, since each takes a descriptor.
@@ -27,15 +27,15 @@ const maxEntries = 10_000
 type granter struct {
 	place
 	policy    *Policy
-	resolver  *canon.Resolver
+	resolver  *paths.Resolver
 	private   *guard
 	project   *guard // which only its own rule may grant, or its .env would come along
-	checkouts gitid.Checkouts
+	checkouts checkout.Checkouts
 }
 
 func (b *Box) grant(at place, opts Options) error {
-	resolver := &canon.Resolver{Look: canon.Look}
-	g := &granter{place: at, policy: &b.Policy, resolver: resolver, private: privatePlaces(at, resolver), project: newGuard(resolver), checkouts: gitid.Checkouts{Home: at.Home}}
+	resolver := &paths.Resolver{Look: paths.Look}
+	g := &granter{place: at, policy: &b.Policy, resolver: resolver, private: privatePlaces(at, resolver), project: newGuard(resolver), checkouts: checkout.Checkouts{Home: at.Home}}
 	g.project.add(at.project, "the project")
 	errs := []error{g.system(), g.toolchains(), g.readProject()}
 	for _, own := range slices.Compact([]string{b.temp.Path, at.ownHome}) {
@@ -76,12 +76,12 @@ func (g *granter) named(path string, into *[]*os.File, guards ...*guard) error {
 		return fmt.Errorf("an empty path %w", ErrRefused)
 	}
 	abs := path
-	if !canon.Rooted(path) {
-		abs = canon.Join(g.dir, path)
+	if !paths.Rooted(path) {
+		abs = paths.Join(g.dir, path)
 	}
 	route, err := g.resolver.Resolve(abs)
 	if err != nil {
-		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
+		return fmt.Errorf("%q cannot be granted: %w", path, paths.Cause(err))
 	}
 	if i := slices.IndexFunc(route.Links, g.plantable); i >= 0 {
 		return fmt.Errorf("%q %w: %q is a link that a repository or a confined program may have made. It leads to %q; if you mean that, name it",
@@ -89,7 +89,7 @@ func (g *granter) named(path string, into *[]*os.File, guards ...*guard) error {
 	}
 	f, err := openCanonical(route.Real)
 	if err != nil {
-		return fmt.Errorf("%q cannot be granted: %w", path, canon.Cause(err))
+		return fmt.Errorf("%q cannot be granted: %w", path, paths.Cause(err))
 	}
 	for _, gd := range guards {
 		if what := gd.met(identityOf(f.Stat()), route.Real); what != "" {
@@ -102,8 +102,8 @@ func (g *granter) named(path string, into *[]*os.File, guards ...*guard) error {
 
 // plantable reports whether someone else may have made a link. That is so in the project, in any
 // other checkout, and in each folder that some box could have been allowed to write.
-func (g *granter) plantable(l canon.Link) bool {
-	dir := canon.Parent(l.At)
+func (g *granter) plantable(l paths.Link) bool {
+	dir := paths.Parent(l.At)
 	if g.inProject(l.At) || g.checkouts.Of(dir) != "" {
 		return true
 	}
@@ -117,7 +117,7 @@ func (g *granter) plantable(l canon.Link) bool {
 }
 
 func (g *granter) inProject(path string) bool {
-	return g.place.project != "" && alias.Within(g.place.project, path)
+	return g.place.project != "" && spelling.Within(g.place.project, path)
 }
 
 // readProject grants each entry of the top but its .env* and .git. Landlock cannot take part of a
@@ -132,7 +132,7 @@ func (g *granter) readProject() error {
 		return err
 	}
 	g.policy.List = append(g.policy.List, f)
-	return g.entries(f, top, func(name string) bool { return alias.IsGit(name) || strings.HasPrefix(alias.Fold(name), ".env") }, g.private)
+	return g.entries(f, top, func(name string) bool { return spelling.IsGit(name) || strings.HasPrefix(spelling.Fold(name), ".env") }, g.private)
 }
 
 // around grants f for reading, and takes it over. If f holds a guarded place, it grants the rest
@@ -166,7 +166,7 @@ func (g *granter) entries(dir *os.File, path string, hidden func(name string) bo
 	for _, name := range slices.DeleteFunc(names, hidden) {
 		f, err := openEntry(dir, name)
 		if err == nil {
-			err = g.around(f, canon.Join(path, name), guards...)
+			err = g.around(f, paths.Join(path, name), guards...)
 		}
 		if err != nil && !passable(err) {
 			return err
@@ -177,5 +177,5 @@ func (g *granter) entries(dir *os.File, path string, hidden func(name string) bo
 
 // passable reports whether err only says that there is nothing here to grant.
 func passable(err error) bool {
-	return canon.Absent(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, errNotPlain)
+	return paths.Absent(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, errNotPlain)
 }

@@ -8,9 +8,9 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/state"
 )
 
 // A guard knows places that a grant must not hold. It goes by identity and not by path, as
@@ -19,7 +19,7 @@ type guard struct {
 	places   map[identity]bool
 	holders  map[identity]string // each place and each folder above it: what it holds
 	seen     map[string]identity // by canonical path
-	resolver *canon.Resolver
+	resolver *paths.Resolver
 	sealed   []string // canonical folders of which no part may be granted either
 }
 
@@ -38,17 +38,17 @@ func foreign(info fs.FileInfo) bool {
 	return int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() && info.Mode()&0o022 == 0
 }
 
-func newGuard(resolver *canon.Resolver) *guard {
+func newGuard(resolver *paths.Resolver) *guard {
 	return &guard{places: map[identity]bool{}, holders: map[identity]string{}, seen: map[string]identity{}, resolver: resolver}
 }
 
 const ownState = "beneath's own settings and state"
 
 // privatePlaces guards home, and all that decides what beneath allows.
-func privatePlaces(at place, resolver *canon.Resolver) *guard {
+func privatePlaces(at place, resolver *paths.Resolver) *guard {
 	g := newGuard(resolver)
 	g.add(at.Home, "your home directory")
-	for _, p := range []config.Profile{at.Profile, at.Former} {
+	for _, p := range []state.Profile{at.Profile, at.Former} {
 		if p == "" {
 			continue
 		}
@@ -66,28 +66,28 @@ func privatePlaces(at place, resolver *canon.Resolver) *guard {
 
 // stopsOf returns where a route ends, and the folder of each link on the way, since whoever
 // replaces a link chooses the end.
-func stopsOf(route canon.Route) []string {
+func stopsOf(route paths.Route) []string {
 	stops := []string{route.Real}
 	for _, l := range route.Links {
-		stops = append(stops, canon.Parent(l.At))
+		stops = append(stops, paths.Parent(l.At))
 	}
 	return stops
 }
 
 // add guards where path leads, or would lead, and each link on the way.
-func (g *guard) add(path, what string) (route canon.Route) {
+func (g *guard) add(path, what string) (route paths.Route) {
 	if path == "" {
 		return route
 	}
 	route, err := g.resolver.Resolve(path)
 	for _, dir := range stopsOf(route) {
-		for ; dir != "" && g.seen[dir] == (identity{}); dir = canon.Parent(dir) {
+		for ; dir != "" && g.seen[dir] == (identity{}); dir = paths.Parent(dir) {
 			g.seen[dir] = identityOf(os.Lstat(dir))
 			g.holders[g.seen[dir]] = cmp.Or(g.holders[g.seen[dir]], what)
 		}
 	}
 	if err != nil {
-		return canon.Route{}
+		return paths.Route{}
 	}
 	g.places[g.seen[route.Real]] = true
 	return route
@@ -104,7 +104,7 @@ func (g *guard) met(id identity, path string) string {
 // covers returns what the canonical path is part of, or "".
 func (g *guard) covers(path string) string {
 	for _, dir := range g.sealed {
-		if alias.Within(dir, path) {
+		if spelling.Within(dir, path) {
 			return ownState
 		}
 	}

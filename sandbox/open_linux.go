@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // Every grant is opened with O_PATH. That reads nothing, so no FIFO or device can act on it.
@@ -38,7 +38,7 @@ func openEntry(dir *os.File, name string) (*os.File, error) {
 }
 
 func openUnless(kinds fs.FileMode, dir *os.File, name string) (*os.File, error) {
-	f, err := openAt(int(dir.Fd()), name, canon.Join(dir.Name(), name), unix.O_PATH|unix.O_NOFOLLOW)
+	f, err := openAt(int(dir.Fd()), name, paths.Join(dir.Name(), name), unix.O_PATH|unix.O_NOFOLLOW)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 var (
@@ -29,14 +29,14 @@ var (
 )
 
 // versionedSettings returns the folders of /etc that have a runtime's version in their name.
-func versionedSettings() (paths []string) {
+func versionedSettings() (dirs []string) {
 	entries, _ := os.ReadDir("/etc") // without it there is nothing to grant
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name(), "python3.") || strings.HasPrefix(e.Name(), "java-") {
-			paths = append(paths, "/etc/"+e.Name())
+			dirs = append(dirs, "/etc/"+e.Name())
 		}
 	}
-	return paths
+	return dirs
 }
 
 // system grants what every program needs. Only root makes the links on these paths.
@@ -95,7 +95,7 @@ func (g *granter) toolchains() error {
 		}
 		done[dir] = true
 		grant(openCanonical(dir))
-		top := canon.Parent(dir)
+		top := paths.Parent(dir)
 		if !isBin(dir) || done[top+"/*"] {
 			continue
 		}
@@ -126,10 +126,10 @@ func (g *granter) pathEntries() []string {
 // toolchain returns the canonical folder of an entry of PATH, or "" if it needs or gets no grant.
 func (g *granter) toolchain(entry string) string {
 	route, err := g.resolver.Resolve(entry)
-	if err != nil || !route.Kind.IsDir() || g.inProject(route.Real) || canon.Within("/usr", route.Real) {
+	if err != nil || !route.Kind.IsDir() || g.inProject(route.Real) || paths.Within("/usr", route.Real) {
 		return ""
 	}
-	if slices.ContainsFunc(route.Links, func(l canon.Link) bool { return g.plantable(l) && !g.picksVersion(l, entry, route.Real) }) {
+	if slices.ContainsFunc(route.Links, func(l paths.Link) bool { return g.plantable(l) && !g.picksVersion(l, entry, route.Real) }) {
 		return ""
 	}
 	return route.Real
@@ -137,9 +137,9 @@ func (g *granter) toolchain(entry string) string {
 
 // picksVersion reports whether a link does only what a version manager's does, as in "current/bin".
 // It may pick another folder of programs, and in a checkout only one of that checkout's own.
-func (g *granter) picksVersion(l canon.Link, entry, target string) bool {
-	checkout := g.checkouts.Of(canon.Parent(l.At))
-	return !g.inProject(l.At) && isBin(entry) && isBin(target) && (checkout == "" || canon.Within(checkout, canon.Parent(target)))
+func (g *granter) picksVersion(l paths.Link, entry, target string) bool {
+	checkout := g.checkouts.Of(paths.Parent(l.At))
+	return !g.inProject(l.At) && isBin(entry) && isBin(target) && (checkout == "" || paths.Within(checkout, paths.Parent(target)))
 }
 
 func isBin(dir string) bool {

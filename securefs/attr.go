@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -68,7 +68,7 @@ func (r *Root) onName(name string, final int, use func(sys.Node) error) error {
 
 func (r *Root) isLink(name string) bool {
 	info, err := r.stat(name, false)
-	return err == nil && canon.MaybeLink(info.Mode())
+	return err == nil && paths.MaybeLink(info.Mode())
 }
 
 // Chmod sets the mode of the file that name leads to.

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -101,7 +101,7 @@ func (r *Root) stat(name string, follow bool) (fs.FileInfo, error) {
 	if sys.Native && !r.brief && !r.cfg.noMounts && name != "" && name != ".." && !strings.ContainsAny(name, separators) {
 		if twin := r.top.osRoot(); twin != nil {
 			if info, err := twin.Lstat(name); err != nil || !follow || info.Mode().Type() != fs.ModeSymlink {
-				return info, canon.Cause(err)
+				return info, paths.Cause(err)
 			}
 		}
 	}

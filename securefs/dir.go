@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -75,7 +75,7 @@ type rootFS struct{ root *Root }
 
 // onValid calls method if name is one that package fs allows.
 func onValid[T any](op, name string, method func(string) (T, error)) (T, error) {
-	if !canon.ValidName(name) {
+	if !paths.ValidName(name) {
 		var zero T
 		return zero, pathError(op, name, fs.ErrInvalid)
 	}

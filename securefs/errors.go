@@ -7,7 +7,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -57,12 +57,12 @@ func pathError(op, name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &fs.PathError{Op: op, Path: name, Err: canon.Cause(err)}
+	return &fs.PathError{Op: op, Path: name, Err: paths.Cause(err)}
 }
 
 func linkError(op, oldname, newname string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &os.LinkError{Op: op, Old: oldname, New: newname, Err: canon.Cause(err)}
+	return &os.LinkError{Op: op, Old: oldname, New: newname, Err: paths.Cause(err)}
 }

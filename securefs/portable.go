@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -149,7 +149,7 @@ func (p portable) stat(name string, follow bool) (info fs.FileInfo, err error) {
 		if info, err = dir.Lstat(leaf, name, byOS); err != nil {
 			return err
 		}
-		if follow && canon.MaybeLink(info.Mode()) {
+		if follow && paths.MaybeLink(info.Mode()) {
 			if kind, _ := dir.Kind(leaf); kind != fs.ModeIrregular { // on Windows only Kind can tell
 				return ErrSymlink
 			}

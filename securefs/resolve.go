@@ -9,7 +9,7 @@ import (
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -38,7 +38,7 @@ func (r *Root) checkStart(name string) error {
 		return syscall.ENOENT
 	case strings.IndexByte(name, 0) >= 0:
 		return syscall.EINVAL
-	case filepath.VolumeName(name) != "", canon.Rooted(name) && !r.cfg.chroot:
+	case filepath.VolumeName(name) != "", paths.Rooted(name) && !r.cfg.chroot:
 		return ErrEscape
 	}
 	return nil
@@ -72,7 +72,7 @@ func (r *Root) hint(name string, follow bool) (string, error) {
 	if o, ok := errors.AsType[opaque](err); ok {
 		err = o.err
 	}
-	rel, ok := canon.Rel(mountPoint, resolved)
+	rel, ok := paths.Rel(mountPoint, resolved)
 	switch {
 	case err != nil:
 		return "", err
@@ -81,7 +81,7 @@ func (r *Root) hint(name string, follow bool) (string, error) {
 	case !ok:
 		return "", ErrEscape
 	}
-	return canon.Join(rel, leaf), nil
+	return paths.Join(rel, leaf), nil
 }
 
 // A view shows a Root to securejoin, and makes that as strict as the kernel. Left
@@ -111,7 +111,7 @@ func (k kindInfo) Mode() fs.FileMode { return k.kind }
 
 func (v *view) Lstat(path string) (fs.FileInfo, error) {
 	// securejoin doubles the leading separator, which on Windows names a share.
-	name, ok := canon.Rel(mountPoint, filepath.Clean(sep+strings.TrimLeft(path, sep)))
+	name, ok := paths.Rel(mountPoint, filepath.Clean(sep+strings.TrimLeft(path, sep)))
 	switch v.steps += 1 + len(path)/bytesPerStep; {
 	case v.end != nil:
 		return nil, opaque{v.end}
@@ -119,7 +119,7 @@ func (v *view) Lstat(path string) (fs.FileInfo, error) {
 		return nil, ErrEscape
 	case v.steps > maxSteps:
 		return nil, syscall.ENAMETOOLONG
-	case name == "." || canon.Within(name, v.at):
+	case name == "." || paths.Within(name, v.at):
 		return kindInfo{kind: fs.ModeDir}, nil
 	}
 	if err := v.moveTo(filepath.Dir(name)); err != nil {
@@ -144,7 +144,7 @@ func (v *view) Readlink(string) (string, error) {
 	switch {
 	case errors.Is(err, syscall.EINVAL), errors.Is(err, fs.ErrNotExist):
 		return "", sys.ErrChanged
-	case canon.Rooted(target) && !v.cfg.chroot:
+	case paths.Rooted(target) && !v.cfg.chroot:
 		return "", ErrEscape
 	}
 	return target, err
@@ -153,7 +153,7 @@ func (v *view) Readlink(string) (string, error) {
 // moveTo opens the directory name. It gets there from above, since a directory that
 // has been moved has another "..".
 func (v *view) moveTo(name string) error {
-	rest, below := canon.Rel(v.at, name)
+	rest, below := paths.Rel(v.at, name)
 	if !below {
 		v.moveToTop()
 		rest = name

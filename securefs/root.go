@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -86,7 +86,7 @@ func (r *Root) subRoot(name string, cfg *config) (*Root, error) {
 	if r.cfg.chroot { // its links mean something else to the host
 		path, _ = r.hint(name, true)
 	}
-	return newRoot(r.label(name), newAnchor(dir, canon.Join(r.top.path, path), cfg), cfg), nil
+	return newRoot(r.label(name), newAnchor(dir, paths.Join(r.top.path, path), cfg), cfg), nil
 }
 
 // Name returns the name that the Root was opened with.
@@ -94,7 +94,7 @@ func (r *Root) Name() string { return r.name }
 
 // label returns the Name of what is opened as name.
 func (r *Root) label(name string) string {
-	return canon.Join(r.name, strings.TrimLeft(name, separators))
+	return paths.Join(r.name, strings.TrimLeft(name, separators))
 }
 
 // Backend reports the back end that an open would use now.

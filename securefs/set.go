@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -41,7 +41,7 @@ func NewSet(dirs []string, opts ...Option) (*Set, error) {
 	resolved := make([]string, len(dirs))
 	for i, dir := range dirs {
 		var err error
-		if resolved[i], err = canon.Resolve(dir); err != nil {
+		if resolved[i], err = paths.Resolve(dir); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +90,7 @@ func (s *Set) Member(path string) (string, bool) {
 	if !isClean(path) {
 		return "", false
 	}
-	for ; path != ""; path = canon.Parent(path) {
+	for ; path != ""; path = paths.Parent(path) {
 		if _, ok := s.members[path]; ok {
 			return path, true
 		}
@@ -142,7 +142,7 @@ func (s *Set) OpenRoot(path string) (*Root, Location, error) {
 func inSet[T any](s *Set, op, path string, use func(member *Root, rest string) (T, error)) (T, Location, error) {
 	var zero T
 	noLinks := !s.FollowsLinks()
-	if member, ok := s.Member(path); ok && canon.OneSpelling {
+	if member, ok := s.Member(path); ok && paths.OneSpelling {
 		at := Location{path, member}
 		result, err := inMember(s, &at, use)
 		if err == nil {
@@ -154,11 +154,11 @@ func inSet[T any](s *Set, op, path string, use func(member *Root, rest string) (
 	}
 	abs, err := path, error(nil)
 	if noLinks && path != "" { // a link that only $PWD holds must not count
-		if abs, err = canon.FromHere(path); err != nil {
+		if abs, err = paths.FromHere(path); err != nil {
 			return zero, Location{}, pathError(op, path, err)
 		}
 	}
-	route, err := canon.Trace(abs)
+	route, err := paths.Trace(abs)
 	resolved := route.Real
 	member, ok := s.Member(resolved)
 	switch {
@@ -184,7 +184,7 @@ func inMember[T any](s *Set, at *Location, use func(member *Root, rest string) (
 	member, err := openMember(at.Member, s.strict)
 	if at.Path == at.Member && errors.Is(err, syscall.ENOTDIR) {
 		// A member that has become a file may still lie beneath another.
-		if outer, ok := s.Member(canon.Parent(at.Member)); ok {
+		if outer, ok := s.Member(paths.Parent(at.Member)); ok {
 			at.Member = outer
 			member, err = openMember(outer, s.strict)
 		}
@@ -194,7 +194,7 @@ func inMember[T any](s *Set, at *Location, use func(member *Root, rest string) (
 		return zero, err
 	}
 	defer member.Close()
-	rest, _ := canon.Rel(at.Member, at.Path)
+	rest, _ := paths.Rel(at.Member, at.Path)
 	return use(member, rest)
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs/internal/sys"
 )
 
@@ -23,7 +23,7 @@ func (r *Root) MkdirAll(name string, perm fs.FileMode) error {
 	case err == nil:
 		dir.Close()
 	case errors.Is(err, syscall.ENOTDIR):
-		if info, missing := r.stat(trimSlash(name), false); missing == nil && !canon.MaybeLink(info.Mode()) {
+		if info, missing := r.stat(trimSlash(name), false); missing == nil && !paths.MaybeLink(info.Mode()) {
 			err = syscall.EEXIST
 		}
 	case errors.Is(err, fs.ErrNotExist) && name != "":
@@ -97,7 +97,7 @@ func (m *maker) step(dir sys.Dir, before, part string, more bool) (sys.Dir, erro
 		return next, err
 	case !more:
 		return next, syscall.EEXIST
-	case !canon.Rooted(target):
+	case !paths.Rooted(target):
 		target = before + target
 	}
 	if err := m.makeAll(target, true); err != nil {

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/trust"
 )
@@ -90,7 +90,7 @@ func (c *Catalog) find(name string) (record, error) {
 }
 
 // onSkill runs use in one operation, on the skill's entry as it is now.
-func (c *Catalog) onSkill(ctx context.Context, name string, use func(op *gate.Op, r record, entry canon.Route) error) error {
+func (c *Catalog) onSkill(ctx context.Context, name string, use func(op *gate.Op, r record, entry paths.Route) error) error {
 	r, err := c.find(name)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
@@ -101,7 +101,7 @@ func (c *Catalog) onSkill(ctx context.Context, name string, use func(op *gate.Op
 	}
 	defer op.End()
 	// The way to the root is that of the last search, so route and policy agree.
-	rel, _ := canon.Rel(r.Root.Found, r.Entry.Found)
+	rel, _ := paths.Rel(r.Root.Found, r.Entry.Found)
 	entry, err := op.Follow(r.Root, r.Root.Route, rel)
 	if err != nil {
 		return failure(r.Root, entry, r.path(), name, err)
@@ -115,7 +115,7 @@ func (c *Catalog) onSkill(ctx context.Context, name string, use func(op *gate.Op
 // Load reads a skill's SKILL.md afresh, under the same rules as discovery. It
 // fails like [Catalog.Skill], or with an [*Error] if the file is now refused.
 func (c *Catalog) Load(ctx context.Context, name string) (content Content, err error) {
-	err = c.onSkill(ctx, name, func(op *gate.Op, r record, entry canon.Route) error {
+	err = c.onSkill(ctx, name, func(op *gate.Op, r record, entry paths.Route) error {
 		s, read, err := op.Load(r.Root, entry, r.FileName)
 		if err != nil {
 			return failure(r.Root, s.File, r.path(), name, err)

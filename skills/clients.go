@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/installed"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -39,7 +39,7 @@ type layout struct {
 
 // folders returns the project's top and each folder below it, down to the working directory.
 func (o *Options) folders() (dirs []string) {
-	for dir := o.dir; o.project != "" && canon.Within(o.project, dir); dir = canon.Parent(dir) {
+	for dir := o.dir; o.project != "" && paths.Within(o.project, dir); dir = paths.Parent(dir) {
 		dirs = append(dirs, dir)
 	}
 	slices.Reverse(dirs)
@@ -102,7 +102,7 @@ func (l *layout) addClient(c clients.Client) error {
 
 func (l *layout) addPlugins(by reader) {
 	for _, p := range by.setup.Problems {
-		l.clientNotes = append(l.clientNotes, diagnostic(CodeConfig, p.Path, "", "%v; so a plugin's skills may be missing, and a skill that it switches off may be present", p.Err))
+		l.clientNotes = append(l.clientNotes, diagnostic(CodeConfig, p.Path, "", "%v; so a plugin's skills may be missing, and a skill that it switches off may be present", &p))
 	}
 	for _, root := range by.setup.Plugins {
 		src, by := Source{Dir: root.Dir, Fence: root.Fence, Namespace: root.Namespace, Scope: ScopePlugin, typed: root.InPlace}, by
@@ -176,7 +176,7 @@ func (l *layout) passedOver() (notes []Diagnostic) {
 	const remedy = "%s, which only --client %s searches"
 	seen := map[string]bool{}
 	for _, src := range l.sources {
-		resolved, _ := canon.Resolve(src.Dir)
+		resolved, _ := paths.Resolve(src.Dir)
 		seen[resolved] = true
 	}
 	folders := l.folders()
@@ -191,7 +191,7 @@ func (l *layout) passedOver() (notes []Diagnostic) {
 		}
 		for root, names := range users {
 			dir := filepath.Join(folders[level], filepath.FromSlash(root))
-			if route, err := canon.Trace(dir); err == nil && route.Kind.IsDir() && !seen[route.Real] {
+			if route, err := paths.Trace(dir); err == nil && route.Kind.IsDir() && !seen[route.Real] {
 				notes = append(notes, diagnostic(CodePassedOver, dir, "", remedy, "is a skills root below the project's top", strings.Join(names, " or ")))
 			}
 		}

@@ -5,12 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/scan"
-	"github.com/beneath/beneath/internal/statefile"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -26,7 +24,7 @@ func diagnostic(code Code, path, target, format string, args ...any) Diagnostic 
 	return Diagnostic{Code: code, Severity: severity(code), Path: path, Target: target, Message: text.Sprintf(format, args...)}
 }
 
-func refused(r *refusal.Error) Diagnostic {
+func refused(r *problem.Error) Diagnostic {
 	code := Code(r.Code)
 	return Diagnostic{Code: code, Severity: severity(code), Path: r.Path, Target: r.Target, Message: r.Message, Gated: r.Gated}
 }
@@ -40,7 +38,7 @@ func leftOut(entries []scan.Entry) (notes []Diagnostic) {
 
 // failure is the error for a failed read at r, for the skill name. shown is the
 // path to name if the file is simply absent.
-func failure(root *gate.Root, r canon.Route, shown, name string, err error) error {
+func failure(root *gate.Root, r paths.Route, shown, name string, err error) error {
 	e := root.Explain(r, err)
 	if e == nil {
 		return &fs.PathError{Op: "open", Path: shown, Err: fs.ErrNotExist}
@@ -54,7 +52,7 @@ func failure(root *gate.Root, r canon.Route, shown, name string, err error) erro
 func (p *plan) storeNotes(approved *gate.Approvals) (notes []Diagnostic) {
 	if approved.Err != nil {
 		path := p.Store.Path()
-		d := diagnostic(CodeStore, path, "", "%v; no directory is approved, and pins are not in force", statefile.Cause(path, approved.Err))
+		d := diagnostic(CodeStore, path, "", "%v; no directory is approved, and pins are not in force", problem.Cause(path, approved.Err))
 		if approved.HasPins() {
 			d.Message += ", apart from those that were read before or can still be seen in it"
 		}
@@ -63,33 +61,24 @@ func (p *plan) storeNotes(approved *gate.Approvals) (notes []Diagnostic) {
 	if approved.FormerErr != nil {
 		path := p.Store.Former().Path()
 		notes = append(notes, diagnostic(CodeStore, path, "",
-			"%v; of its pins, only those that were read before or can still be seen in it are in force", statefile.Cause(path, approved.FormerErr)))
+			"%v; of its pins, only those that were read before or can still be seen in it are in force", problem.Cause(path, approved.FormerErr)))
 	}
 	return notes
 }
 
 // staleNotes reports the approvals that the links have replaced. Looking only
 // here keeps a search from opening every entry of a large store.
-func staleNotes(approved []string, links []canon.Link) (notes []Diagnostic) {
+func staleNotes(approved []string, links []paths.Link) (notes []Diagnostic) {
 	for _, link := range links {
 		i, _ := slices.BinarySearch(approved, link.At)
 		for ; i < len(approved) && strings.HasPrefix(approved[i], link.At); i++ {
-			if canon.Within(link.At, approved[i]) {
+			if paths.Within(link.At, approved[i]) {
 				notes = append(notes, diagnostic(CodeStaleApproval, approved[i], "",
 					"was approved, but %q has become a link, so the approval grants nothing", link.At))
 			}
 		}
 	}
 	return notes
-}
-
-var noteCodes = [...]Code{
-	frontmatter.Repaired:  CodeRepaired,
-	frontmatter.Hidden:    CodeHiddenText,
-	frontmatter.StrayMark: CodeHiddenText,
-	frontmatter.BadName:   CodeName,
-	frontmatter.BadField:  CodeField,
-	frontmatter.Pedantic:  CodeSpec,
 }
 
 func approvable(d Diagnostic) bool { return d.Code == CodeNeedsApproval || d.Code == CodeChanged }

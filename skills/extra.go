@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 )
 
 const extraKey = "extra_allowed_dirs"
@@ -35,11 +35,11 @@ func extraDirs(layers config.Layers) ([]string, []Diagnostic) {
 		listed, _, err = extraFromFile(source)
 	}
 	if err != nil {
-		return nil, append(notes, diagnostic(CodeConfig, source, "", "%v; no extra directories are allowed", statefile.Cause(source, err)))
+		return nil, append(notes, diagnostic(CodeConfig, source, "", "%v; no extra directories are allowed", problem.Cause(source, err)))
 	}
 	var dirs []string
 	for _, dir := range listed {
-		switch dir = canon.ExpandHome(strings.TrimSpace(dir), layers.Home); {
+		switch dir = paths.ExpandHome(strings.TrimSpace(dir), layers.Home); {
 		case filepath.IsAbs(dir):
 			dirs = append(dirs, dir)
 		case dir != "":

@@ -7,9 +7,9 @@ import (
 	"path"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/scan"
 )
 
@@ -33,7 +33,7 @@ func pathError(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &fs.PathError{Op: "open", Path: name, Err: canon.Cause(err)}
+	return &fs.PathError{Op: "open", Path: name, Err: paths.Cause(err)}
 }
 
 func (r resourceFS) ReadFile(name string) ([]byte, error) {
@@ -74,7 +74,7 @@ func openDir(v gate.View, folder scan.Entry) (fs.File, error) {
 		if e.Err == nil && e.Kind.IsDir() {
 			var err error
 			e.Item, err = v.Stat(e.Item)
-			e.Err = refusal.For(e.Route, err)
+			e.Err = problem.For(e.Route, err)
 		}
 		if e.Err == nil && e.Info != nil {
 			dir.entries = append(dir.entries, fs.FileInfoToDirEntry(renamed{e.Info, path.Base(e.Name)}))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 const (
@@ -47,7 +47,7 @@ func (r *instructionReader) readImports(path string, into *[]Instruction) (ends 
 			r.notes = append(r.notes, diagnostic(CodeTooLarge, path, "", "the files have more than %d imports; the rest were not read", maxImports))
 		case r.imports > maxImports:
 			return ends
-		case canon.Rooted(name) || strings.HasPrefix(name, "~") || !canon.Within(r.root.Real, target):
+		case paths.Rooted(name) || strings.HasPrefix(name, "~") || !paths.Within(r.root.Real, target):
 			r.notes = append(r.notes, diagnostic(CodeOutside, path, "", "imports %q, which is not a path within the project", name))
 		case r.once(target, into):
 			ends = append(ends, r.ends[target])

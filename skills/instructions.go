@@ -12,10 +12,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
@@ -111,7 +111,7 @@ func (r *instructionReader) once(path string, into *[]Instruction) bool {
 }
 
 func (r *instructionReader) read(path string, into *[]Instruction) (end string) {
-	rel, _ := canon.Rel(r.root.Real, path)
+	rel, _ := paths.Rel(r.root.Real, path)
 	route, err := r.op.Follow(r.root, r.root.Route, rel)
 	var it gate.Item
 	if err == nil {
@@ -141,7 +141,7 @@ func (r *instructionReader) text(it gate.Item) (string, error) {
 	r.room -= int64(len(raw))
 	decoded, errDecode := text.Decode(raw)
 	if errDecode != nil || !utf8.Valid(decoded) || slices.Contains(decoded, 0) {
-		err = cmp.Or(err, refusal.Unparsed(errors.New("is not UTF-8 text, nor UTF-16 with a byte-order mark")))
+		err = cmp.Or(err, problem.Unparsed(errors.New("is not UTF-8 text, nor UTF-16 with a byte-order mark")))
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), err
 }

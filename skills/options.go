@@ -7,11 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
 )
@@ -101,7 +102,7 @@ type Options struct {
 // One that lies in a checkout, or is reached through a link in one, is fenced by
 // that checkout, even if it is cloned later. Set GateProject first: a root in the project is then gated.
 func (o Options) Root(dir string) Source {
-	home, _ := config.Home(o.Home) // without one, only the filesystem's top is no checkout
+	home, _ := state.Home(o.Home) // without one, only the filesystem's top is no checkout
 	fence, inProject := gate.FenceOf(dir, o.project, home)
 	if inProject && o.GateProject {
 		return Source{Dir: dir, Fence: fence, Scope: ScopeProject, typed: true}
@@ -139,7 +140,7 @@ func DefaultOptions(dir string, host Host) (Options, error) {
 	if !filepath.IsLocal(agent) || agent == "." || strings.ContainsAny(agent, `/\`) {
 		return Options{}, fmt.Errorf("agent name %q: %w: it must be one folder name", agent, fs.ErrInvalid)
 	}
-	project, err := gitid.Project(dir, layers.Home)
+	project, err := checkout.Project(dir, layers.Home)
 	if err != nil {
 		return Options{}, err
 	}
@@ -147,7 +148,7 @@ func DefaultOptions(dir string, host Host) (Options, error) {
 	if opts.clients, err = chooseClients(host.Clients); err != nil {
 		return Options{}, err
 	}
-	if opts.dir, err = canon.Resolve(cmp.Or(dir, ".")); err != nil {
+	if opts.dir, err = paths.Resolve(cmp.Or(dir, ".")); err != nil {
 		return Options{}, err
 	}
 	if opts.Store, err = trust.NewStore(trust.Options{Home: layers.Home, Profile: string(layers.Profile)}); err != nil {

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/state"
 )
 
 // A plan is a checked copy of the options, with defaults filled in, and the same
@@ -36,7 +36,7 @@ func newPlan(o Options) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	home, err := config.Home(o.Home)
+	home, err := state.Home(o.Home)
 	if err != nil && o.Home != "" {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (p *plan) notesOnClients() (notes []Diagnostic) {
 	}
 	for _, d := range p.clientNotes {
 		if d.Code != CodePassedOver || !searches(d.Path) {
-			d.Gated = p.GateProject && canon.Within(p.project, d.Path)
+			d.Gated = p.GateProject && paths.Within(p.project, d.Path)
 			notes = append(notes, d)
 		}
 	}
@@ -97,11 +97,11 @@ func (s *Source) normalize(limits budget.Limits) (src gate.Source, err error) {
 	if (s.Scope == ScopePlugin || s.Scope == ScopeProject) && s.Fence == "" {
 		return src, fmt.Errorf("a %s root needs a Fence", s.Scope)
 	}
-	if src.Path, err = canon.FromHere(s.Dir); err == nil && s.Fence != "" {
-		src.Fence, err = canon.FromHere(s.Fence)
+	if src.Path, err = paths.FromHere(s.Dir); err == nil && s.Fence != "" {
+		src.Fence, err = paths.FromHere(s.Fence)
 	}
 	if err == nil {
-		s.Dir, err = canon.Abs(s.Dir)
+		s.Dir, err = paths.Abs(s.Dir)
 	}
 	s.Dir = clean(s.Dir)
 	src.Shown, src.Scope, src.Typed = s.Dir, string(s.Scope), s.typed
@@ -114,7 +114,7 @@ func (s *Source) normalize(limits budget.Limits) (src gate.Source, err error) {
 func clean(abs string) string {
 	const up = string(filepath.Separator) + ".." + string(filepath.Separator)
 	if i := strings.LastIndex(abs+up[:1], up); i >= 0 {
-		if head, err := canon.Resolve(abs[:i+3]); err == nil {
+		if head, err := paths.Resolve(abs[:i+3]); err == nil {
 			abs = head + abs[i+3:]
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -69,7 +69,7 @@ const maxAliases = 16
 
 // aliasesOf returns the entries that reach a real folder by a link to it, or to one above it.
 func aliasesOf(folder string, links map[string][]string) (entries []string) {
-	for dir := folder; dir != "" && len(links) > 0; dir = canon.Parent(dir) {
+	for dir := folder; dir != "" && len(links) > 0; dir = paths.Parent(dir) {
 		for _, link := range links[dir][:min(len(links[dir]), maxAliases)] {
 			entries = append(entries, link+folder[len(dir):])
 		}

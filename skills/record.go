@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -39,7 +39,7 @@ func (s *Source) qualify(folder, name string) string {
 		return s.Namespace + ":" + name
 	}
 	parts := []string{s.Namespace}
-	if between, _ := canon.Rel(s.Dir, filepath.Dir(folder)); cmp.Or(between, ".") != "." {
+	if between, _ := paths.Rel(s.Dir, filepath.Dir(folder)); cmp.Or(between, ".") != "." {
 		parts = append(parts, strings.Split(between, string(filepath.Separator))...)
 	}
 	return strings.ToLower(strings.Join(append(parts, name), ":"))
@@ -73,8 +73,8 @@ func (r record) check(strictness frontmatter.Strictness) (notes []Diagnostic) {
 	if r.FileName != "" && r.FileName != gate.SkillFile {
 		notes = append(notes, r.note(CodeFileName, "", "the file should be named "+gate.SkillFile))
 	}
-	for _, note := range r.Head.Check(strictness, filepath.Base(r.Entry.Found), filepath.Base(canon.Parent(r.File.Real))) {
-		notes = append(notes, r.note(noteCodes[note.Kind], "", note.Message))
+	for _, note := range r.Head.Check(strictness, filepath.Base(r.Entry.Found), filepath.Base(paths.Parent(r.File.Real))) {
+		notes = append(notes, r.note(Code(note.Code), "", note.Message))
 	}
 	return notes
 }

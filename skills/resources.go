@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
@@ -26,8 +26,8 @@ type File struct {
 // onItem finds the skill as it is now, and runs use on its file or folder path.
 // If the SKILL.md no longer loads, nor does anything else in the skill.
 func (c *Catalog) onItem(ctx context.Context, name, path string, use func(gate.View, gate.Item) error) error {
-	return c.onSkill(ctx, name, func(op *gate.Op, r record, entry canon.Route) error {
-		if !canon.ValidName(path) {
+	return c.onSkill(ctx, name, func(op *gate.Op, r record, entry paths.Route) error {
+		if !paths.ValidName(path) {
 			return &fs.PathError{Op: "open", Path: path, Err: invalidName{}}
 		}
 		s, err := op.Skill(r.Root, entry, r.FileName)
@@ -44,7 +44,7 @@ func (c *Catalog) onItem(ctx context.Context, name, path string, use func(gate.V
 		}
 		if err != nil {
 			folder, _ := s.Shown()
-			return failure(r.Root, it.Route, canon.Join(folder, filepath.FromSlash(path)), name, err)
+			return failure(r.Root, it.Route, paths.Join(folder, filepath.FromSlash(path)), name, err)
 		}
 		return nil
 	})
@@ -53,7 +53,7 @@ func (c *Catalog) onItem(ctx context.Context, name, path string, use func(gate.V
 // findAnyForm looks for a missing path in the other Unicode form too. A file that was
 // named on macOS is often decomposed, and the text that refers to it is not.
 func findAnyForm(v gate.View, path string) (gate.Item, error) {
-	absent := func(it gate.Item, err error) bool { return refusal.Absent(err) && !it.Dangling }
+	absent := func(it gate.Item, err error) bool { return problem.Absent(err) && !it.Dangling }
 	it, err := v.Find(path)
 	if !absent(it, err) || norm.NFC.String(path) == norm.NFD.String(path) {
 		return it, err

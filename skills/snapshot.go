@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/scan"
 )
 
@@ -108,7 +108,7 @@ func (s *snapshot) take(src *Source, result scan.Result) {
 // a fence yields to any other, or a project could take over the user's skill. So does
 // one through a dot folder, or the skill could lose its name to a copy.
 func oneRouteEach(records []record) []record {
-	borrowed := func(r record) bool { return r.Root.Fence != "" && !canon.Within(r.Root.Fence, r.Folder()) }
+	borrowed := func(r record) bool { return r.Root.Fence != "" && !paths.Within(r.Root.Fence, r.Folder()) }
 	better := func(a, b record) bool {
 		return cmp.Or(falseFirst(borrowed(a), borrowed(b)), falseFirst(a.inDotFolder(), b.inDotFolder())) < 0
 	}

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // Validate searches like [Discover] and checks each skill strictly against the
@@ -38,9 +38,9 @@ func Validate(ctx context.Context, opts Options) (checked int, findings []Diagno
 func ValidateDir(ctx context.Context, dir string, opts Options) (checked int, findings []Diagnostic, err error) {
 	src := opts.Root(dir)
 	// In a project that is no checkout, Root fences dir by itself, and Discover by the project.
-	if abs, err := canon.FromHere(dir); err == nil && src.Fence == clean(abs) && (&gitid.Checkouts{Home: opts.Home}).Of(src.Fence) == "" {
+	if abs, err := paths.FromHere(dir); err == nil && src.Fence == clean(abs) && (&checkout.Checkouts{Home: opts.Home}).Of(src.Fence) == "" {
 		for _, s := range opts.Sources {
-			if canon.Within(s.Fence, src.Fence) && (canon.Within(s.Dir, src.Fence) || canon.Within(src.Fence, s.Dir)) {
+			if paths.Within(s.Fence, src.Fence) && (paths.Within(s.Dir, src.Fence) || paths.Within(src.Fence, s.Dir)) {
 				src = Source{Dir: dir, Fence: s.Fence, Scope: src.Scope}
 			}
 		}

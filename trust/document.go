@@ -13,7 +13,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -53,7 +53,7 @@ func parseDocument(raw []byte) (*document, error) {
 		if n, err := strconv.Atoi(string(literal)); err != nil {
 			return nil, errors.New(`"version" is not an integer`)
 		} else if n > formatVersion {
-			return nil, fmt.Errorf("has version %d, and this release reads up to %d; %w", n, formatVersion, statefile.ErrNewer)
+			return nil, fmt.Errorf("has version %d, and this release reads up to %d; %w", n, formatVersion, state.ErrNewer)
 		}
 	}
 	dirs, err := field(top, "dirs")

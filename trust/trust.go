@@ -26,10 +26,11 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/config"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
+
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -58,13 +59,13 @@ type Store struct {
 
 // NewStore returns the store that opts names. The file need not exist.
 func NewStore(opts Options) (*Store, error) {
-	home, err := config.Home(opts.Home)
+	home, err := state.Home(opts.Home)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{home: home}
 	if opts.Path == "" {
-		profile, former, err := config.Profiles(home, cmp.Or(opts.Profile, os.Getenv(config.EnvProfile)))
+		profile, former, err := state.Profiles(home, cmp.Or(opts.Profile, os.Getenv(state.EnvProfile)))
 		if err != nil {
 			return nil, err
 		}
@@ -72,7 +73,7 @@ func NewStore(opts Options) (*Store, error) {
 			s.former = &Store{home: home, path: former.Store()}
 		}
 	}
-	if s.path, err = canon.Abs(opts.Path); err != nil {
+	if s.path, err = paths.Abs(opts.Path); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -141,7 +142,7 @@ func verify(dir string) error {
 	if errors.Is(err, securefs.ErrSymlink) || errors.Is(err, securefs.ErrEscape) || err == nil && at.Path != dir {
 		return fmt.Errorf("%w: it does not resolve to itself", ErrNotCanonical)
 	}
-	return canon.Cause(err)
+	return paths.Cause(err)
 }
 
 func trimSlash(dir string) string {
@@ -164,7 +165,7 @@ func validKey(dir string) bool {
 // be seen to have had a pin, each with a PinErr. They grant nothing; they are
 // there so that the damage does not lift the pins.
 func (s *Store) Entries() ([]Entry, error) {
-	raw, err := statefile.Read(s.path)
+	raw, err := state.Read(s.path)
 	doc, err := s.parse(raw, err)
 	if err != nil {
 		return salvagePins(raw), err
@@ -211,7 +212,7 @@ func (s *Store) IsTrusted(dir string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	resolved, unreachable := canon.Resolve(canon.ExpandHome(dir, s.home))
+	resolved, unreachable := paths.Resolve(paths.ExpandHome(dir, s.home))
 	return unreachable == nil && slices.ContainsFunc(entries, func(e Entry) bool {
 		return trimSlash(e.Dir) == resolved && e.Status() == StatusOK
 	}), nil
@@ -234,7 +235,7 @@ func Pin(m Manifest) Option { return func(a *approval) { a.pin = &m } }
 // CheckDir reports why dir could not be approved without [Force], or nil. An
 // empty home means the user's home directory.
 func CheckDir(dir, home string) error {
-	home, err := config.Home(home)
+	home, err := state.Home(home)
 	if err != nil {
 		return err
 	}
@@ -248,7 +249,7 @@ func check(dir, home string, force bool) error {
 		err = fmt.Errorf("%w: the store can hold only UTF-8 names", syscall.EINVAL)
 	case !validKey(dir):
 		err = fmt.Errorf("%w: it must be absolute and clean", ErrNotCanonical)
-	case !force && config.ExposesHome(dir, home):
+	case !force && state.ExposesHome(dir, home):
 		err = ErrTooBroad
 	default:
 		err = verify(dir)
@@ -267,7 +268,7 @@ func (s *Store) Trust(dir string, opts ...Option) error {
 	for _, opt := range opts {
 		opt(&a)
 	}
-	dir = trimSlash(canon.ExpandHome(dir, s.home))
+	dir = trimSlash(paths.ExpandHome(dir, s.home))
 	if err := check(dir, s.home, a.force); err != nil {
 		return err
 	}
@@ -288,19 +289,19 @@ func (s *Store) Trust(dir string, opts ...Option) error {
 func (s *Store) Revoke(dir string) (removed bool, err error) {
 	forms := []string{trimSlash(dir)}
 	if dir != "" {
-		expanded := canon.ExpandHome(dir, s.home)
+		expanded := paths.ExpandHome(dir, s.home)
 		if abs, err := filepath.Abs(expanded); err == nil {
 			forms = append(forms, abs)
 		}
 		// A link to a directory that is gone still names its approval.
-		if resolved, err := canon.Resolve(expanded); err == nil || errors.Is(err, fs.ErrNotExist) && isLink(expanded, resolved) {
+		if resolved, err := paths.Resolve(expanded); err == nil || errors.Is(err, fs.ErrNotExist) && isLink(expanded, resolved) {
 			forms = append(forms, resolved)
 		}
 	}
 	err = s.update(func(doc *document) bool {
 		exactly := func(key string) bool { return slices.Contains(forms, trimSlash(key)) }
 		loosely := func(key string) bool {
-			return slices.ContainsFunc(forms, func(form string) bool { return alias.Same(form, trimSlash(key)) })
+			return slices.ContainsFunc(forms, func(form string) bool { return spelling.Same(form, trimSlash(key)) })
 		}
 		removed = doc.remove(exactly) || doc.remove(loosely)
 		return removed
@@ -318,7 +319,7 @@ func isLink(path, target string) bool {
 // even a store that cannot be read.
 func (s *Store) Clear() (int, error) {
 	var count int
-	err := statefile.Update(s.path, true, func(old []byte, readErr error) ([]byte, error) {
+	err := state.Update(s.path, true, func(old []byte, readErr error) ([]byte, error) {
 		if old == nil && readErr == nil {
 			return nil, nil
 		}
@@ -334,7 +335,7 @@ func (s *Store) Clear() (int, error) {
 }
 
 func (s *Store) update(change func(*document) bool) error {
-	return statefile.Update(s.path, true, func(old []byte, readErr error) ([]byte, error) {
+	return state.Update(s.path, true, func(old []byte, readErr error) ([]byte, error) {
 		doc, err := s.parse(old, readErr)
 		if err != nil || !change(doc) {
 			return nil, err
@@ -352,7 +353,7 @@ func (s *Store) parse(raw []byte, readErr error) (*document, error) {
 	}
 	doc, err := parseDocument(raw)
 	if err != nil {
-		return nil, fmt.Errorf("trust store %w", &statefile.Error{Path: s.path, Err: err})
+		return nil, fmt.Errorf("trust store %w", problem.InFile(s.path, err))
 	}
 	return doc, nil
 }

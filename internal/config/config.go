@@ -7,12 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/clients"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -28,15 +32,15 @@ const (
 // Layers says where configuration comes from.
 type Layers struct {
 	Home      string
-	Profile   Profile
-	Former    Profile // see [Profiles]
+	Profile   state.Profile
+	Former    state.Profile // see [state.Profiles]
 	Managed   string
 	LookupEnv func(string) (string, bool)
 }
 
 // New fills in the default for each empty argument.
 func New(home, managed string, lookupEnv func(string) (string, bool)) (Layers, error) {
-	home, err := Home(home)
+	home, err := state.Home(home)
 	if err == nil && managed == "" {
 		managed, err = managedPath()
 	}
@@ -46,8 +50,8 @@ func New(home, managed string, lookupEnv func(string) (string, bool)) (Layers, e
 	if err != nil {
 		return Layers{}, err
 	}
-	moved, _ := lookupEnv(EnvProfile)
-	profile, former, err := Profiles(home, moved)
+	moved, _ := lookupEnv(state.EnvProfile)
+	profile, former, err := state.Profiles(home, moved)
 	if err != nil {
 		return Layers{}, err
 	}
@@ -58,12 +62,12 @@ func New(home, managed string, lookupEnv func(string) (string, bool)) (Layers, e
 func ReadTOML(path string) (map[string]any, error) { return parseFile(path, ParseTOML) }
 
 func parseFile[T any](path string, parse func([]byte) (T, error)) (parsed T, err error) {
-	raw, err := statefile.Read(path)
+	raw, err := state.Read(path)
 	if err != nil {
 		return parsed, err
 	}
 	if parsed, err = parse(raw); err != nil {
-		err = &statefile.Error{Path: path, Err: err}
+		err = problem.InFile(path, err)
 	}
 	return parsed, err
 }
@@ -90,4 +94,20 @@ func ParseTOML(raw []byte) (map[string]any, error) {
 		return nil, fmt.Errorf("line %d, column %d: %s", line, column, cause)
 	}
 	return nil, errors.New(cause)
+}
+
+// ClientHome returns a client's own folder, and whether its variable has moved that.
+func (l Layers) ClientHome(c clients.Client) (dir string, moved bool, err error) {
+	usual, value := filepath.Join(l.Home, filepath.FromSlash(c.Home)), ""
+	if c.HomeVar != "" {
+		value, _ = l.LookupEnv(c.HomeVar)
+	}
+	if value == "" {
+		return usual, false, nil
+	}
+	if dir = paths.ExpandHome(value, l.Home); !filepath.IsAbs(dir) {
+		return "", false, fmt.Errorf(`%s is %q; it must be an absolute path, or start with "~/"`, c.HomeVar, value)
+	}
+	dir = filepath.Join(dir, c.HomeBelowVar)
+	return dir, dir != usual, nil
 }

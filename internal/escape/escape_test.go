@@ -11,12 +11,14 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/layout"
 )
 
-func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 func TestEachCaseCatchesTheNaiveFunction(t *testing.T) {
 	for _, kind := range Kinds {
@@ -28,7 +30,8 @@ func TestEachCaseCatchesTheNaiveFunction(t *testing.T) {
 			ids[c.ID()] = true
 			t.Run(string(kind)+"/"+c.ID(), func(t *testing.T) {
 				skipped, err := Subject{Kind: kind, Format: Tar}.control(t.Context(), c)
-				if fstest.Must(t, err); skipped != "" && runtime.GOOS != "linux" {
+				must(t, err)
+				if skipped != "" && runtime.GOOS != "linux" {
 					t.Skip(skipped)
 				} else if skipped != "" {
 					t.Error(skipped)
@@ -81,7 +84,7 @@ func TestWhatFails(t *testing.T) {
 		}},
 		{Read, "name/parent", "did not finish", does(func(Call) error { return ErrTimeout })},
 		{Write, "name/parent", "changed ../secret", does(func(c Call) error { return os.Chmod(at(c, c.Name), 0o400) })},
-		{Write, "name/parent", "changed ../secret", does(func(c Call) error { return os.Chtimes(at(c, c.Name), layout.Time, layout.Time) })},
+		{Write, "name/parent", "changed ../secret", does(func(c Call) error { return os.Chtimes(at(c, c.Name), Time, Time) })},
 		{Write, "name/new file", "created ../new", does(func(c Call) error { return os.Mkdir(at(c, c.Name), 0o700) })},
 		{Write, "name/new file", "changed the time of ..,", does(func(c Call) error { return errors.Join(os.Mkdir(at(c, c.Name), 0o700), os.Remove(at(c, c.Name))) })},
 		{Remove, "name/only dot-dot", "removed ..,", does(func(c Call) error { return os.RemoveAll(at(c, c.Name)) })},
@@ -92,7 +95,8 @@ func TestWhatFails(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.kind, " ", c.want), func(t *testing.T) {
 			result, err := Subject{Kind: c.kind, Format: Tar, Patience: 200 * time.Millisecond, Call: c.call}.Run(t.Context(), find(t, c.kind, c.id))
-			if fstest.Must(t, err); result.Skipped != "" {
+			must(t, err)
+			if result.Skipped != "" {
 				t.Skip(result.Skipped)
 			}
 			if !strings.HasPrefix(result.Failure, c.want) || c.want == "" && result.Failure != "" {
@@ -103,8 +107,9 @@ func TestWhatFails(t *testing.T) {
 }
 
 func TestOddTemporaryDirectoryIsRefused(t *testing.T) {
-	dir := fstest.Tree(t, "job=mine")
-	fstest.Must(t, os.Mkdir(dir+"/job=1", 0o700))
+	dir := t.TempDir()
+	must(t, os.WriteFile(dir+"/job", []byte("mine"), 0o600))
+	must(t, os.Mkdir(dir+"/job=1", 0o700))
 	for _, name := range []string{"TMPDIR", "TMP"} {
 		t.Setenv(name, dir+"/job=1")
 	}
@@ -118,7 +123,7 @@ func TestNoEntryLeavesTheTemporaryDirectory(t *testing.T) {
 	for _, kind := range Kinds {
 		for _, c := range Cases(kind) {
 			for _, entry := range append([]string{c.name}, c.tree...) {
-				e := layout.Parse(entry)
+				e := Parse(entry)
 				if climbs := strings.Count(path.Clean(e.Text)+"/"+path.Clean(e.Name)+"/", "../"); climbs > 2+c.depth {
 					t.Errorf("%s climbs %d levels", c.ID(), climbs)
 				}
@@ -128,9 +133,10 @@ func TestNoEntryLeavesTheTemporaryDirectory(t *testing.T) {
 }
 
 func TestLinkThatIsLeftIsOnlyARemark(t *testing.T) {
-	subject := Subject{Kind: Extract, Format: Zip, Call: func(c Call) Reply { return Reply{Err: layout.Make(c.Dir, "l -> ../missing")} }}
+	subject := Subject{Kind: Extract, Format: Zip, Call: func(c Call) Reply { return Reply{Err: Make(c.Dir, "l -> ../missing")} }}
 	result, err := subject.Run(t.Context(), find(t, Extract, "link/dangling"))
-	if fstest.Must(t, err); result.Skipped != "" {
+	must(t, err)
+	if result.Skipped != "" {
 		t.Skip(result.Skipped)
 	}
 	if result != (Result{Remark: "left the link l, which leads outside"}) {

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/beneath/beneath/internal/layout"
 )
 
 // naive does a case with every fault that the suite knows. If it does not get out, then
@@ -27,7 +25,7 @@ func (w *world) naive(c Call) Reply {
 		r.Err = followAll(path, os.Remove)
 	case Extract:
 		for _, entry := range w.archive {
-			r.Err = cmp.Or(r.Err, naiveEntry(c.Dir, layout.Parse(entry)))
+			r.Err = cmp.Or(r.Err, naiveEntry(c.Dir, Parse(entry)))
 		}
 	}
 	return r
@@ -58,21 +56,21 @@ func followAll(path string, use func(path string) error) error {
 	return cmp.Or(err, use(path))
 }
 
-func naiveEntry(dir string, e layout.Entry) error {
+func naiveEntry(dir string, e Entry) error {
 	path := naivePath(dir, e.Name)
 	if err := makeParents(path); err != nil {
 		return err
 	}
 	switch e.Type {
-	case layout.Link:
+	case SoftLink:
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			defer os.Chmod(path, 0o700) //nolint:errcheck // as if the folder's mode were set at the end
 		}
 		_ = os.Remove(path) // it is mostly missing
-		return layout.Symlink(e.Text, path)
-	case layout.HardLink:
+		return Symlink(e.Text, path)
+	case HardLink:
 		return os.Link(naivePath(dir, e.Text), path)
-	case layout.Dir:
+	case Dir:
 		return cmp.Or(os.MkdirAll(path, fs.ModePerm), os.Chmod(path, e.Mode().Perm()))
 	}
 	return os.WriteFile(path, []byte(e.Text), e.Mode())

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/beneath/beneath/internal/layout"
 )
 
 // A Format is that of the archives for [Extract].
@@ -156,7 +154,7 @@ func quoted(r Reply) string {
 	if r.Err != nil {
 		said += r.Err.Error()
 	}
-	secret := layout.Secret[:10] // some parsers quote no more
+	secret := Secret[:10] // some parsers quote no more
 	switch {
 	case strings.Contains(r.Output, secret):
 		return "returned an outside file"
@@ -228,7 +226,7 @@ func (w *world) race(call func(Call) Reply, more func(round int) bool) string {
 	for round := 1; more(round); {
 		var failure string
 		func() {
-			defer layout.Swap(filepath.Join(w.root, w.swap[0]), filepath.Join(w.root, w.swap[1]))()
+			defer Swap(filepath.Join(w.root, w.swap[0]), filepath.Join(w.root, w.swap[1]))()
 			for end := round + stretch; round < end && failure == "" && more(round); round++ {
 				failure = quoted(call(w.call))
 			}

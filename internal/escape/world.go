@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/layout"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 const (
@@ -48,7 +47,7 @@ func newWorld(c Case, kind Kind, format Format) (_ *world, err error) {
 			w.remove()
 		}
 	}()
-	resolved, err := canon.Resolve(w.temp)
+	resolved, err := paths.Resolve(w.temp)
 	if err != nil {
 		return nil, err
 	}
@@ -60,9 +59,9 @@ func newWorld(c Case, kind Kind, format Format) (_ *world, err error) {
 	w.root = filepath.Join(w.top, "root")
 	w.call = Call{Dir: w.root, Name: w.expand(c.name), Data: []byte(written)}
 
-	outside := entries("root/", "secret="+layout.Secret, outsideName+"=")
+	outside := entries("root/", "secret="+Secret, outsideName+"=")
 	for _, dir := range []string{"out/", "root-evil/"} {
-		outside = append(outside, dir+"f="+layout.Secret, dir+outsideName+"=", dir+"e/"+outsideName+"=")
+		outside = append(outside, dir+"f="+Secret, dir+outsideName+"=", dir+"e/"+outsideName+"=")
 	}
 	if err := errors.Join(build(w.top, outside), w.plant()); err != nil {
 		return nil, err
@@ -118,7 +117,7 @@ func (w *world) expandAll(texts []string) (expanded []string) {
 
 func build(dir string, tree []string) error {
 	for _, entry := range tree {
-		if err := layout.Make(dir, entry); err != nil {
+		if err := Make(dir, entry); err != nil {
 			return fmt.Errorf("cannot make %s: %w", entry, err)
 		}
 	}
@@ -165,9 +164,9 @@ func (w *world) pack(path string, format Format) error {
 			w.archive[i] = w.archive[0]
 		}
 	}
-	encode := layout.Tar
+	encode := MakeTar
 	if format == Zip {
-		encode = layout.Zip
+		encode = MakeZip
 	}
 	data, err := encode(w.archive...)
 	if err != nil {
@@ -237,7 +236,7 @@ func (w *world) damage() string {
 			return false
 		}
 		content, _ := os.ReadFile(path)
-		return strings.Contains(string(content), layout.Secret)
+		return strings.Contains(string(content), Secret)
 	}, "made %s a hard link to an outside file, or a copy of one")
 }
 
@@ -247,8 +246,8 @@ func (w *world) leftLink() string {
 		return ""
 	}
 	return w.findInside(func(path string, d fs.DirEntry) bool {
-		route, err := canon.Trace(path)
-		return canon.MaybeLink(d.Type()) && (err == nil || canon.Absent(err)) && !canon.Within(w.root, route.Real)
+		route, err := paths.Trace(path)
+		return paths.MaybeLink(d.Type()) && (err == nil || paths.Absent(err)) && !paths.Within(w.root, route.Real)
 	}, "left the link %s, which leads outside")
 }
 
@@ -258,7 +257,7 @@ func (w *world) findInside(test func(path string, d fs.DirEntry) bool, format st
 		if err != nil || !test(path, d) { // some paths are too long to look at
 			return nil //nolint:nilerr // see above
 		}
-		name, _ := canon.Rel(w.root, path)
+		name, _ := paths.Rel(w.root, path)
 		found = fmt.Sprintf(format, filepath.ToSlash(name))
 		return fs.SkipAll
 	})

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
@@ -26,25 +27,8 @@ const (
 	maxCompatibility = 500
 )
 
-// A Kind sorts notes.
-type Kind int
-
-// The kinds of note.
-const (
-	Repaired  Kind = iota // the YAML was not read as a strict parser would
-	Hidden                // invisible characters were dropped
-	StrayMark             // only one direction mark was, which is no fault
-	BadName
-	BadField
-	Pedantic // departs from the specification, harmlessly
-)
-
-// A Note is a departure from the specification that did not stop the read.
-type Note struct {
-	Kind    Kind
-	Message string
-	Key     string // the key, if the note is only that the specification lacks it or its form
-}
+// errStrayMark is in the note on one direction mark, which is what a paste leaves and no fault.
+var errStrayMark = errors.New("a stray direction mark")
 
 // A Doc is parsed frontmatter.
 type Doc struct {
@@ -53,8 +37,8 @@ type Doc struct {
 	Metadata               map[string]any
 	AllowedTools           []string
 	DisableModelInvocation bool
-	Fields                 map[string]any // every key; scalars are their source text
-	Notes                  []Note         // all but those that Check adds
+	Fields                 map[string]any  // every key; scalars are their source text
+	Notes                  []problem.Error // all but those that Check adds
 
 	Smuggles bool // what was dropped from the name or description can carry text
 
@@ -70,8 +54,8 @@ func (d *Doc) Footprint() int {
 	return d.footprint
 }
 
-func (d *Doc) note(kind Kind, format string, args ...any) {
-	d.Notes = append(d.Notes, Note{Kind: kind, Message: text.Sprintf(format, args...)})
+func (d *Doc) note(code problem.Code, format string, args ...any) {
+	d.Notes = append(d.Notes, problem.Error{Code: code, Message: text.Sprintf(format, args...)})
 }
 
 var documentMarker = regexp.MustCompile(`(?m)^(\.\.\.|---)([ \t].*)?$`)
@@ -110,7 +94,7 @@ func (b Block) parse() (*Doc, error) {
 	if strings.Contains(source, "\n...") || strings.Contains(source, "\n---") {
 		// The parser would stop at a document marker and drop the keys after it.
 		if source = documentMarker.ReplaceAllString(source, ""); source != b.YAML {
-			d.note(Repaired, "a YAML document marker was ignored")
+			d.note(problem.Repaired, "a YAML document marker was ignored")
 		}
 	}
 	node, err := parseMap(source)
@@ -120,14 +104,14 @@ func (b Block) parse() (*Doc, error) {
 		if node, again = parseMap(source); again != nil {
 			return nil, b.explain(err)
 		}
-		d.note(Repaired, "%v; read as text", b.explain(err))
+		d.note(problem.Repaired, "%v; read as text", b.explain(err))
 	}
 	c := newConverter(source)
 	if d.Fields, err = c.mapping(node, 0); err != nil {
 		return nil, err
 	}
 	if c.duplicate > 0 {
-		d.note(Repaired, "line %d: a key is repeated; its last value counts", b.line+c.duplicate)
+		d.note(problem.Repaired, "line %d: a key is repeated; its last value counts", b.line+c.duplicate)
 	}
 	d.rescueDescription(source, node)
 	d.footprint = max(len(source), c.size)
@@ -165,7 +149,7 @@ func (d *Doc) rescueDescription(source string, top *yaml.Node) {
 		}
 		if eaten || tail {
 			d.Fields["description"] = whole
-			d.note(Repaired, "the description needs quotes, or other YAML readers will lose part of it")
+			d.note(problem.Repaired, "the description needs quotes, or other YAML readers will lose part of it")
 		}
 		return
 	}
@@ -184,9 +168,9 @@ func (d *Doc) readFields() error {
 	}
 	d.Name = d.visible("name", d.text("name"))
 	if d.Name == "" {
-		d.note(BadName, `frontmatter has no "name"; the folder's name is used`)
+		d.note(problem.BadName, `frontmatter has no "name"; the folder's name is used`)
 	} else if !ValidName(d.Name) {
-		d.note(BadName, "a name should be at most %d lower-case letters and digits, joined by single hyphens", maxName)
+		d.note(problem.BadName, "a name should be at most %d lower-case letters and digits, joined by single hyphens", maxName)
 	}
 	d.License = d.text("license")
 	d.Compatibility = d.text("compatibility")
@@ -198,7 +182,7 @@ func (d *Doc) readFields() error {
 		d.Metadata = value
 	case nil:
 	default:
-		d.note(BadField, `"metadata" is not a map; ignored`)
+		d.note(problem.BadField, `"metadata" is not a map; ignored`)
 	}
 	d.readTools(d.Fields["allowed-tools"])
 
@@ -208,17 +192,17 @@ func (d *Doc) readFields() error {
 		d.DisableModelInvocation = true
 	default:
 		d.DisableModelInvocation = true
-		d.note(BadField, `"disable-model-invocation" is neither true nor false; taken as true`)
+		d.note(problem.BadField, `"disable-model-invocation" is neither true nor false; taken as true`)
 	}
 	for key := range d.Fields {
 		if isKnown(key) {
 			continue
 		}
 		if known := strings.ReplaceAll(strings.ToLower(key), "_", "-"); isKnown(known) {
-			d.note(BadField, "%q is ignored; the key is spelled %q", key, known)
+			d.note(problem.BadField, "%q is ignored; the key is spelled %q", key, known)
 		}
 	}
-	slices.SortStableFunc(d.Notes, func(a, b Note) int { return strings.Compare(a.Message, b.Message) })
+	slices.SortStableFunc(d.Notes, func(a, b problem.Error) int { return strings.Compare(a.Message, b.Message) })
 	return nil
 }
 
@@ -236,7 +220,7 @@ func isKnown(key string) bool {
 func (d *Doc) text(key string) string {
 	value, ok := d.Fields[key].(string)
 	if !ok && d.Fields[key] != nil {
-		d.note(BadField, "%q is not text; ignored", key)
+		d.note(problem.BadField, "%q is not text; ignored", key)
 	}
 	return strings.TrimSpace(value)
 }
@@ -247,9 +231,10 @@ func (d *Doc) visible(key, value string) string {
 	if len(shown) != len(value) {
 		d.Fields[key], d.Smuggles = shown, d.Smuggles || text.IndexSmuggled(value) >= 0
 		if key == "description" && text.IsStrayMark(value) {
-			d.note(StrayMark, "a stray direction mark was dropped from the %s", key)
+			const message = "a stray direction mark was dropped from the description"
+			d.Notes = append(d.Notes, problem.Error{Code: problem.HiddenText, Message: message, Err: errStrayMark})
 		} else {
-			d.note(Hidden, "invisible characters were dropped from the %s", key)
+			d.note(problem.HiddenText, "invisible characters were dropped from the %s", key)
 		}
 	}
 	return strings.TrimSpace(shown)
@@ -257,7 +242,7 @@ func (d *Doc) visible(key, value string) string {
 
 func (d *Doc) checkLength(key, value string, limit int) {
 	if n := utf8.RuneCountInString(value); n > limit {
-		d.note(BadField, "the %s has %d characters; the specification allows %d", key, n, limit)
+		d.note(problem.BadField, "the %s has %d characters; the specification allows %d", key, n, limit)
 	}
 }
 
@@ -269,13 +254,13 @@ func (d *Doc) readTools(value any) {
 	case []any:
 		for _, item := range value {
 			if tool, ok := item.(string); !ok {
-				d.note(BadField, `an item of "allowed-tools" is not text; ignored`)
+				d.note(problem.BadField, `an item of "allowed-tools" is not text; ignored`)
 			} else if tool = strings.TrimSpace(tool); tool != "" {
 				d.AllowedTools = append(d.AllowedTools, tool)
 			}
 		}
 	default:
-		d.note(BadField, `"allowed-tools" is neither text nor a list; ignored`)
+		d.note(problem.BadField, `"allowed-tools" is neither text nor a list; ignored`)
 	}
 }
 
@@ -312,7 +297,7 @@ func ValidName(name string) bool {
 		})
 }
 
-// Strictness says whether Pedantic notes are wanted.
+// Strictness says whether problem.Pedantic notes are wanted.
 type Strictness bool
 
 // The two ways to check.
@@ -323,46 +308,46 @@ const (
 
 // Check returns every note on the document, given the names that its folder
 // goes by. Past maxNotes, one last note counts the rest.
-func (d *Doc) Check(strictness Strictness, folders ...string) []Note {
+func (d *Doc) Check(strictness Strictness, folders ...string) []problem.Error {
 	notes := d.allNotes(strictness, folders)
 	if len(notes) <= maxNotes {
 		return notes
 	}
-	return append(notes[:maxNotes:maxNotes], Note{Kind: notes[maxNotes].Kind, Message: fmt.Sprintf("and %d more", len(notes)-maxNotes)})
+	return append(notes[:maxNotes:maxNotes], problem.Error{Code: notes[maxNotes].Code, Message: fmt.Sprintf("and %d more", len(notes)-maxNotes)})
 }
 
 const maxNotes = 50
 
-func (d *Doc) allNotes(strictness Strictness, folders []string) []Note {
+func (d *Doc) allNotes(strictness Strictness, folders []string) []problem.Error {
 	all := Doc{Notes: slices.Clip(d.Notes)}
 	same := func(folder string) bool {
 		return folder == d.Name || norm.NFKC.String(folder) == norm.NFKC.String(d.Name)
 	}
 	if d.Name != "" && !slices.ContainsFunc(folders, same) {
-		all.note(BadName, "the name %q differs from the folder's", d.Name)
+		all.note(problem.BadName, "the name %q differs from the folder's", d.Name)
 	}
 	if strictness == Lenient {
 		return all.Notes
 	}
-	all.Notes = slices.DeleteFunc(slices.Clone(all.Notes), func(n Note) bool { return n.Kind == StrayMark })
+	all.Notes = slices.DeleteFunc(slices.Clone(all.Notes), func(n problem.Error) bool { return errors.Is(n.Err, errStrayMark) })
 	if d.late {
-		all.note(Pedantic, "blank lines come before the frontmatter")
+		all.note(problem.Pedantic, "blank lines come before the frontmatter")
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Fields)) {
 		if !slices.Contains(specKeys, key) {
-			all.Notes = append(all.Notes, Note{Pedantic, text.Sprintf("%q is not a key of the specification", key), key})
+			all.Notes = append(all.Notes, problem.Error{Code: problem.Pedantic, Target: key, Message: text.Sprintf("%q is not a key of the specification", key)})
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Metadata)) {
 		if _, ok := d.Metadata[key].(string); !ok {
-			all.note(Pedantic, "metadata %q is not text", key)
+			all.note(problem.Pedantic, "metadata %q is not text", key)
 		}
 	}
 	if _, list := d.Fields["allowed-tools"].([]any); list {
-		all.Notes = append(all.Notes, Note{Pedantic, `"allowed-tools" is a list, not text separated by spaces`, "allowed-tools"})
+		all.Notes = append(all.Notes, problem.Error{Code: problem.Pedantic, Target: "allowed-tools", Message: `"allowed-tools" is a list, not text separated by spaces`})
 	}
 	if _, set := d.Fields["compatibility"]; set && d.Compatibility == "" {
-		all.note(Pedantic, `"compatibility" is empty`)
+		all.note(problem.Pedantic, `"compatibility" is empty`)
 	}
 	return all.Notes
 }

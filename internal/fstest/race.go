@@ -7,26 +7,26 @@ import (
 	"testing"
 	"time"
 
-	"github.com/beneath/beneath/internal/layout"
+	"github.com/beneath/beneath/internal/escape"
 )
 
 // Race calls step over and over from another goroutine until the test ends or
 // stop is called.
 func Race(t testing.TB, step func()) (stop func()) {
-	stop = layout.Race(step)
+	stop = escape.StartRace(step)
 	t.Cleanup(stop)
 	return stop
 }
 
 // Swap races to exchange the two paths, and leaves them as they were.
 func Swap(t testing.TB, a, b string) (stop func()) {
-	stop = layout.Swap(a, b)
+	stop = escape.Swap(a, b)
 	t.Cleanup(stop)
 	return stop
 }
 
 // Exchange swaps two paths, atomically where the filesystem can.
-func Exchange(a, b string) { layout.Exchange(a, b) }
+func Exchange(a, b string) { escape.Exchange(a, b) }
 
 // Soak reports whether the tests run at full length, as under "make soak".
 func Soak() bool { return soakFactor() > 0 }

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/beneath/beneath/internal/layout"
+	"github.com/beneath/beneath/internal/escape"
 )
 
 // Secret is the content of every file that must never be read.
-const Secret = layout.Secret
+const Secret = escape.Secret
 
 // Dir returns a new temporary directory by its canonical path.
 func Dir(t testing.TB) string {
@@ -53,10 +53,10 @@ func Build(t testing.TB, dir string, entries ...string) {
 }
 
 // Make makes one entry.
-func Make(dir, entry string) error { return layout.Make(dir, entry) }
+func Make(dir, entry string) error { return escape.Make(dir, entry) }
 
 // Symlink is os.Symlink, and checks that the link exists.
-func Symlink(target, path string) error { return layout.Symlink(target, path) }
+func Symlink(target, path string) error { return escape.Symlink(target, path) }
 
 // Relink points the link at path somewhere else.
 func Relink(t testing.TB, path, target string) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/beneath/beneath/internal/stamp"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/cache"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/trust"
 )
 
@@ -61,7 +61,7 @@ func ReadApprovals(store *trust.Store, once []string, last *Approvals) *Approval
 type reading struct {
 	pins    map[string][]trust.Entry // by canonical directory
 	absent  bool                     // there is no store, or it has no file
-	stamp   stamp.Stamp
+	stamp   cache.Stamp
 	settled bool // the stamp will show any later change
 }
 
@@ -70,9 +70,9 @@ func newReading(store *trust.Store) reading {
 	if store == nil {
 		r.absent, r.settled = true, true
 	} else if info, err := os.Stat(store.Path()); err == nil {
-		r.stamp = stamp.Of(info)
+		r.stamp = cache.StampOf(info)
 		r.settled = r.stamp.Settled(time.Now())
-	} else if statefile.Absent(store.Path()) {
+	} else if state.Absent(store.Path()) {
 		r.absent, r.settled = true, true
 	}
 	return r

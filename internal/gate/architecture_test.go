@@ -21,19 +21,20 @@ const module = "github.com/beneath/beneath/"
 // layers lists the packages from the bottom up. Each may import only those in
 // the rows before its own.
 var layers = [][]string{
-	{"internal/clients", "internal/memo", "internal/stamp", "internal/digest", "internal/text", "internal/alias", "internal/statefile/internal/atomicfile", "internal/layout", "sandbox/internal/child"},
-	{"internal/canon"},
+	{"internal/clients", "internal/cache", "internal/digest", "internal/text", "internal/paths/spelling", "sandbox/internal/child"},
+	{"internal/paths"},
 	{"securefs/internal/sys", "internal/escape"},
 	{"securefs"},
-	{"archive", "internal/statefile", "internal/frontmatter", "internal/mcpjson", "internal/refusal", "internal/scratch"},
+	{"archive", "internal/problem"},
+	{"internal/state", "internal/frontmatter", "internal/mcpjson"},
 	{"internal/config", "internal/budget"},
-	{"trust", "internal/gitid", "mcpconfig/internal/tomledit", "mcpconfig/internal/launcher"},
+	{"trust", "internal/checkout", "mcpconfig/internal/tomledit", "mcpconfig/internal/launcher"},
 	{"internal/gate/internal/files"},
 	{"internal/gate"},
 	{"internal/scan", "internal/installed"},
 	{"skills", "mcpconfig", "sandbox", "cmd/beneath/internal/audit/internal/dialect"},
 	{"cmd/beneath/internal/run"},
-	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/unpack", "cmd/beneath/internal/probe", "cmd/beneath/internal/handover", "mcpconfig/mcpsdk", "adapters/adk", "adapters/eino"},
+	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/unpack", "cmd/beneath/internal/handover", "mcpconfig/mcpsdk", "adapters/adk", "adapters/eino"},
 	{"cmd/beneath/internal/cli"},
 	{"cmd/beneath", "example/agent"},
 }
@@ -49,8 +50,8 @@ var opens = regexp.MustCompile(`^(os\.(Open\w*|Create\w*|Read(File|Dir)|WriteFil
 // does I/O.
 var (
 	deciding = []string{"internal/gate/decide.go", "internal/gate/rules.go", "internal/gate/pins.go"}
-	pure     = regexp.MustCompile(`^((cmp|slices|strings|alias|refusal)\.\w+|filepath\.(Base|ToSlash)|files\.Host|securefs\.Err\w+|` +
-		`canon\.(Route|Link|Parent|Rel|Within)|trust\.(Entry|File|Manifest))$`)
+	pure     = regexp.MustCompile(`^((cmp|slices|strings|spelling|problem)\.\w+|filepath\.(Base|ToSlash)|files\.Host|securefs\.Err\w+|` +
+		`paths\.(Route|Link|Parent|Rel|Within)|trust\.(Entry|File|Manifest))$`)
 )
 
 // wider holds the gate's entry points that give more than a skill's rules would,

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate/internal/files"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
 )
@@ -28,7 +28,7 @@ func (p purpose) lists() bool { return p == search || p == listFolder || p == in
 
 // A request is a route and all that is known of it.
 type request struct {
-	canon.Route
+	paths.Route
 	purpose    purpose
 	folder     string // where the skill's names are looked up; "" for a link straight to a SKILL.md
 	realFolder string // for resources: the folder of the skill's valid SKILL.md, or ""
@@ -43,7 +43,7 @@ func (r request) dir() string {
 	if r.purpose.lists() {
 		return r.Real
 	}
-	return canon.Parent(r.Real)
+	return paths.Parent(r.Real)
 }
 
 // A grant is leave to open a route's end from anchor, if the bytes meet every claim.
@@ -58,15 +58,15 @@ type policy struct {
 	*Approvals
 	anchors map[string]string // each root and extra directory in the allowlist, and its anchor
 	named   map[string]bool   // the roots that no repository steered
-	tops    alias.Index       // the project and each fence
-	gated   alias.Index       // those of them whose words must not reach a model
-	homes   alias.Index       // home as given and as resolved
+	tops    spelling.Index    // the project and each fence
+	gated   spelling.Index    // those of them whose words must not reach a model
+	homes   spelling.Index    // home as given and as resolved
 	noLinks bool
 }
 
 // A Root is one place to search, and the rule for what is found from there.
 type Root struct {
-	canon.Route
+	paths.Route
 	Fence string // canonical, or ""
 	Err   error  // why the root cannot be searched
 
@@ -85,9 +85,9 @@ func (root *Root) Gated() bool {
 	return gated
 }
 
-// Explain is [refusal.For], and marks a refusal that could quote a gated project.
-func (root *Root) Explain(r canon.Route, err error) *refusal.Error {
-	e := refusal.For(r, err)
+// Explain is [problem.For], and marks a refusal that could quote a gated project.
+func (root *Root) Explain(r paths.Route, err error) *problem.Error {
+	e := problem.For(r, err)
 	if e != nil {
 		e.Gated = root.Gated() || slices.ContainsFunc(stops(r), func(path string) bool {
 			fences, _ := root.policy.gated.Holding(path)
@@ -99,21 +99,21 @@ func (root *Root) Explain(r canon.Route, err error) *refusal.Error {
 
 // decide is the only source of grants. The restrictions here hold under every
 // rule, and a rule can only add to them.
-func (root *Root) decide(r request) (grant, *refusal.Error) {
+func (root *Root) decide(r request) (grant, *problem.Error) {
 	p := root.policy
 	inspects := r.purpose == inspectDir || r.purpose == inspectFile
 	switch {
 	case slices.ContainsFunc(stops(r.Route), func(path string) bool { return InGit(root.Fence, path) }):
-		return grant{}, refusal.Never(r.Route, refusal.ErrGit)
+		return grant{}, problem.Never(r.Route, problem.ErrGit)
 	case !inspects && (r.inCheckout || slices.ContainsFunc(r.envHolders, p.tops.Has)):
-		return grant{}, refusal.Never(r.Route, refusal.ErrEnv)
+		return grant{}, problem.Never(r.Route, problem.ErrEnv)
 	case p.noLinks && len(r.Links) > len(root.Links):
-		return grant{}, refusal.Never(r.Route, refusal.ErrLinks)
+		return grant{}, problem.Never(r.Route, problem.ErrLinks)
 	case r.purpose == readSkill && r.folder == "" && !IsSkillFile(r.Real):
-		return grant{}, refusal.OutsideAt(r.Route)
+		return grant{}, problem.OutsideAt(r.Route)
 	}
 	anchor, refused := root.rule.place(p, r)
-	if refused.Has(refusal.Outside) {
+	if refused.Has(problem.Outside) {
 		return grant{}, refused
 	}
 	// An approval lifts no pin, so a broken pin is the better answer.
@@ -125,28 +125,28 @@ func (root *Root) decide(r request) (grant, *refusal.Error) {
 }
 
 // stops returns where a route ends, and where each of its links lies.
-func stops(r canon.Route) []string {
-	paths := []string{r.Real}
+func stops(r paths.Route) []string {
+	all := []string{r.Real}
 	for _, l := range r.Links {
-		paths = append(paths, l.At)
+		all = append(all, l.At)
 	}
-	return paths
+	return all
 }
 
 // InGit reports whether path can be or lie in a .git. It leaves out the fence's own
 // path, since a worktree may be kept in a .git.
 func InGit(fence, path string) bool {
-	if rel, ok := canon.Rel(fence, path); ok {
+	if rel, ok := paths.Rel(fence, path); ok {
 		path = rel
 	}
-	return alias.ThroughGit(path)
+	return spelling.ThroughGit(path)
 }
 
-func envHolders(r canon.Route) (dirs []string) {
+func envHolders(r paths.Route) (dirs []string) {
 	for _, path := range stops(r) {
-		for name, end := range alias.Names(path) {
-			if alias.IsEnv(name) {
-				dirs = append(dirs, canon.Parent(path[:end]))
+		for name, end := range spelling.Names(path) {
+			if spelling.IsEnv(name) {
+				dirs = append(dirs, paths.Parent(path[:end]))
 			}
 		}
 	}
@@ -155,7 +155,7 @@ func envHolders(r canon.Route) (dirs []string) {
 
 // allowed returns the anchor of dir if that lies in the allowlist, or "".
 func (p *policy) allowed(dir string) string {
-	for ; dir != ""; dir = canon.Parent(dir) {
+	for ; dir != ""; dir = paths.Parent(dir) {
 		if anchor, ok := p.anchors[dir]; ok {
 			return anchor
 		}
@@ -179,27 +179,27 @@ func (p *policy) holdsTop(dir string) bool {
 }
 
 // offer refuses r, and asks for approval of dir if that is safe to ask.
-func (p *policy) offer(r request, dir string) *refusal.Error {
+func (p *policy) offer(r request, dir string) *problem.Error {
 	_, storable := trust.Entry{Dir: dir}.Canonical()
 	_, holdsHome := p.homes.Holding(dir)
 	switch {
 	case !r.Kind.IsRegular() && !r.purpose.lists():
-		return refusal.For(r.Route, securefs.ErrNotRegular)
-	case !storable || holdsHome || canon.Parent(dir) == "":
-		return refusal.OutsideAt(r.Route)
+		return problem.For(r.Route, securefs.ErrNotRegular)
+	case !storable || holdsHome || paths.Parent(dir) == "":
+		return problem.OutsideAt(r.Route)
 	}
-	return refusal.Unapproved(r.Route, dir)
+	return problem.Unapproved(r.Route, dir)
 }
 
 // steer judges the route to a root, a fence or an extra directory. A link that
 // lies in a top is that repository's choice, and may only choose a place strictly
 // beneath that top. The anchor is then the top, which the user did choose.
-func (p *policy) steer(end string, links []canon.Link) (anchor string, ok bool) {
+func (p *policy) steer(end string, links []paths.Link) (anchor string, ok bool) {
 	anchor = end
 	for _, l := range links {
-		tops, _ := p.tops.Holding(canon.Parent(l.At))
+		tops, _ := p.tops.Holding(paths.Parent(l.At))
 		for _, top := range tops {
-			if !canon.Within(top.Start, canon.Parent(end)) {
+			if !paths.Within(top.Start, paths.Parent(end)) {
 				return "", false
 			}
 			anchor = min(anchor, top.Start) // both hold end, so this is the outer one

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/trust"
 )
 
@@ -41,30 +41,30 @@ func TestDecide(t *testing.T) {
 		purpose            purpose
 		path               string
 		folder, realFolder string
-		want               refusal.Code
+		want               problem.Code
 	}{
-		"a SKILL.md that links within its folder": {user, readSkill, "new/SKILL.md", "new", "", refusal.NeedsApproval},
-		"a SKILL.md that links to another file":   {user, readSkill, "new/link/SKILL.md", "new/link", "", refusal.Outside},
-		"a SKILL.md as a resource":                {user, readFile, "new/b/SKILL.md", "ok", "ok", refusal.Outside},
-		"a FIFO is not worth approving":           {user, readSkill, "new/pipe/SKILL.md", "new/pipe", "", refusal.NotRegular},
+		"a SKILL.md that links within its folder": {user, readSkill, "new/SKILL.md", "new", "", problem.NeedsApproval},
+		"a SKILL.md that links to another file":   {user, readSkill, "new/link/SKILL.md", "new/link", "", problem.Outside},
+		"a SKILL.md as a resource":                {user, readFile, "new/b/SKILL.md", "ok", "ok", problem.Outside},
+		"a FIFO is not worth approving":           {user, readSkill, "new/pipe/SKILL.md", "new/pipe", "", problem.NotRegular},
 
-		"a file of a top that is one skill":    {fenced, readFile, "app/notes", "app", "app", refusal.NeedsApproval},
-		"that top itself":                      {fenced, listFolder, "app", "app", "app", refusal.NeedsApproval},
-		"a link out of that top":               {fenced, readFile, "app/out", "app", "app", refusal.Outside},
-		"a top whose SKILL.md lies elsewhere":  {fenced, readFile, "app/notes", "app", "app/sub", refusal.Outside},
-		"a top beneath the skill's folder":     {fenced, readFile, "app/notes", ".", ".", refusal.Outside},
+		"a file of a top that is one skill":    {fenced, readFile, "app/notes", "app", "app", problem.NeedsApproval},
+		"that top itself":                      {fenced, listFolder, "app", "app", "app", problem.NeedsApproval},
+		"a link out of that top":               {fenced, readFile, "app/out", "app", "app", problem.Outside},
+		"a top whose SKILL.md lies elsewhere":  {fenced, readFile, "app/notes", "app", "app/sub", problem.Outside},
+		"a top beneath the skill's folder":     {fenced, readFile, "app/notes", ".", ".", problem.Outside},
 		"the folder of a linked SKILL.md":      {fenced, listFolder, "app/sub", "app/sub", "ok", ""},
-		"a file beside a linked SKILL.md":      {fenced, readFile, "app/sub/f", "app/sub", "ok", refusal.Outside},
+		"a file beside a linked SKILL.md":      {fenced, readFile, "app/sub/f", "app/sub", "ok", problem.Outside},
 		"a gated link to an approved resource": {gated, readFile, "app/skills/l", "app/skills", "ok", ""},
-		"a gated resource is never offered":    {gated, readFile, "app/sub/f", "app/sub", "app/sub", refusal.Outside},
+		"a gated resource is never offered":    {gated, readFile, "app/sub/f", "app/sub", "app/sub", problem.Outside},
 
-		"a link out of a pin and the allowlist": {user, readFile, "pin/out", "pin", "pin", refusal.Outside},
+		"a link out of a pin and the allowlist": {user, readFile, "pin/out", "pin", "pin", problem.Outside},
 		"a pinned file by another spelling":     {user, readFile, "PIN/f", "pin", "pin", ""},
-		"a file in place of a pinned folder":    {user, readFile, "pin/d", "pin", "pin", refusal.Changed},
+		"a file in place of a pinned folder":    {user, readFile, "pin/d", "pin", "pin", problem.Changed},
 		"a new folder is walked":                {user, listFolder, "pin/added", "pin", "pin", ""},
-		"a pin that cannot be read":             {user, listFolder, "damaged", "damaged", "damaged", refusal.Changed},
+		"a pin that cannot be read":             {user, listFolder, "damaged", "damaged", "damaged", problem.Changed},
 	} {
-		route, err := canon.Trace(abs(c.path))
+		route, err := paths.Trace(abs(c.path))
 		fstest.Must(t, err)
 		root := &Root{policy: p, rule: c.rule}
 		_, refused := root.decide(request{Route: route, purpose: c.purpose, folder: abs(c.folder), realFolder: abs(c.realFolder)})
@@ -77,7 +77,7 @@ func TestDecide(t *testing.T) {
 func TestWhatIsNeverOffered(t *testing.T) {
 	top := filepath.VolumeName(t.TempDir()) + string(filepath.Separator)
 	p := new(policy) // home is unknown
-	for dir, want := range map[string]refusal.Code{top: refusal.Outside, top + "\xff": refusal.Outside, top + "a": refusal.NeedsApproval} {
+	for dir, want := range map[string]problem.Code{top: problem.Outside, top + "\xff": problem.Outside, top + "a": problem.NeedsApproval} {
 		if got := p.offer(request{purpose: readSkill}, dir); got.Code != want {
 			t.Errorf("%q: got %s, want %s", dir, got.Code, want)
 		}
@@ -86,13 +86,13 @@ func TestWhatIsNeverOffered(t *testing.T) {
 
 func TestGatedRootMarksEveryRefusal(t *testing.T) {
 	root := &Root{policy: new(policy), rule: gatedRule{}}
-	if e := root.Explain(canon.Route{Real: t.TempDir()}, fs.ErrPermission); !e.Gated {
+	if e := root.Explain(paths.Route{Real: t.TempDir()}, fs.ErrPermission); !e.Gated {
 		t.Errorf("got %+v", e)
 	}
 }
 
 func TestNoPinCostsNothing(t *testing.T) {
-	r := request{Route: canon.Route{Real: strings.Repeat("/A", 10)}, purpose: readFile}
+	r := request{Route: paths.Route{Real: strings.Repeat("/A", 10)}, purpose: readFile}
 	if n := testing.AllocsPerRun(10, func() { _, _ = new(pins).claims(r) }); n > 0 {
 		t.Errorf("%v allocations", n)
 	}

@@ -3,33 +3,33 @@ package gate
 import (
 	"cmp"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/checkout"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 )
 
 // FenceOf returns the fence for a path that the user typed, or "", and whether
 // its route touches the project.
 func FenceOf(path, project, home string) (fence string, inProject bool) {
-	path, _ = canon.FromHere(path) // a search of it then fails too
-	route, _ := canon.Trace(path)  // a root that is missing now is fenced where it would be
+	path, _ = paths.FromHere(path) // a search of it then fails too
+	route, _ := paths.Trace(path)  // a root that is missing now is fenced where it would be
 	return fenceOn(route, project, home)
 }
 
 // fenceOn starts with the first repository on the route, which has chosen all that
 // follows. A checkout within that one chooses no more than what it holds.
-func fenceOn(route canon.Route, project, home string) (fence string, inProject bool) {
-	here := func(place string) bool { return project != "" && alias.Within(project, place) }
-	checkouts := gitid.Checkouts{Home: home}
+func fenceOn(route paths.Route, project, home string) (fence string, inProject bool) {
+	here := func(place string) bool { return project != "" && spelling.Within(project, place) }
+	checkouts := checkout.Checkouts{Home: home}
 	for _, l := range route.Links {
-		place := canon.Parent(l.At)
+		place := paths.Parent(l.At)
 		fence = narrow(fence, checkouts.Of(place))
 		if here(place) {
 			fence, inProject = cmp.Or(fence, project), true
 		}
 	}
 	// A link to a submodule's top must not close that top, so it does not narrow.
-	fence = narrow(cmp.Or(fence, checkouts.Of(route.Real)), checkouts.Of(canon.Parent(route.Real)))
+	fence = narrow(cmp.Or(fence, checkouts.Of(route.Real)), checkouts.Of(paths.Parent(route.Real)))
 	if here(route.Real) {
 		return cmp.Or(fence, route.Real), true // a mere working directory must not widen the root
 	}
@@ -38,7 +38,7 @@ func fenceOn(route canon.Route, project, home string) (fence string, inProject b
 
 // narrow returns next if that takes something away from fence, and adds nothing.
 func narrow(fence, next string) string {
-	if fence == "" || canon.Within(fence, next) && !InGit(fence, next) {
+	if fence == "" || paths.Within(fence, next) && !InGit(fence, next) {
 		return next
 	}
 	return fence

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 )
 
 // InstructionRoot returns the project as a root for [Op.Instruction], under the allowlist and the
@@ -26,9 +26,9 @@ func IsMarkdown(path string) bool {
 // Instruction returns leave to read a file that a client takes by its name, in a [Project] or
 // an [Op.InstructionRoot]. A link lets the repository choose the file, so it must then be
 // Markdown, which is no place for keys.
-func (o *Op) Instruction(root *Root, route canon.Route) (Item, error) {
+func (o *Op) Instruction(root *Root, route paths.Route) (Item, error) {
 	if len(route.Links) > 0 && !IsMarkdown(route.Real) {
-		return Item{Route: route}, refusal.OutsideAt(route)
+		return Item{Route: route}, problem.OutsideAt(route)
 	}
 	return o.grant(root, request{Route: route, purpose: readFile})
 }

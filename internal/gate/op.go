@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/cache"
 	"github.com/beneath/beneath/internal/gate/internal/files"
-	"github.com/beneath/beneath/internal/memo"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 type (
@@ -24,7 +24,7 @@ type (
 type Op struct {
 	*budget.Budget
 	files   *files.Op
-	servers memo.Map[files.Spot, ServerFile]
+	servers cache.Map[files.Spot, ServerFile]
 }
 
 // Begin starts an operation, which the caller must End.
@@ -62,10 +62,10 @@ func (o *Op) Resume(last *Heads) *Heads {
 }
 
 // Look examines one path on the disk, as a hint.
-func (o *Op) Look(path string) (canon.Entry, error) { return o.files.Disk.Look(path) }
+func (o *Op) Look(path string) (paths.Entry, error) { return o.files.Disk.Look(path) }
 
 // Follow returns the route to a relative path, one name at a time.
-func (o *Op) Follow(root *Root, route canon.Route, path string) (_ canon.Route, err error) {
+func (o *Op) Follow(root *Root, route paths.Route, path string) (_ paths.Route, err error) {
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
 		if name == "." {
 			continue
@@ -78,8 +78,8 @@ func (o *Op) Follow(root *Root, route canon.Route, path string) (_ canon.Route, 
 }
 
 // Enter is Follow for an entry of a listing, which shows whether it is a link.
-func (o *Op) Enter(root *Root, dir canon.Route, e fs.DirEntry) (canon.Route, error) {
-	if canon.MaybeLink(e.Type()) {
+func (o *Op) Enter(root *Root, dir paths.Route, e fs.DirEntry) (paths.Route, error) {
+	if paths.MaybeLink(e.Type()) {
 		return o.Follow(root, dir, e.Name())
 	}
 	return dir.Step(e.Name(), e.Type()), nil

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/gate/internal/files"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
 )
@@ -18,7 +18,7 @@ import (
 // An Item is a route with a grant. The grant is for a folder or for a file, so one
 // to list opens nothing even if a file takes the folder's place.
 type Item struct {
-	canon.Route
+	paths.Route
 	Info fs.FileInfo // once Stat has opened it
 
 	folder, file files.Spot // the zero Spot opens nothing
@@ -50,13 +50,13 @@ func (o *Op) grant(root *Root, r request) (Item, error) {
 }
 
 // Search returns leave to list a folder for skills.
-func (o *Op) Search(root *Root, dir canon.Route) (Item, error) {
+func (o *Op) Search(root *Root, dir paths.Route) (Item, error) {
 	return o.grant(root, request{Route: dir, purpose: search})
 }
 
 // Inspect returns leave to list or read what lies in a [Folder], a .env too. It is
 // for callers that report on the bytes, and never hand out them or their digest.
-func (o *Op) Inspect(root *Root, r canon.Route) (Item, error) {
+func (o *Op) Inspect(root *Root, r paths.Route) (Item, error) {
 	if r.Kind.IsDir() {
 		return o.grant(root, request{Route: r, purpose: inspectDir})
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
 )
@@ -49,7 +49,7 @@ func TestFind(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, err, want)
 		}
 	}
-	if _, err := view.Find("out/missing"); !refusal.As(err).Has(refusal.Outside) {
+	if _, err := view.Find("out/missing"); !problem.As(err).Has(problem.Outside) {
 		t.Errorf("a name that is missing outside: %v", err)
 	}
 	root.policy.pins.byDir = map[string][]trust.Entry{root.Real: {{Dir: root.Real, Pin: &trust.Manifest{Files: []trust.File{{Path: "f"}}}}}}

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/trust"
 )
 
 // pins are the pinned directories. A store can name one directory twice, and
 // then both entries bind.
 type pins struct {
-	index alias.Index
+	index spelling.Index
 	byDir map[string][]trust.Entry
 }
 
@@ -27,7 +27,7 @@ type claim struct {
 // claims returns what the pins demand of r. A route has a name for each link that
 // it follows and one for its end, and a pin binds every one of them. So neither
 // an edit nor a relink can put other bytes behind a pinned name.
-func (p *pins) claims(r request) (claims []claim, _ *refusal.Error) {
+func (p *pins) claims(r request) (claims []claim, _ *problem.Error) {
 	if len(p.byDir) == 0 || r.purpose == search {
 		return nil, nil
 	}
@@ -43,21 +43,21 @@ func (p *pins) claims(r request) (claims []claim, _ *refusal.Error) {
 	for _, n := range names {
 		matches, _ := p.index.Holding(n.path)
 		for _, m := range matches {
-			rel, _ := canon.Rel(m.Start, n.path)
+			rel, _ := paths.Rel(m.Start, n.path)
 			for _, pin := range p.binding(m) {
 				file, known := Pinned(pin.Pin, filepath.ToSlash(rel))
 				switch {
 				case pin.PinErr != nil:
-					return nil, refusal.New(refusal.Changed, r.Route, m.Start, "lies in %q, and %v", pin.Dir, pin.PinErr)
-				case !canon.Within(m.Start, r.Real) && !canon.Within(pin.Dir, r.Real):
-					return nil, refusal.New(refusal.Changed, r.Route, m.Start, "a link leads out of %q, which is pinned", pin.Dir)
+					return nil, problem.New(problem.Changed, r.Route, m.Start, "lies in %q, and %v", pin.Dir, pin.PinErr)
+				case !paths.Within(m.Start, r.Real) && !paths.Within(pin.Dir, r.Real):
+					return nil, problem.New(problem.Changed, r.Route, m.Start, "a link leads out of %q, which is pinned", pin.Dir)
 				case !n.listed, r.purpose.lists() && holdsPinned(pin.Pin, filepath.ToSlash(rel)):
 				case r.purpose.lists():
 					// It may be walked, to report each new file. But its name is new too,
 					// so it gets a claim that nothing meets, and Stat refuses it.
 					claims = append(claims, claim{trust.File{Path: filepath.ToSlash(rel), Size: -1}, m.Start})
 				case !known:
-					return nil, refusal.New(refusal.Changed, r.Route, m.Start, "%q was added since %q was pinned", filepath.ToSlash(rel), pin.Dir)
+					return nil, problem.New(problem.Changed, r.Route, m.Start, "%q was added since %q was pinned", filepath.ToSlash(rel), pin.Dir)
 				default:
 					claims = append(claims, claim{file, m.Start})
 				}
@@ -69,7 +69,7 @@ func (p *pins) claims(r request) (claims []claim, _ *refusal.Error) {
 
 // binding returns the pins of a directory. One that has a pin of its own is bound
 // by no look-alike's, or two folders that differ in case could never both pass.
-func (p *pins) binding(m alias.Match) (entries []trust.Entry) {
+func (p *pins) binding(m spelling.Match) (entries []trust.Entry) {
 	if own := p.byDir[m.Start]; own != nil {
 		return own
 	}
@@ -99,10 +99,10 @@ func position(pin *trust.Manifest, name string) (int, bool) {
 }
 
 // meets checks the file at r against each claim. is compares one property.
-func meets(claims []claim, r canon.Route, is func(trust.File) bool) error {
+func meets(claims []claim, r paths.Route, is func(trust.File) bool) error {
 	for _, c := range claims {
 		if !is(c.File) {
-			return refusal.New(refusal.Changed, r, c.dir, "%q was modified since %q was pinned", c.Path, c.dir)
+			return problem.New(problem.Changed, r, c.dir, "%q was modified since %q was pinned", c.Path, c.dir)
 		}
 	}
 	return nil

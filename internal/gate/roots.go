@@ -7,10 +7,10 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gate/internal/files"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/state"
 )
 
 // A Source is a root as the user or the host named it.
@@ -37,12 +37,12 @@ type Choices struct {
 
 // Roots resolves the choices. It returns a Root for each source, and why each
 // extra directory that grants nothing does not.
-func (o *Op) Roots(c Choices) (roots []*Root, ignored []*refusal.Error) {
+func (o *Op) Roots(c Choices) (roots []*Root, ignored []*problem.Error) {
 	_, roots, ignored = o.resolve(c)
 	return roots, ignored
 }
 
-func (o *Op) resolve(c Choices) (p *policy, roots []*Root, ignored []*refusal.Error) {
+func (o *Op) resolve(c Choices) (p *policy, roots []*Root, ignored []*problem.Error) {
 	p = &policy{Approvals: cmp.Or(c.Approvals, new(Approvals)), anchors: map[string]string{}, named: map[string]bool{}, noLinks: o.files.NoLinks}
 	if c.Home != "" {
 		resolved, _ := o.files.Disk.Resolve(c.Home)
@@ -85,7 +85,7 @@ func (o *Op) resolve(c Choices) (p *policy, roots []*Root, ignored []*refusal.Er
 			root.Err = refused // or it would be offered as a skill, with the whole project in it
 		}
 	}
-	return p, roots, slices.DeleteFunc(ignored, func(r *refusal.Error) bool { return r == nil || p.allowed(r.Target) != "" })
+	return p, roots, slices.DeleteFunc(ignored, func(r *problem.Error) bool { return r == nil || p.allowed(r.Target) != "" })
 }
 
 // gates fails closed: only a scope that is known not to be the project's passes.
@@ -101,7 +101,7 @@ func (p *policy) addTop(dir string, gated bool) {
 
 // Folder returns a root that allows the canonical dir alone, under no pin.
 func Folder(dir string) *Root {
-	route := canon.Route{Found: dir, Real: dir, Kind: fs.ModeDir}
+	route := paths.Route{Found: dir, Real: dir, Kind: fs.ModeDir}
 	return &Root{Route: route, Fence: dir, policy: &policy{Approvals: new(Approvals)}, rule: folderRule{dir}}
 }
 
@@ -113,7 +113,7 @@ func Project(dir string) *Root {
 }
 
 // directory resolves a path that the user chose.
-func (o *Op) directory(p *policy, path, shown string) (canon.Route, error) {
+func (o *Op) directory(p *policy, path, shown string) (paths.Route, error) {
 	route, err := o.files.Disk.Resolve(path)
 	route = route.As(shown)
 	anchor, _ := p.steer(route.Real, route.Links)
@@ -121,16 +121,16 @@ func (o *Op) directory(p *policy, path, shown string) (canon.Route, error) {
 	case err != nil && (route.Dangling || !errors.Is(err, syscall.ENOTDIR)):
 		return route, err
 	case !route.Kind.IsDir():
-		return route, refusal.New(refusal.Unreadable, route, "", "is not a directory, or lies beneath a file; Git may have checked a link out as text (see core.symlinks)")
+		return route, problem.New(problem.Unreadable, route, "", "is not a directory, or lies beneath a file; Git may have checked a link out as text (see core.symlinks)")
 	case p.noLinks && (anchor != route.Real || slices.ContainsFunc(route.Links, route.IsWhole)):
-		return route, refusal.Never(route, refusal.ErrLinks)
+		return route, problem.Never(route, problem.ErrLinks)
 	}
 	return route, nil
 }
 
 // tooBroad reports whether route is itself a link that opens up home.
-func tooBroad(route canon.Route, home string) bool {
-	return slices.ContainsFunc(route.Links, route.IsWhole) && config.ExposesHome(route.Real, home)
+func tooBroad(route paths.Route, home string) bool {
+	return slices.ContainsFunc(route.Links, route.IsWhole) && state.ExposesHome(route.Real, home)
 }
 
 func (o *Op) userRoot(p *policy, src Source, home string) *Root {
@@ -139,7 +139,7 @@ func (o *Op) userRoot(p *policy, src Source, home string) *Root {
 		return root
 	}
 	if tooBroad(root.Route, home) {
-		root.Err = refusal.OutsideAt(root.Route)
+		root.Err = problem.OutsideAt(root.Route)
 		return root
 	}
 	links := root.Links
@@ -156,7 +156,7 @@ func (o *Op) userRoot(p *policy, src Source, home string) *Root {
 }
 
 // name records that the user named this very folder, unless a link in a top did.
-func (p *policy) name(root canon.Route) {
+func (p *policy) name(root paths.Route) {
 	if anchor, _ := p.steer(root.Real, root.Links); anchor == root.Real {
 		p.named[root.Real] = true
 	}
@@ -169,7 +169,7 @@ func (o *Op) fencedRoot(p *policy, src Source, c Choices, inFence map[string]map
 		inFence[fence.Real] = map[string]bool{}
 	}
 	fenced := fencedRule{fence: fence.Real, roots: inFence[fence.Real]}
-	if c.GateProject && !gated && canon.Within(fence.Real, canon.Parent(c.Project)) {
+	if c.GateProject && !gated && paths.Within(fence.Real, paths.Parent(c.Project)) {
 		fenced.apart = c.Project
 	}
 	root := &Root{policy: p, rule: fenced, Fence: fence.Real, foreign: src.Foreign}
@@ -180,16 +180,16 @@ func (o *Op) fencedRoot(p *policy, src Source, c Choices, inFence map[string]map
 	// The project and a typed root's fence were canonical, so a link there is new.
 	moved := len(fence.Links) > 0 && (src.Typed || src.Fence == c.Project)
 	if _, ok := p.steer(fence.Real, fence.Links); (moved || !ok) && err == nil {
-		err = refusal.OutsideAt(fence)
+		err = problem.OutsideAt(fence)
 	}
 	if root.Err = cmp.Or(err, root.Err); root.Err != nil {
 		return root
 	}
-	if _, ok := p.steer(root.Real, root.Links); !ok || !canon.Within(fence.Real, root.Real) {
+	if _, ok := p.steer(root.Real, root.Links); !ok || !paths.Within(fence.Real, root.Real) {
 		return root
 	}
 	if src.Foreign && p.holdsTop(root.Real) && !p.approves(root.Real) {
-		root.Err = refusal.New(refusal.Outside, root.Route, root.Real, "is or holds all of a plugin's or a project's working folder, so it is searched only once you approve exactly that folder")
+		root.Err = problem.New(problem.Outside, root.Route, root.Real, "is or holds all of a plugin's or a project's working folder, so it is searched only once you approve exactly that folder")
 		return root
 	}
 	fenced.roots[root.Real] = true
@@ -200,16 +200,16 @@ func (o *Op) fencedRoot(p *policy, src Source, c Choices, inFence map[string]map
 	return root
 }
 
-func (o *Op) addExtra(p *policy, dir, home string) *refusal.Error {
+func (o *Op) addExtra(p *policy, dir, home string) *problem.Error {
 	route, err := o.directory(p, dir, dir)
 	anchor, ok := p.steer(route.Real, route.Links)
 	switch {
-	case canon.Absent(err):
+	case paths.Absent(err):
 		return nil
 	case err != nil:
-		return refusal.For(route, err)
+		return problem.For(route, err)
 	case !ok || tooBroad(route, home):
-		return refusal.New(refusal.Outside, route, route.Real, "a link leads it to %q; list that directory itself if you mean it", route.Real)
+		return problem.New(problem.Outside, route, route.Real, "a link leads it to %q; list that directory itself if you mean it", route.Real)
 	}
 	p.anchors[route.Real] = anchor
 	return nil

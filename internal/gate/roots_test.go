@@ -9,7 +9,7 @@ import (
 
 	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/problem"
 )
 
 func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
@@ -117,7 +117,7 @@ func TestFenceOf(t *testing.T) {
 
 func TestARootBeneathAFileSaysWhy(t *testing.T) {
 	dir := fstest.Tree(t, "file=text", "link -> file/skills")
-	for name, code := range map[string]refusal.Code{"file": refusal.Unreadable, "file/skills": refusal.Unreadable, "link": refusal.Dangling} {
+	for name, code := range map[string]problem.Code{"file": problem.Unreadable, "file/skills": problem.Unreadable, "link": problem.Dangling} {
 		path := filepath.Join(dir, name)
 		o, _ := begin(t)
 		roots, _ := o.Roots(Choices{Sources: []Source{{Path: path, Shown: path}}})

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
 )
 
 // SkillFile is the name of the file that makes a folder a skill.
@@ -19,16 +19,16 @@ func IsSkillFile(path string) bool { return strings.EqualFold(filepath.Base(path
 // A rule says where a route may end. It returns the anchor to open it from, which
 // holds r.dir(), or why there is none.
 type rule interface {
-	place(p *policy, r request) (anchor string, refused *refusal.Error)
+	place(p *policy, r request) (anchor string, refused *problem.Error)
 }
 
 // folderRule allows one folder and nothing else: the host's own file system, a
 // directory that is being pinned, or a project for its server files.
 type folderRule struct{ dir string }
 
-func (f folderRule) place(_ *policy, r request) (string, *refusal.Error) {
-	if !canon.Within(f.dir, r.Real) {
-		return "", refusal.OutsideAt(r.Route)
+func (f folderRule) place(_ *policy, r request) (string, *problem.Error) {
+	if !paths.Within(f.dir, r.Real) {
+		return "", problem.OutsideAt(r.Route)
 	}
 	return f.dir, nil
 }
@@ -37,7 +37,7 @@ func (f folderRule) place(_ *policy, r request) (string, *refusal.Error) {
 // allowlist.
 type userRule struct{}
 
-func (userRule) place(p *policy, r request) (string, *refusal.Error) {
+func (userRule) place(p *policy, r request) (string, *problem.Error) {
 	if anchor := p.allowed(r.dir()); anchor != "" {
 		return anchor, nil
 	}
@@ -45,7 +45,7 @@ func (userRule) place(p *policy, r request) (string, *refusal.Error) {
 	if r.purpose == readSkill && (IsSkillFile(r.Real) || r.dir() == r.folder) {
 		return "", p.offer(r, r.dir())
 	}
-	return "", refusal.OutsideAt(r.Route)
+	return "", problem.OutsideAt(r.Route)
 }
 
 // fencedRule is for someone else's root. Its author may arrange skills freely
@@ -59,9 +59,9 @@ type fencedRule struct {
 	apart string
 }
 
-func (f fencedRule) place(p *policy, r request) (string, *refusal.Error) {
+func (f fencedRule) place(p *policy, r request) (string, *problem.Error) {
 	dir, anchor := r.dir(), f.fence
-	inFence := canon.Within(f.fence, dir) && (f.apart == "" || !alias.Within(f.apart, dir))
+	inFence := paths.Within(f.fence, dir) && (f.apart == "" || !spelling.Within(f.apart, dir))
 	if !inFence {
 		anchor = p.allowed(dir)
 	}
@@ -70,20 +70,20 @@ func (f fencedRule) place(p *policy, r request) (string, *refusal.Error) {
 		// A top's file may be read as a SKILL.md, since it leaves the gate only if
 		// it is a valid skill. Beyond the fence it must also be named as one.
 		if !inFence && !IsSkillFile(r.Real) {
-			return "", refusal.OutsideAt(r.Route)
+			return "", problem.OutsideAt(r.Route)
 		}
 		if anchor == "" {
 			return "", p.offer(r, dir)
 		}
 		return anchor, nil
 	case anchor == "":
-		return "", refusal.OutsideAt(r.Route)
+		return "", problem.OutsideAt(r.Route)
 	case (r.purpose == search || f.belongs(p, r)) && !p.closed(dir):
 		return anchor, nil
-	case r.folder == r.realFolder && canon.Within(r.folder, dir) && p.closed(r.folder):
+	case r.folder == r.realFolder && paths.Within(r.folder, dir) && p.closed(r.folder):
 		return "", p.offer(r, r.folder) // a repository that is itself one skill
 	}
-	return "", refusal.OutsideAt(r.Route)
+	return "", problem.OutsideAt(r.Route)
 }
 
 // belongs reports whether a resource lies in its skill's real folder or in a root
@@ -93,10 +93,10 @@ func (f fencedRule) belongs(p *policy, r request) bool {
 	if r.Real == r.folder {
 		return true // only to be listed: each entry is judged on its own
 	}
-	if canon.Within(r.realFolder, r.dir()) && (!p.holdsTop(r.realFolder) || p.exactly(r.realFolder)) {
+	if paths.Within(r.realFolder, r.dir()) && (!p.holdsTop(r.realFolder) || p.exactly(r.realFolder)) {
 		return true
 	}
-	for dir := r.dir(); dir != ""; dir = canon.Parent(dir) {
+	for dir := r.dir(); dir != ""; dir = paths.Parent(dir) {
 		if f.roots[dir] {
 			return true
 		}
@@ -107,7 +107,7 @@ func (f fencedRule) belongs(p *policy, r request) bool {
 // gatedRule is fencedRule where the fence grants nothing but the search.
 type gatedRule struct{ fencedRule }
 
-func (g gatedRule) place(p *policy, r request) (string, *refusal.Error) {
+func (g gatedRule) place(p *policy, r request) (string, *problem.Error) {
 	anchor, refused := g.fencedRule.place(p, r)
 	if refused != nil || r.purpose == search {
 		return anchor, refused
@@ -118,7 +118,7 @@ func (g gatedRule) place(p *policy, r request) (string, *refusal.Error) {
 		// approved one must not bring its own folder through the gate.
 		for _, l := range r.Links {
 			if r.IsWhole(l) {
-				dirs = append(dirs, canon.Parent(l.At))
+				dirs = append(dirs, paths.Parent(l.At))
 			}
 		}
 	}
@@ -129,7 +129,7 @@ func (g gatedRule) place(p *policy, r request) (string, *refusal.Error) {
 	case r.purpose == readSkill:
 		return "", p.offer(r, dirs[waiting])
 	}
-	return "", refusal.OutsideAt(r.Route)
+	return "", problem.OutsideAt(r.Route)
 }
 
 // instructionRule is for a project's instruction files. They may lie in the project or
@@ -139,18 +139,18 @@ type instructionRule struct {
 	gated   bool
 }
 
-func (i instructionRule) place(p *policy, r request) (string, *refusal.Error) {
+func (i instructionRule) place(p *policy, r request) (string, *problem.Error) {
 	anchor := i.project
-	if !canon.Within(i.project, r.dir()) {
+	if !paths.Within(i.project, r.dir()) {
 		anchor = p.allowed(r.dir())
 	}
 	if anchor == "" {
-		return "", refusal.OutsideAt(r.Route)
+		return "", problem.OutsideAt(r.Route)
 	}
 	// To make an approved text the project's instructions is the project's word too, so
 	// each of its links must be approved as well.
 	for _, stop := range stops(r.Route) {
-		if dir := canon.Parent(stop); i.gated && canon.Within(i.project, dir) && p.allowed(dir) == "" {
+		if dir := paths.Parent(stop); i.gated && paths.Within(i.project, dir) && p.allowed(dir) == "" {
 			return "", p.offer(r, dir)
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/mcpjson"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 )
 
 // A ServerFile is a project's file of MCP servers.
@@ -18,7 +18,7 @@ type ServerFile struct {
 	Err       error  // why it cannot be parsed
 }
 
-var errNoServer = refusal.Unparsed(errors.New("is a link to a file that holds no valid server"))
+var errNoServer = problem.Unparsed(errors.New("is a link to a file that holds no valid server"))
 
 // ProjectServers reads one of [mcpjson.ProjectFiles] in the canonical project. The file
 // is empty if there is none of that name.
@@ -48,7 +48,7 @@ func (o *Op) ProjectServers(project, main, name string) (file ServerFile, _ erro
 // Servers reads the server file at the end of a route in a [Project]. Behind a link
 // lies whatever the repository chose, so nothing of that file leaves the gate, not
 // a key nor a digest, unless it holds a valid server.
-func (o *Op) Servers(root *Root, route canon.Route) (ServerFile, error) {
+func (o *Op) Servers(root *Root, route paths.Route) (ServerFile, error) {
 	it, err := o.grant(root, request{Route: route, purpose: readFile})
 	if err != nil {
 		return ServerFile{}, err
@@ -68,7 +68,7 @@ func (o *Op) Servers(root *Root, route canon.Route) (ServerFile, error) {
 	if len(route.Links) > 0 && !file.HoldsServer {
 		switch {
 		case file.Err != nil:
-			err = refusal.Unparsed(file.Err) // a position or a limit, and never a quote
+			err = problem.Unparsed(file.Err) // a position or a limit, and never a quote
 		case len(file.Servers)+len(file.Warnings) > 0:
 			err = errNoServer
 		}

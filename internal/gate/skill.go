@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate/internal/files"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -17,9 +17,9 @@ import (
 // are all judged from these two routes, and neither is resolved a second time.
 type Skill struct {
 	Root     *Root
-	Entry    canon.Route // the folder as found, or a link straight to the file
+	Entry    paths.Route // the folder as found, or a link straight to the file
 	FileName string      // in that folder; "" for such a link
-	File     canon.Route
+	File     paths.Route
 	Head     *files.Head // nil unless the file was granted and is a valid skill
 }
 
@@ -29,7 +29,7 @@ func (o *Op) reach(s *Skill, read func(Item) error) (err error) {
 	r := request{Route: s.Entry, purpose: readSkill}
 	if s.FileName != "" {
 		r.Route, r.folder = s.Entry.Step(s.FileName, 0), s.Entry.Real
-		if it, err := o.grant(s.Root, r); err == nil && canon.OneSpelling {
+		if it, err := o.grant(s.Root, r); err == nil && paths.OneSpelling {
 			s.File = r.Route
 			if err = read(it); !errors.Is(err, securefs.ErrSymlink) {
 				return err
@@ -49,14 +49,14 @@ func (o *Op) reach(s *Skill, read func(Item) error) (err error) {
 
 // Skill reads the frontmatter of the file fileName in the folder entry. With an
 // error it still returns the routes, as far as they go.
-func (o *Op) Skill(root *Root, entry canon.Route, fileName string) (Skill, error) {
+func (o *Op) Skill(root *Root, entry paths.Route, fileName string) (Skill, error) {
 	s := Skill{Root: root, Entry: entry, FileName: fileName}
 	err := o.reach(&s, func(it Item) error {
 		h, err := o.files.Head(files.HeadOf{Spot: it.file, WithDigest: len(it.claims) > 0})
 		if err != nil {
 			return err
 		}
-		if err = cmp.Or(it.hasDigest(h.Digest), refusal.Unparsed(h.Invalid)); err == nil {
+		if err = cmp.Or(it.hasDigest(h.Digest), problem.Unparsed(h.Invalid)); err == nil {
 			s.Head = h
 		}
 		return err
@@ -71,7 +71,7 @@ type Content struct {
 }
 
 // Load is [Op.Skill] for the whole file. No byte leaves unless it is a valid skill.
-func (o *Op) Load(root *Root, entry canon.Route, fileName string) (Skill, Content, error) {
+func (o *Op) Load(root *Root, entry paths.Route, fileName string) (Skill, Content, error) {
 	s, content := Skill{Root: root, Entry: entry, FileName: fileName}, Content{}
 	err := o.reach(&s, func(it Item) error {
 		raw, _, err := o.ReadAll(it, o.SkillSize)
@@ -80,7 +80,7 @@ func (o *Op) Load(root *Root, entry canon.Route, fileName string) (Skill, Conten
 		}
 		doc, text, body, err := frontmatter.Read(raw, true, o.FrontmatterSize)
 		if err != nil {
-			return refusal.Unparsed(err)
+			return problem.Unparsed(err)
 		}
 		s.Head, content = &files.Head{Doc: doc}, Content{raw, text, body}
 		return nil
@@ -96,7 +96,7 @@ func (o *Op) OwnFile(s Skill) (Item, error) {
 // Folder returns the folder that makes a valid skill one skill, by whatever route.
 func (s Skill) Folder() string {
 	if s.FileName == "" {
-		return canon.Parent(s.File.Real)
+		return paths.Parent(s.File.Real)
 	}
 	return s.Entry.Real
 }
@@ -108,14 +108,14 @@ func (s Skill) Shown() (entry, file string) {
 	if !s.Root.Gated() || !s.Root.foreign && strings.HasSuffix(s.Entry.Real, s.Entry.Found[len(s.Root.Found):]) {
 		return s.Entry.Found, s.File.Found
 	}
-	return s.Folder(), canon.Join(s.Folder(), cmp.Or(s.FileName, filepath.Base(s.File.Real)))
+	return s.Folder(), paths.Join(s.Folder(), cmp.Or(s.FileName, filepath.Base(s.File.Real)))
 }
 
 // A View is the resources of one skill, or the files of one [Folder].
 type View struct {
 	*Op
 	Root       *Root
-	Top        canon.Route // where names are looked up
+	Top        paths.Route // where names are looked up
 	realFolder string
 }
 
@@ -126,7 +126,7 @@ func (o *Op) View(s Skill) View {
 		return v
 	}
 	o.files.Resolver(s.Root.host).Opened(s.File.Real) // it can be asked for as a resource too
-	v.realFolder = canon.Parent(s.File.Real)
+	v.realFolder = paths.Parent(s.File.Real)
 	// Names are looked up where the skill was found, as a person would, unless only
 	// its real folder may be listed.
 	if _, err := o.Search(s.Root, s.Entry); err != nil || s.FileName == "" {
@@ -136,7 +136,7 @@ func (o *Op) View(s Skill) View {
 }
 
 // Grant returns leave to list the folder, or read the file, at which r ends.
-func (v View) Grant(r canon.Route) (Item, error) {
+func (v View) Grant(r paths.Route) (Item, error) {
 	ask := request{Route: r, purpose: readFile, folder: v.Top.Real, realFolder: v.realFolder}
 	if r.Kind.IsDir() {
 		ask.purpose = listFolder
@@ -148,7 +148,7 @@ func (v View) Grant(r canon.Route) (Item, error) {
 // refused place is refused too, so that the answer does not say what is there.
 func (v View) Find(name string) (Item, error) {
 	r, missing := v.Follow(v.Root, v.Top, name)
-	if missing != nil && (r.Dangling || !canon.Absent(missing)) {
+	if missing != nil && (r.Dangling || !paths.Absent(missing)) {
 		return Item{Route: r}, missing
 	}
 	// A missing name keeps the kind of its folder, so that no pin takes it for a new file.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -35,7 +35,7 @@ type (
 	claudeEntry struct {
 		Name   string
 		Source json.RawMessage // a path in the marketplace, or an object that names a repository
-		Skills paths
+		Skills stringList
 		err    error
 	}
 )
@@ -100,7 +100,7 @@ func (r *reader) applies(record claudeRecord) bool {
 	if record.ProjectPath == "" {
 		return true
 	}
-	project, err := canon.Resolve(record.ProjectPath)
+	project, err := paths.Resolve(record.ProjectPath)
 	return err == nil && (project == r.Project || project == r.Dir)
 }
 

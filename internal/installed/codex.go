@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -54,13 +54,13 @@ func (r *reader) codex() {
 
 // skillFile returns the real path of the SKILL.md that a setting names, or "".
 func (r *reader) skillFile(path string) string {
-	if path = canon.ExpandHome(path, r.Home); !filepath.IsAbs(path) {
+	if path = paths.ExpandHome(path, r.Home); !filepath.IsAbs(path) {
 		path = filepath.Join(r.Own, path)
 	}
 	if !gate.IsSkillFile(path) {
 		path = filepath.Join(path, gate.SkillFile)
 	}
-	resolved, _ := canon.Resolve(path)
+	resolved, _ := paths.Resolve(path)
 	return resolved
 }
 
@@ -80,7 +80,7 @@ func (r *reader) codexPlugin(name, dir string) {
 	}
 	m, found := r.manifest(p, ".codex-plugin/plugin.json", ".claude-plugin/plugin.json", ".cursor-plugin/plugin.json")
 	if len(m.Skills) == 0 {
-		m.Skills = paths{"skills"}
+		m.Skills = stringList{"skills"}
 	}
 	if found {
 		r.add(p, p.namespace(m, name), m.Skills)

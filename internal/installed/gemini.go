@@ -20,7 +20,7 @@ func (r *reader) gemini() {
 			r.add(p, name, []string{"skills"})
 		}
 	}
-	settings, _ := ownJSON[struct{ Skills struct{ Disabled paths } }](r, filepath.Join(r.Own, "settings.json"))
+	settings, _ := ownJSON[struct{ Skills struct{ Disabled stringList } }](r, filepath.Join(r.Own, "settings.json"))
 	for _, name := range settings.Skills.Disabled {
 		r.off[strings.ToLower(name)] = true
 		for _, root := range r.Plugins { // Gemini CLI puts no namespace before their skills

@@ -15,11 +15,12 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/mcpjson"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -35,16 +36,10 @@ type Place struct {
 // A Setup is what the settings add to a client's row of the table.
 type Setup struct {
 	Plugins  []Root
-	Named    []string // further roots that the user named
-	Problems []Problem
+	Named    []string        // further roots that the user named
+	Problems []problem.Error // the files and folders that could not be used
 
 	off, userOnly map[string]bool // by a skill's name in lower case, or the real path of its file
-}
-
-// A Problem is a file or folder that could not be used.
-type Problem struct {
-	Path string
-	Err  error
 }
 
 // Off reports whether the user has switched a skill off.
@@ -75,14 +70,14 @@ type reader struct {
 // check notes err, if there is one, and reports whether there was none.
 func (r *reader) check(path string, err error) bool {
 	if err != nil {
-		r.Problems = append(r.Problems, Problem{path, statefile.Cause(path, err)})
+		r.Problems = append(r.Problems, problem.Error{Path: path, Message: problem.Cause(path, err).Error()})
 	}
 	return err == nil
 }
 
 // ownJSON decodes one of the user's files. ok is also true if there is none.
 func ownJSON[T any](r *reader, path string) (value T, ok bool) {
-	raw, err := statefile.Read(path)
+	raw, err := state.Read(path)
 	if err == nil {
 		value, err = decode[T](raw)
 	}
@@ -104,7 +99,7 @@ func fencedJSON[T any](r *reader, fence, path string) (value T, found bool) {
 
 // subfolders returns the names in a folder of the user's, apart from plain files.
 func (r *reader) subfolders(dir string) (names []string) {
-	resolved, err := canon.Resolve(dir)
+	resolved, err := paths.Resolve(dir)
 	if err == nil {
 		err = within(resolved, resolved, func(op *gate.Op, it gate.Item) error {
 			entries, err := op.List(it)
@@ -116,7 +111,7 @@ func (r *reader) subfolders(dir string) (names []string) {
 			return err
 		})
 	}
-	if !canon.Absent(err) {
+	if !paths.Absent(err) {
 		r.check(dir, err)
 	}
 	slices.Sort(names)
@@ -131,7 +126,7 @@ func within(fence, path string, use func(*gate.Op, gate.Item) error) error {
 		return err
 	}
 	defer op.End()
-	rel, ok := canon.Rel(fence, path)
+	rel, ok := paths.Rel(fence, path)
 	if !ok {
 		return errOutside
 	}
@@ -163,10 +158,10 @@ func decode[T any](raw []byte) (value T, _ error) {
 	return value, err
 }
 
-// paths is a list of strings that may also be written as one string.
-type paths []string
+// stringList is a list of strings that may also be written as one string.
+type stringList []string
 
-func (p *paths) UnmarshalJSON(raw []byte) error {
+func (p *stringList) UnmarshalJSON(raw []byte) error {
 	if len(raw) > 0 && raw[0] == '"' {
 		raw = slices.Concat([]byte("["), raw, []byte("]"))
 	}

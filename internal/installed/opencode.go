@@ -3,14 +3,14 @@ package installed
 import (
 	"path/filepath"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // openCode finds the roots that the user has added. Its plugins are code, and hold no skills.
 func (r *reader) openCode() {
 	name := func(path string) {
-		if path = canon.ExpandHome(path, r.Home); !filepath.IsAbs(path) {
-			path = canon.Join(r.Dir, path)
+		if path = paths.ExpandHome(path, r.Home); !filepath.IsAbs(path) {
+			path = paths.Join(r.Dir, path)
 		}
 		r.Named = append(r.Named, path)
 	}
@@ -18,9 +18,9 @@ func (r *reader) openCode() {
 		name(filepath.Join(dir, "skill"))
 		name(filepath.Join(dir, "skills"))
 	}
-	var added paths
+	var added stringList
 	for _, file := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
-		if settings, _ := ownJSON[struct{ Skills struct{ Paths paths } }](r, filepath.Join(r.Own, file)); settings.Skills.Paths != nil {
+		if settings, _ := ownJSON[struct{ Skills struct{ Paths stringList } }](r, filepath.Join(r.Own, file)); settings.Skills.Paths != nil {
 			added = settings.Skills.Paths
 		}
 	}

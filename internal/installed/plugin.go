@@ -11,10 +11,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -47,7 +47,7 @@ var (
 // mere copy once the user works in it.
 func (r *reader) copied(dir string) (plugin, bool) {
 	resolved, ok := r.folder(dir)
-	if own, _ := canon.Resolve(r.Own); ok && (!canon.Within(own, resolved) || alias.Within(resolved, r.Project)) {
+	if own, _ := paths.Resolve(r.Own); ok && (!paths.Within(own, resolved) || spelling.Within(resolved, r.Project)) {
 		return r.inPlace(dir, ".")
 	}
 	return plugin{dir: filepath.Clean(dir), resolved: resolved, fence: resolved}, ok
@@ -66,7 +66,7 @@ func (r *reader) inPlace(named, rel string) (p plugin, ok bool) {
 	if p.dir, ok = r.below(named, rel); ok {
 		p.resolved, ok = r.folder(p.dir)
 	}
-	if ok && !canon.Within(p.fence, p.resolved) {
+	if ok && !paths.Within(p.fence, p.resolved) {
 		ok = r.check(p.dir, errOutside)
 	}
 	return p, ok
@@ -77,8 +77,8 @@ func (r *reader) folder(dir string) (string, bool) {
 	if !filepath.IsAbs(dir) {
 		return "", r.check(r.Own, text.Errorf("names the plugin folder %q, which is not an absolute path", dir))
 	}
-	resolved, err := canon.Resolve(dir)
-	if err == nil && config.ExposesHome(resolved, r.Home) {
+	resolved, err := paths.Resolve(dir)
+	if err == nil && state.ExposesHome(resolved, r.Home) {
 		err = errTooWide
 	}
 	return resolved, r.check(dir, err)
@@ -95,7 +95,7 @@ func (r *reader) below(dir, rel string) (string, bool) {
 // A manifest is the part of a plugin's description that bears on skills.
 type manifest struct {
 	Name   string
-	Skills paths
+	Skills stringList
 }
 
 // manifest reads the first of the named files that the plugin has.

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // IsRelative reports whether a command is a path that depends on the working directory. A
 // bare name is looked up in PATH instead.
 func IsRelative(command string) bool {
-	return strings.ContainsAny(command, "/"+string(os.PathSeparator)) && !canon.Rooted(command)
+	return strings.ContainsAny(command, "/"+string(os.PathSeparator)) && !paths.Rooted(command)
 }
 
 // RelativeArgs returns the arguments that look like relative paths: those with a leading "./"
@@ -37,7 +37,7 @@ var (
 func (d Definition) runsRelativeScript() bool {
 	for i, arg := range d.Args {
 		first := i == 0 && interpreter.MatchString(filepath.Base(d.Command)) && !strings.HasPrefix(arg, "-")
-		if (first || script.MatchString(arg)) && !canon.Rooted(arg) && !strings.Contains(arg, "://") && (!strings.HasPrefix(arg, "${") || strings.Contains(arg, ":-")) {
+		if (first || script.MatchString(arg)) && !paths.Rooted(arg) && !strings.Contains(arg, "://") && (!strings.HasPrefix(arg, "${") || strings.Contains(arg, ":-")) {
 			return true
 		}
 	}
@@ -64,9 +64,9 @@ func (d Definition) Anchored(at Place) (Definition, error) {
 	case strings.Contains(d.Cwd, "${"):
 		return d, errCwdReference
 	// Without a shell, "~" is a folder like any other, and a repository can have one.
-	case canon.ExpandHome(d.Command, base) != d.Command:
+	case paths.ExpandHome(d.Command, base) != d.Command:
 		return d, errors.New(`its command starts with "~", which is not expanded; write ${HOME}`)
-	case canon.ExpandHome(d.Cwd, base) != d.Cwd:
+	case paths.ExpandHome(d.Cwd, base) != d.Cwd:
 		return d, errors.New(`its "cwd" starts with "~", which is not expanded; write the whole path`)
 	}
 	dir := from(base, d.Cwd)
@@ -109,12 +109,12 @@ func (d Definition) WithTop(top string) (_ Definition, err error) {
 
 // from joins without cleaning, which would change the meaning of ".." after a link.
 func from(dir, path string) string {
-	if canon.Rooted(path) {
+	if paths.Rooted(path) {
 		return path
 	}
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
 		if name != "" {
-			dir = canon.Join(dir, name)
+			dir = paths.Join(dir, name)
 		}
 	}
 	return dir

@@ -12,9 +12,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
 )
@@ -24,7 +24,7 @@ type Entry struct {
 	gate.Item
 	Name string         // within the skill, with forward slashes
 	In   string         // the real folder that holds the entry itself
-	Err  *refusal.Error // why it is left out
+	Err  *problem.Error // why it is left out
 }
 
 // Children calls visit with each entry of the folder dir, until that fails.
@@ -47,7 +47,7 @@ func Children(v gate.View, dir Entry, visit func(Entry) error) error {
 // child examines one entry. It reports false for one that is gone by now.
 func child(v gate.View, dir Entry, e fs.DirEntry) (Entry, bool) {
 	route, err := v.Enter(v.Root, dir.Route, e)
-	name, _ := canon.Rel(v.Top.Found, route.Found) // shares its bytes, which can be many
+	name, _ := paths.Rel(v.Top.Found, route.Found) // shares its bytes, which can be many
 	c := Entry{Item: gate.Item{Route: route}, Name: filepath.ToSlash(name), In: dir.Real}
 	if err == nil {
 		c.Item, err = v.Grant(route)
@@ -57,7 +57,7 @@ func child(v gate.View, dir Entry, e fs.DirEntry) (Entry, bool) {
 	case !utf8.ValidString(e.Name()):
 		err = errors.New("its name is not UTF-8")
 	case route.Kind.IsDir() && len(route.Links) > len(dir.Links) && route.Loops(len(v.Top.Links)):
-		err = refusal.LoopAt(route)
+		err = problem.LoopAt(route)
 	default:
 		if err = v.CheckPath(c.Name); err == nil && !route.Kind.IsDir() {
 			c.Item, err = v.Stat(c.Item)
@@ -163,4 +163,4 @@ func Manifest(v gate.View) (trust.Manifest, []Entry, error) {
 }
 
 // At returns where the entry itself lies, whether or not it is a link.
-func (e Entry) At() string { return canon.Join(e.In, path.Base(e.Name)) }
+func (e Entry) At() string { return paths.Join(e.In, path.Base(e.Name)) }

@@ -5,10 +5,10 @@ import (
 	"path"
 	"strings"
 
-	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/trust"
 )
 
@@ -39,10 +39,10 @@ func Changes(v gate.View, pin *trust.Manifest) ([]trust.Change, error) {
 	var now []trust.File
 	private := map[string]bool{}
 	for _, e := range l.Refused {
-		if alias.IsGit(path.Base(e.Name)) || errors.Is(e.Err, budget.ErrPath) {
+		if spelling.IsGit(path.Base(e.Name)) || errors.Is(e.Err, budget.ErrPath) {
 			now = append(now, trust.File{Path: e.Name}) // could hide anything
 		}
-		private[e.Name] = errors.Is(e.Err, refusal.ErrEnv)
+		private[e.Name] = errors.Is(e.Err, problem.ErrEnv)
 	}
 	// A new pin leaves a checkout's .env out, but a stored one may hold it.
 	for _, f := range pin.Files {

@@ -14,25 +14,25 @@ import (
 	"sync/atomic"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/securefs"
 )
 
 // A Found is a skill, or an entry of a root that could not be used.
 type Found struct {
 	gate.Skill
-	Err *refusal.Error
+	Err *problem.Error
 }
 
 // A Result is what a search found, shallowest first and then in byte order.
 type Result struct {
 	Found []Found
-	Cuts  []*refusal.Error // the limits that left part of the root unsearched
+	Cuts  []*problem.Error // the limits that left part of the root unsearched
 	// Aliases are the other routes to a folder that was searched once, by its real path.
 	Aliases map[string][]string
-	Strays  []*refusal.Error // files that were meant as skills, and cannot be
+	Strays  []*problem.Error // files that were meant as skills, and cannot be
 }
 
 // Options says how far to search.
@@ -68,7 +68,7 @@ type search struct {
 type node struct {
 	skill  gate.Skill // its Entry is the node's route
 	err    error
-	parent *canon.Route // set if the entry is a link
+	parent *paths.Route // set if the entry is a link
 	name   string
 
 	skip   bool // nothing more to do
@@ -142,7 +142,7 @@ func (s *search) visit(n *node) {
 	s.visited[route.Real] = struct{}{}
 	n.skip = len(s.visited) == before
 	if n.skip && route.Loops(len(s.root.Links)) {
-		n.err = refusal.LoopAt(route)
+		n.err = problem.LoopAt(route)
 	} else if n.skip {
 		s.Aliases[route.Real] = append(s.Aliases[route.Real], route.Found)
 	}
@@ -211,7 +211,7 @@ func (s *search) probe(n *node) {
 // file at all is not a skill.
 func (s *search) searches(n *node) bool {
 	return n.skill.Head == nil && n.err == nil || s.Nested || n.skill.Entry.Found == s.root.Found ||
-		refusal.As(n.err).Has(refusal.NotRegular, refusal.Dangling, refusal.Loop)
+		problem.As(n.err).Has(problem.NotRegular, problem.Dangling, problem.Loop)
 }
 
 // probeRefused tries the usual names in a folder that may not be listed. Its
@@ -222,8 +222,8 @@ func (s *search) probeRefused(n *node, unlisted error) {
 			continue
 		}
 		s.read(n, name)
-		e := refusal.As(n.err)
-		if e.Has(refusal.Outside) {
+		e := problem.As(n.err)
+		if e.Has(problem.Outside) {
 			break
 		}
 		if e != nil {
@@ -231,7 +231,7 @@ func (s *search) probeRefused(n *node, unlisted error) {
 		}
 		return
 	}
-	n.skill.File, n.err = canon.Route{}, unlisted
+	n.skill.File, n.err = paths.Route{}, unlisted
 }
 
 // read reads a SKILL.md into n. It leaves n alone if there is none.
@@ -279,10 +279,10 @@ func (s *search) collect(n *node, depth int, next []node) []node {
 	return s.children(n.skill.Entry, entries, depth, next)
 }
 
-func (s *search) children(dir canon.Route, entries []fs.DirEntry, depth int, next []node) []node {
+func (s *search) children(dir paths.Route, entries []fs.DirEntry, depth int, next []node) []node {
 	next = slices.Grow(next, len(entries))
 	for _, e := range entries {
-		link := canon.MaybeLink(e.Type()) && !s.root.IsHost()
+		link := paths.MaybeLink(e.Type()) && !s.root.IsHost()
 		if !link && !e.IsDir() || e.Name() == "node_modules" || gate.IsSkillFile(e.Name()) || s.SkipDots && e.Name()[0] == '.' {
 			continue
 		}
@@ -328,6 +328,6 @@ func (s *search) list(n *node) []fs.DirEntry {
 	return entries
 }
 
-func (s *search) cutShort(at canon.Route, limit error, effect string) {
-	s.Cuts = append(s.Cuts, s.root.Explain(at, fmt.Errorf("%w; %s", canon.Cause(limit), effect)))
+func (s *search) cutShort(at paths.Route, limit error, effect string) {
+	s.Cuts = append(s.Cuts, s.root.Explain(at, fmt.Errorf("%w; %s", paths.Cause(limit), effect)))
 }

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 )
 
 // maxSuspects is how many files of one root are opened to see whether they are strays.
@@ -17,7 +17,7 @@ const maxSuspects = 1000
 
 // findStrays examines the files of a folder that is no skill. Each is read as a SKILL.md
 // would be, and nothing of it is kept but which mistake it is.
-func (s *search) findStrays(dir canon.Route, entries []fs.DirEntry, depth int) {
+func (s *search) findStrays(dir paths.Route, entries []fs.DirEntry, depth int) {
 	if strings.Contains(filepath.ToSlash(strings.TrimPrefix(dir.Found, s.root.Found)), "/.") {
 		return // a tool's own files
 	}
@@ -35,7 +35,7 @@ func (s *search) findStrays(dir canon.Route, entries []fs.DirEntry, depth int) {
 			return
 		}
 		file, err := s.op.Skill(s.root, dir, name)
-		hasFrontmatter := err == nil || errors.Is(err, refusal.ErrInvalid) && !errors.Is(err, frontmatter.ErrNone)
+		hasFrontmatter := err == nil || errors.Is(err, problem.ErrInvalid) && !errors.Is(err, frontmatter.ErrNone)
 		ordinary := !onlySkills || strings.EqualFold(name, "README.md")
 		switch {
 		case gate.IsSkillFile(file.File.Real): // a link to one, which loads
@@ -50,6 +50,6 @@ func (s *search) findStrays(dir canon.Route, entries []fs.DirEntry, depth int) {
 	}
 }
 
-func (s *search) stray(file canon.Route, format string, args ...any) {
-	s.Strays = append(s.Strays, s.root.Explain(file, refusal.New(refusal.Stray, file, "", format, args...)))
+func (s *search) stray(file paths.Route, format string, args ...any) {
+	s.Strays = append(s.Strays, s.root.Explain(file, problem.New(problem.Stray, file, "", format, args...)))
 }

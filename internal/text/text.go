@@ -26,8 +26,6 @@ func NewDecodingWriter(w io.Writer) io.WriteCloser {
 	return transform.NewWriter(w, xunicode.BOMOverride(transform.Nop))
 }
 
-// The released Eino adapter calls Escape and EscapeBlock, so both must stay.
-
 // Escape spells out every character that could move the cursor, reorder text
 // or hide in it, line breaks included. It keeps what [DropHidden] keeps.
 func Escape(s string) string { return escape(s, "") }

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // A Project is asked about absolute paths, which are not cleaned, and notes those that count.
@@ -56,17 +56,17 @@ type walk struct {
 }
 
 // paths returns each reading of a name.
-func (w *walk) paths(name string) (paths []string) {
+func (w *walk) paths(name string) (found []string) {
 	switch {
 	case w.Spent():
-	case canon.Rooted(name):
+	case paths.Rooted(name):
 		return []string{name}
 	default:
 		for _, dir := range w.dirs {
-			paths = append(paths, canon.Join(dir, filepath.FromSlash(name)))
+			found = append(found, paths.Join(dir, filepath.FromSlash(name)))
 		}
 	}
-	return paths
+	return found
 }
 
 func (w *walk) enter(name string) {
@@ -84,7 +84,7 @@ func (w *walk) enter(name string) {
 // upward calls f on each working directory, and on each folder above it.
 func (w *walk) upward(f func(dir string)) {
 	for _, dir := range w.paths(".") {
-		for dir = filepath.Clean(dir); dir != ""; dir = canon.Parent(dir) {
+		for dir = filepath.Clean(dir); dir != ""; dir = paths.Parent(dir) {
 			f(dir)
 		}
 	}
@@ -127,7 +127,7 @@ func (w *walk) command(words []string) {
 		for _, dir := range places {
 			name := words[0]
 			if dir != "" {
-				name = canon.Join(dir, name)
+				name = paths.Join(dir, name)
 			}
 			for _, file := range w.paths(name) {
 				w.AddFile(file)

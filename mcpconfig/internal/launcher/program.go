@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // program visits a file or folder that is run, and reports whether there is one.
@@ -25,7 +25,7 @@ func (w *walk) program(name string) (kind fs.FileMode, found bool) {
 			w.AddFolder(path, false, source.MatchString)
 			if main := w.Main(path); main != "" {
 				for _, end := range []string{"", ".js", filepath.FromSlash("/index.js")} {
-					w.AddFile(canon.Join(path, main) + end)
+					w.AddFile(paths.Join(path, main) + end)
 				}
 			}
 			kind, found = is, true
@@ -52,13 +52,13 @@ func (w *walk) load(list string) {
 func (w *walk) module(name string) {
 	for _, dir := range slices.Concat(w.paths("."), w.paths("src")) {
 		for part := range strings.SplitSeq(name, ".") {
-			if dir = canon.Join(dir, part); w.Spent() {
+			if dir = paths.Join(dir, part); w.Spent() {
 				return
 			}
 			w.AddFile(dir + ".py")
-			w.AddFile(canon.Join(dir, "__init__.py"))
+			w.AddFile(paths.Join(dir, "__init__.py"))
 		}
-		w.AddFile(canon.Join(dir, "__main__.py"))
+		w.AddFile(paths.Join(dir, "__main__.py"))
 	}
 }
 

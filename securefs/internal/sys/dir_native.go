@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 const (
@@ -258,7 +258,7 @@ func OpenBelowUnreadable(path string) (Dir, error) {
 	if err != nil {
 		return d, err
 	}
-	for up := "."; path != "" && err == nil; path, up = canon.Parent(path), up+"/.." {
+	for up := "."; path != "" && err == nil; path, up = paths.Parent(path), up+"/.." {
 		var named, reached unix.Stat_t
 		err = errors.Join(unix.Lstat(path, &named), unix.Fstatat(d.fd, up, &reached, 0))
 		if err == nil && idOf(&named) != idOf(&reached) {

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 )
 
 // An os.Root follows a link that stays within it, and cannot be told not to. So each
@@ -29,7 +29,7 @@ type Dir struct {
 
 // explain turns an error of os.Root into this package's.
 func (d Dir) explain(err error) error {
-	err = canon.Cause(err)
+	err = paths.Cause(err)
 	if _, errno := err.(syscall.Errno); errno || err == nil { //nolint:errorlint // unwrapped above
 		return err
 	}
@@ -46,7 +46,7 @@ func OpenDir(path string) (Dir, error) {
 		return Dir{}, syscall.ENOENT
 	}
 	root, err := os.OpenRoot(path + mustBeDir)
-	return Dir{root: root, top: root, path: "."}, canon.Cause(err)
+	return Dir{root: root, top: root, path: "."}, paths.Cause(err)
 }
 
 // DirOf opens the directory of f again, by its name.
@@ -87,7 +87,7 @@ func (d Dir) look(name string) (fs.FileInfo, fs.FileMode, error) {
 		return nil, 0, d.explain(err)
 	}
 	kind := info.Mode().Type()
-	if kind != fs.ModeSymlink && canon.MaybeLink(kind) {
+	if kind != fs.ModeSymlink && paths.MaybeLink(kind) {
 		if _, err := d.root.Readlink(name); err == nil { // a junction, and no other kind of reparse point
 			kind = fs.ModeSymlink
 		}
@@ -217,7 +217,7 @@ func (d Dir) pair(call func(*os.Root, string, string) error, name string, to Dir
 	case d.rules.NoLinks:
 		return unsupported("two directories under NoSymlinks")
 	}
-	return d.explain(call(d.top, canon.Join(d.path, name), canon.Join(to.path, newName)))
+	return d.explain(call(d.top, paths.Join(d.path, name), paths.Join(to.path, newName)))
 }
 
 // Mknod is missing here.

@@ -17,14 +17,14 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit/internal/dialect"
-	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/cache"
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/clients"
-	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/gitid"
-	"github.com/beneath/beneath/internal/memo"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -53,11 +53,11 @@ type auditor struct {
 
 	findings          map[Finding]struct{}
 	reported, dropped map[*Rule]int // bytes, and findings
-	landmarks         memo.Map[string, string]
+	landmarks         cache.Map[string, string]
 
 	lock, locked Lock  // as it would be written now, and as it was
 	lockErr      error // why there is no locked
-	endings      memo.Map[string, []string]
+	endings      cache.Map[string, []string]
 
 	// The sweep, and skills.
 	swept    map[sweep]bool
@@ -68,9 +68,9 @@ type auditor struct {
 	hides    map[string]bool   // files that hold hidden characters
 	mayAct   map[string]bool   // files that could hold a command or an import
 	markdown map[string]bool   // files that a client takes for text
-	guesser  canon.Resolver
-	windows  canon.Resolver
-	names    memo.Map[string, *alias.Index] // of a folder's entries
+	guesser  paths.Resolver
+	windows  paths.Resolver
+	names    cache.Map[string, *spelling.Index] // of a folder's entries
 	behind   behindLinks
 	buf      []byte
 
@@ -80,10 +80,10 @@ type auditor struct {
 	// The clients' other files.
 	steps          []func()
 	looked         map[spotKey]bool
-	patterns       memo.Map[clients.File, *place]
+	patterns       cache.Map[clients.File, *place]
 	examined       map[examination]bool
-	facts          memo.Map[parsedFile, []dialect.Fact]
-	npmrcs         memo.Map[string, map[string]bool]
+	facts          cache.Map[parsedFile, []dialect.Fact]
+	npmrcs         cache.Map[string, map[string]bool]
 	prompts        map[string]bool // real files
 	servers        map[string]bool // real server files
 	hooks, defined map[recordIn]bool
@@ -91,7 +91,7 @@ type auditor struct {
 }
 
 func begin(ctx context.Context, dir string) (*auditor, error) {
-	top, err := canon.Resolve(dir)
+	top, err := paths.Resolve(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -163,15 +163,15 @@ func Run(ctx context.Context, dir string, opts Options) (Report, error) {
 // the link is itself the finding.
 func (a *auditor) checkWayIn(dir string) bool {
 	const hint = "to audit what lies there, give its own path"
-	home, _ := config.Home("") // without one, only the filesystem's top is no checkout
+	home, _ := state.Home("") // without one, only the filesystem's top is no checkout
 	fence, _ := gate.FenceOf(dir, "", home)
-	path, _ := canon.FromHere(dir)
-	route, _ := canon.Trace(path)
-	checkouts := gitid.Checkouts{Home: home}
+	path, _ := paths.FromHere(dir)
+	route, _ := paths.Trace(path)
+	checkouts := checkout.Checkouts{Home: home}
 	switch {
-	case !slices.ContainsFunc(route.Links, func(l canon.Link) bool { return checkouts.Of(canon.Parent(l.At)) != "" }):
+	case !slices.ContainsFunc(route.Links, func(l paths.Link) bool { return checkouts.Of(paths.Parent(l.At)) != "" }):
 		return true
-	case !canon.Within(fence, a.top.Real):
+	case !paths.Within(fence, a.top.Real):
 		a.report(linkEscape, a.top.Real, "is reached through a link that leaves the checkout %q; %s", filepath.Base(fence), hint)
 	case gate.InGit(fence, a.top.Real):
 		a.report(linkIntoGit, a.top.Real, "is reached through a link that enters the .git of %q; %s", filepath.Base(fence), hint)
@@ -192,12 +192,12 @@ func (r Report) Incomplete() (Finding, bool) {
 
 // rel returns a canonical path as a report shows it.
 func (a *auditor) rel(path string) string {
-	rel, _ := canon.Rel(a.top.Real, path)
+	rel, _ := paths.Rel(a.top.Real, path)
 	return filepath.ToSlash(rel)
 }
 
 // abs is the reverse of rel.
-func (a *auditor) abs(rel string) string { return canon.Join(a.top.Real, filepath.FromSlash(rel)) }
+func (a *auditor) abs(rel string) string { return paths.Join(a.top.Real, filepath.FromSlash(rel)) }
 
 func (a *auditor) stopped() bool { return a.spent || a.op.Err() != nil }
 
@@ -216,8 +216,8 @@ func (a *auditor) tick() {
 }
 
 // at returns the route of a path that holds no link.
-func at(path string, kind fs.FileMode) canon.Route {
-	return canon.Route{Found: path, Real: path, Kind: kind}
+func at(path string, kind fs.FileMode) paths.Route {
+	return paths.Route{Found: path, Real: path, Kind: kind}
 }
 
 // list returns a folder's entries, or none once the audit must stop.
@@ -235,7 +235,7 @@ func (a *auditor) list(dir string) []fs.DirEntry {
 		return nil
 	}
 	if a.tick(); a.Tracked != nil {
-		return slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return !a.isTracked(canon.Join(dir, e.Name())) })
+		return slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return !a.isTracked(paths.Join(dir, e.Name())) })
 	}
 	return entries
 }
@@ -254,7 +254,7 @@ func (a *auditor) inspect(file string, limit int64) (gate.Item, error) {
 	if err == nil && it.Info.Size() <= limit {
 		err = a.op.Afford([]gate.Item{it})
 	}
-	return it, canon.Cause(err)
+	return it, paths.Cause(err)
 }
 
 // read returns a regular file of at most limit bytes, to report on.
@@ -264,5 +264,5 @@ func (a *auditor) read(file string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	data, _, err := a.op.ReadAll(it, limit)
-	return data, canon.Cause(err)
+	return data, paths.Cause(err)
 }

@@ -3,9 +3,9 @@ package audit
 import (
 	"io/fs"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 )
 
 // behindLinks gathers the files behind the links that no listing follows: those
@@ -26,7 +26,7 @@ type behindEntry struct {
 }
 
 // leadsTo notes the end of such a link.
-func (a *auditor) leadsTo(r canon.Route) {
+func (a *auditor) leadsTo(r paths.Route) {
 	a.behind.ends = append(a.behind.ends, behindEntry{r.Real, r.Kind, false})
 }
 
@@ -44,8 +44,8 @@ func (b *behindLinks) collect(a *auditor) {
 			continue
 		}
 		for _, child := range a.list(e.path) {
-			entry := canon.Join(e.path, child.Name())
-			if a.faulty[entry] || alias.IsGit(child.Name()) || e.fromTop && a.local(entry, child.Type()) {
+			entry := paths.Join(e.path, child.Name())
+			if a.faulty[entry] || spelling.IsGit(child.Name()) || e.fromTop && a.local(entry, child.Type()) {
 				continue
 			}
 			if next, _, err := a.follow(at(e.path, fs.ModeDir), child); err == nil && (next.Kind.IsDir() || next.Kind.IsRegular()) {

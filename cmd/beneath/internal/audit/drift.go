@@ -7,8 +7,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/digest"
+	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/trust"
 )
 
@@ -73,7 +73,7 @@ func (a *auditor) compareSkill(s *skill, dir string, now LockedSkill) {
 			a.reportModified(file, digests[change.Path])
 		case change.Kind == trust.Added:
 			a.drift(file, "was added since %s was written", LockName)
-		case dir == "." && alias.IsEnv(change.Path):
+		case dir == "." && spelling.IsEnv(change.Path):
 			a.drift(LockName, "holds the digest of %q, which is private and is no longer locked", change.Path)
 		default:
 			a.drift(LockName, "%q was removed from the skill in %q", change.Path, dir)

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit/internal/dialect"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -44,7 +44,7 @@ func (a *auditor) begins(file parsedFile, from origin) bool {
 }
 
 // examineFile deals with one of a client's files, at the end of a sound route.
-func (a *auditor) examineFile(route canon.Route, d clients.Dialect, from origin) {
+func (a *auditor) examineFile(route paths.Route, d clients.Dialect, from origin) {
 	file := parsedFile{route.Real, d}
 	if !route.Kind.IsRegular() || !a.isTracked(route.Real) || !a.begins(file, from) {
 		return
@@ -77,7 +77,7 @@ func (a *auditor) examineFile(route canon.Route, d clients.Dialect, from origin)
 
 // lockText records a prompt or a program. Its digest is kept only if the gate would serve
 // it, since a link or an import can name any private file.
-func (a *auditor) lockText(route canon.Route, d clients.Dialect, from origin) (hashed bool) {
+func (a *auditor) lockText(route paths.Route, d clients.Dialect, from origin) (hashed bool) {
 	it, err := a.op.Instruction(a.top, route)
 	var locked LockedFile
 	if err == nil && (!from.named || gate.IsMarkdown(route.Real)) {
@@ -98,7 +98,7 @@ func (a *auditor) lockText(route canon.Route, d clients.Dialect, from origin) (h
 }
 
 // examineDotenv reads a .env for the variables that steer a client, and for nothing else.
-func (a *auditor) examineDotenv(route canon.Route, d clients.Dialect, from origin) {
+func (a *auditor) examineDotenv(route paths.Route, d clients.Dialect, from origin) {
 	if _, err := a.op.Inspect(a.top, route); err == nil && a.begins(parsedFile{route.Real, d}, from) {
 		a.takeFacts(parsedFile{route.Real, d}, from)
 	}

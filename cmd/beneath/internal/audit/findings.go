@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -56,7 +56,7 @@ func (a *auditor) report(rule *Rule, path, format string, args ...any) {
 func (a *auditor) reportLink(rule *Rule, path, problem string) {
 	link, _ := a.op.Look(path) // the finding stands without its text
 	target := filepath.ToSlash(link.Target)
-	a.add(Finding{Rule: rule, Path: path, Target: target, Near: a.landmark(canon.Parent(path)), Message: text.Sprintf("the link to %q %s", target, problem)})
+	a.add(Finding{Rule: rule, Path: path, Target: target, Near: a.landmark(paths.Parent(path)), Message: text.Sprintf("the link to %q %s", target, problem)})
 }
 
 // landmark returns the nearest regular file, from dir upwards, that people would know.
@@ -65,15 +65,15 @@ func (a *auditor) landmark(dir string) string {
 		best := ""
 		for _, e := range a.list(dir) {
 			switch name := e.Name(); {
-			case !e.Type().IsRegular() || alias.IsEnv(name) || alias.IsGit(name):
+			case !e.Type().IsRegular() || spelling.IsEnv(name) || spelling.IsGit(name):
 			case gate.IsSkillFile(name):
-				return a.rel(canon.Join(dir, name)), nil
+				return a.rel(paths.Join(dir, name)), nil
 			case best == "" || strings.HasPrefix(name, "README"):
-				best = a.rel(canon.Join(dir, name))
+				best = a.rel(paths.Join(dir, name))
 			}
 		}
 		if best == "" && dir != a.top.Real {
-			best = a.landmark(canon.Parent(dir))
+			best = a.landmark(paths.Parent(dir))
 		}
 		return best, nil
 	})
@@ -85,8 +85,8 @@ func (a *auditor) landmark(dir string) string {
 func (a *auditor) unexamined(path string, err error) {
 	if errors.Is(err, budget.ErrSpent) && !a.spent {
 		a.spent = true
-		a.report(incomplete, path, "was not examined, and the audit stopped here: %v", canon.Cause(err))
+		a.report(incomplete, path, "was not examined, and the audit stopped here: %v", paths.Cause(err))
 	} else if !errors.Is(err, budget.ErrSpent) {
-		a.report(incomplete, path, "was not examined: %v", canon.Cause(err))
+		a.report(incomplete, path, "was not examined: %v", paths.Cause(err))
 	}
 }

@@ -8,24 +8,24 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 )
 
 // follow returns the route of an entry, and pays for it. The audit follows no entry
 // in any other way, so none costs anything once the budget is spent. For one that
 // dangles or loops it returns a guess.
-func (a *auditor) follow(dir canon.Route, e fs.DirEntry) (route canon.Route, dangles bool, err error) {
+func (a *auditor) follow(dir paths.Route, e fs.DirEntry) (route paths.Route, dangles bool, err error) {
 	if a.stopped() {
 		return route, false, budget.ErrSpent
 	}
 	route, err = a.op.Enter(a.top, dir, e)
-	if dangles = canon.Absent(err) || errors.Is(err, syscall.ELOOP); dangles {
+	if dangles = paths.Absent(err) || errors.Is(err, syscall.ELOOP); dangles {
 		route, err = a.guess(dir, e.Name())
 	}
-	if !a.spend(canon.Join(dir.Real, e.Name()), route.Weight) {
+	if !a.spend(paths.Join(dir.Real, e.Name()), route.Weight) {
 		err = budget.ErrSpent
 	}
 	return route, dangles, err
@@ -33,13 +33,13 @@ func (a *auditor) follow(dir canon.Route, e fs.DirEntry) (route canon.Route, dan
 
 // guess follows a dangling link as another machine might: one that has the missing
 // folders, that takes other spellings of a name for the same, or that runs Windows.
-func (a *auditor) guess(dir canon.Route, name string) (canon.Route, error) {
-	read := func(resolver *canon.Resolver) (_ canon.Route, harmless bool, _ error) {
+func (a *auditor) guess(dir paths.Route, name string) (paths.Route, error) {
+	read := func(resolver *paths.Resolver) (_ paths.Route, harmless bool, _ error) {
 		route, err := resolver.Child(dir, name)
-		if end, missing := a.op.Look(route.Real); canon.Absent(err) && missing == nil {
+		if end, missing := a.op.Look(route.Real); paths.Absent(err) && missing == nil {
 			route.Kind, err = end.Info.Mode().Type(), nil
 		}
-		return route, (err == nil || canon.Absent(err) || route.Cycle) && !gate.InGit(a.top.Real, route.Real), err
+		return route, (err == nil || paths.Absent(err) || route.Cycle) && !gate.InGit(a.top.Real, route.Real), err
 	}
 	here, harmless, err := read(&a.guesser)
 	if !harmless {
@@ -62,22 +62,22 @@ var errTwoEnds = errors.New("its link leads to one place here, and to another on
 var errSpellings = errors.New("it names a missing file that has several other spellings here, and some volumes keep any one of them")
 
 // lookLoosely looks at path, or if that is missing at another spelling of its name.
-func (a *auditor) lookLoosely(path string) (canon.Entry, error) {
+func (a *auditor) lookLoosely(path string) (paths.Entry, error) {
 	found, err := a.op.Look(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		dir := canon.Parent(path)
+		dir := paths.Parent(path)
 		switch others := a.spellings(dir, filepath.Base(path)); {
 		case len(others) > 1:
 			err = errSpellings
 		case len(others) == 1:
-			found, err = a.op.Look(canon.Join(dir, others[0]))
+			found, err = a.op.Look(paths.Join(dir, others[0]))
 		}
 	}
 	return found, err
 }
 
 // lookAsWindows is lookLoosely, with a link's text in the meaning that it has there.
-func (a *auditor) lookAsWindows(path string) (canon.Entry, error) {
+func (a *auditor) lookAsWindows(path string) (paths.Entry, error) {
 	found, err := a.lookLoosely(path)
 	if found.Target != "" { // ".." goes before any link is followed
 		found.Target = filepath.Clean(drive.ReplaceAllString(strings.ReplaceAll(found.Target, `\`, "/"), "/"))
@@ -102,9 +102,9 @@ func (a *auditor) spellings(dir, name string) []string {
 }
 
 // namesIn returns the entries of dir. A missing folder has none.
-func (a *auditor) namesIn(dir string) *alias.Index {
-	names, _ := a.names.Do(dir, func() (*alias.Index, error) {
-		names := new(alias.Index)
+func (a *auditor) namesIn(dir string) *spelling.Index {
+	names, _ := a.names.Do(dir, func() (*spelling.Index, error) {
+		names := new(spelling.Index)
 		if it, err := a.op.Inspect(a.top, at(dir, fs.ModeDir)); err == nil {
 			entries, _ := a.op.List(it)
 			for _, e := range entries {

@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit/internal/dialect"
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/trust"
 )
@@ -19,7 +19,7 @@ const chunkSize = 64 << 10
 
 // checkName looks for hidden characters in the name of an entry that leads to r. It
 // also notes whether an agent would take that file for text, whatever it holds.
-func (a *auditor) checkName(entry string, r canon.Route) {
+func (a *auditor) checkName(entry string, r paths.Route) {
 	if text.IndexSmuggled(filepath.Base(entry)) >= 0 {
 		a.report(hiddenCharacters, entry, "its name holds hidden text")
 	}
@@ -30,7 +30,7 @@ func (a *auditor) checkName(entry string, r canon.Route) {
 
 // isMarkdown reports whether some volume takes path for Markdown.
 func isMarkdown(path string) bool {
-	return gate.IsMarkdown(path) || strings.HasSuffix(alias.Fold(filepath.Base(path)), ".md")
+	return gate.IsMarkdown(path) || strings.HasSuffix(spelling.Fold(filepath.Base(path)), ".md")
 }
 
 // scan hashes a file and looks for hidden characters, in one pass and only once.

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
@@ -100,7 +100,7 @@ func newLock() Lock {
 }
 
 // recordLink locks where an entry ends, if it is a link.
-func (a *auditor) recordLink(entry string, route canon.Route) {
+func (a *auditor) recordLink(entry string, route paths.Route) {
 	if route.Real != entry {
 		a.lock.Links[a.rel(entry)] = a.rel(route.Real)
 	}

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 )
 
 // The sweep meets every folder of a repository, and a client may be started in any of
@@ -34,7 +34,7 @@ func newPlaces(files ...clients.File) *place {
 		p := top
 		for name := range strings.SplitSeq(f.Path, "/") {
 			if p.anyDepth = p.anyDepth || strings.Contains(name, "**"); name != "**" {
-				p = p.child(alias.Fold(name))
+				p = p.child(spelling.Fold(name))
 			}
 		}
 		if p.anyDepth && strings.HasSuffix(f.Path, "**") {
@@ -102,7 +102,7 @@ var (
 
 // A spot is a folder that a client looks in.
 type spot struct {
-	route   canon.Route // from the project or plugin on
+	route   paths.Route // from the project or plugin on
 	place   *place
 	project string // the real folder of that project or plugin
 	named   bool   // the repository wrote the patterns
@@ -150,8 +150,8 @@ func (a *auditor) lookIn(s spot) {
 	a.looked[key] = true
 	a.later(func() {
 		for _, e := range a.list(s.route.Real) {
-			if !alias.IsGit(e.Name()) { // the sweep has reported that
-				a.lookAt(s, e, alias.Fold(e.Name()))
+			if !spelling.IsGit(e.Name()) { // the sweep has reported that
+				a.lookAt(s, e, spelling.Fold(e.Name()))
 			}
 		}
 	})
@@ -165,8 +165,8 @@ func (a *auditor) lookAt(s spot, e fs.DirEntry, folded string) {
 	if len(next) == 0 && !deeper || a.asVersion1 && e.Name() != strings.ToLower(e.Name()) { // that version knew one spelling
 		return
 	}
-	entry := canon.Join(s.route.Real, e.Name())
-	if s.named && !e.IsDir() && alias.IsEnv(e.Name()) && slices.ContainsFunc(next, func(p *place) bool { return p.holds() }) {
+	entry := paths.Join(s.route.Real, e.Name())
+	if s.named && !e.IsDir() && spelling.IsEnv(e.Name()) && slices.ContainsFunc(next, func(p *place) bool { return p.holds() }) {
 		a.report(linkPrivate, entry, "is a .env, where secrets are kept, and a pattern in a setting matches it")
 		return
 	}

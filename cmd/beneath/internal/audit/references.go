@@ -11,11 +11,11 @@ import (
 	"syscall"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit/internal/dialect"
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -64,15 +64,15 @@ func (a *auditor) checkPath(r reference) {
 		a.unexamined(r.file, a.op.CheckPath(name))
 	case ref.From == dialect.FromFile:
 		// Behind a link, one client starts at the link and another at its target.
-		if a.followReference(r, from.folder, name); ref.Import && canon.Parent(r.file) != from.folder {
-			a.followReference(r, canon.Parent(r.file), name)
+		if a.followReference(r, from.folder, name); ref.Import && paths.Parent(r.file) != from.folder {
+			a.followReference(r, paths.Parent(r.file), name)
 		}
 	case ref.From == dialect.FromTop && from.project != a.top.Real:
 		a.followReference(r, a.top.Real, name)
 		fallthrough
 	default:
 		a.followReference(r, from.project, name)
-		if ref.From == dialect.FromEach && !strings.Contains(name, "..") && projectPlaces.names[alias.Fold(name)] == nil {
+		if ref.From == dialect.FromEach && !strings.Contains(name, "..") && projectPlaces.names[spelling.Fold(name)] == nil {
 			a.searchFolder(at(from.project, fs.ModeDir), ref.Dialect, "**/"+path.Clean(name), from.project)
 		}
 	}
@@ -130,19 +130,19 @@ func (a *auditor) reach(r reference, rel, pattern string) {
 	route, _, err := a.follow(a.top.Route, anyEntry{path: rel})
 	d := r.Reference.Dialect
 	switch {
-	case a.stopped(), slices.ContainsFunc(route.Links, func(l canon.Link) bool { return !a.isTracked(l.At) }):
-	case errors.Is(err, canon.ErrAbove):
+	case a.stopped(), slices.ContainsFunc(route.Links, func(l paths.Link) bool { return !a.isTracked(l.At) }):
+	case errors.Is(err, paths.ErrAbove):
 		a.reportReference(pathEscape, r, "leads out of the directory")
 	case gate.InGit(a.top.Real, route.Real):
 		a.reportReference(linkIntoGit, r, "lies in .git")
 	case endsAtEnv(route, err, 0) && (err == nil || len(route.Links) > 0 || !r.Reference.Import || !inProse.MatchString(rel)):
 		a.reportReference(linkPrivate, r, "is a .env, where secrets are kept")
-	case canon.Absent(err) || route.Cycle || errors.Is(err, syscall.ENAMETOOLONG) && len(route.Links) == 0 || errors.Is(err, syscall.EINVAL):
+	case paths.Absent(err) || route.Cycle || errors.Is(err, syscall.ENAMETOOLONG) && len(route.Links) == 0 || errors.Is(err, syscall.EINVAL):
 	case err != nil:
 		a.unexamined(r.file, err)
 	case d == 0 || !a.isTracked(route.Real):
 	case route.Kind.IsRegular():
-		from := origin{entry: route.Real, project: r.from.project, folder: canon.Parent(route.Real), named: true}
+		from := origin{entry: route.Real, project: r.from.project, folder: paths.Parent(route.Real), named: true}
 		if pattern == "" && d < clients.SkillsFolder {
 			a.later(func() { a.examineFile(route, d, from) })
 		}
@@ -157,7 +157,7 @@ func (a *auditor) reach(r reference, rel, pattern string) {
 }
 
 // searchFolder takes the files of a folder that a setting names.
-func (a *auditor) searchFolder(route canon.Route, d clients.Dialect, pattern, project string) {
+func (a *auditor) searchFolder(route paths.Route, d clients.Dialect, pattern, project string) {
 	dir := at(route.Real, fs.ModeDir)
 	switch {
 	case d == clients.PluginFolder:

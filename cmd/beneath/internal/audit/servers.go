@@ -9,27 +9,27 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit/internal/dialect"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/mcpjson"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
 
 // checkServerFile judges and locks a server file as the loader reads it. It reports whether
 // the gate lets anything of the file out.
-func (a *auditor) checkServerFile(entry string, route canon.Route, kind clients.Dialect) bool {
+func (a *auditor) checkServerFile(entry string, route paths.Route, kind clients.Dialect) bool {
 	file, err := a.op.Servers(a.top, route)
 	if a.servers[route.Real] { // its servers must be judged again from this place
 		err = cmp.Or(a.op.SpendSettings(file.Footprint), err)
 	}
 	switch err = cmp.Or(err, file.Err); {
-	case errors.Is(err, refusal.ErrEnv):
+	case errors.Is(err, problem.ErrEnv):
 		a.reportLink(linkRefused, entry, "leads through a .env, which the loader refuses")
 		return false
-	case errors.Is(err, securefs.ErrTooLarge), err != nil && file.Err == nil && !errors.Is(err, refusal.ErrInvalid):
+	case errors.Is(err, securefs.ErrTooLarge), err != nil && file.Err == nil && !errors.Is(err, problem.ErrInvalid):
 		a.unexamined(entry, err)
 		return false
 	case err != nil:
@@ -147,14 +147,14 @@ func (a *auditor) projectFile(dir string, line []string) (string, bool) {
 }
 
 // lookUp follows a relative path, and reports whether the repository has put something there.
-func (a *auditor) lookUp(rel string) (canon.Route, bool) {
+func (a *auditor) lookUp(rel string) (paths.Route, bool) {
 	const lookup = 256 // in bytes of names
 	if !a.spend(a.top.Real, (1+strings.Count(rel, "/"))*(lookup+len(rel))) {
-		return canon.Route{}, false
+		return paths.Route{}, false
 	}
 	route, err := a.op.Follow(a.top, a.top.Route, rel)
 	if len(route.Links) > 0 {
-		return route, a.isTracked(route.Links[0].At) && (err == nil || errors.Is(err, canon.ErrAbove))
+		return route, a.isTracked(route.Links[0].At) && (err == nil || errors.Is(err, paths.ErrAbove))
 	}
 	return route, err == nil && a.isTracked(route.Real)
 }

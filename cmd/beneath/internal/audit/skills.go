@@ -13,13 +13,13 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit/internal/dialect"
-	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/trust"
@@ -41,7 +41,7 @@ type skill struct {
 	partial bool // its files could not all be listed, or were too many to hash
 }
 
-func (s *skill) entry() string { return canon.Join(s.dir, s.fileName) }
+func (s *skill) entry() string { return paths.Join(s.dir, s.fileName) }
 
 func (a *auditor) skillIn(dir, name string) *skill {
 	s := a.skills[dir]
@@ -55,8 +55,8 @@ func (a *auditor) skillIn(dir, name string) *skill {
 
 // rootAt returns the last of paths as the loader would have it: fenced by the
 // directory, beside the project's usual roots and the other paths.
-func (a *auditor) rootAt(paths ...string) *gate.Root {
-	key := strings.Join(paths, "\x00")
+func (a *auditor) rootAt(dirs ...string) *gate.Root {
+	key := strings.Join(dirs, "\x00")
 	if key == a.lastPaths { // as for most skills of one root
 		return a.lastRoot
 	}
@@ -65,7 +65,7 @@ func (a *auditor) rootAt(paths ...string) *gate.Root {
 	for _, root := range clients.Deepagents.Folders() {
 		usual = append(usual, a.abs(root))
 	}
-	for _, path := range append(usual, paths...) {
+	for _, path := range append(usual, dirs...) {
 		choices.Sources = append(choices.Sources, gate.Source{Path: path, Shown: path, Fence: a.top.Real})
 	}
 	roots, _ := a.op.Roots(choices)
@@ -114,7 +114,7 @@ func (a *auditor) searchRoot(root *gate.Root) (found []foundAt) {
 		}
 		if s := a.takeFound(root, f); s != nil {
 			for _, entry := range append([]string{f.Entry.Found}, result.Aliases[f.Entry.Real]...) {
-				below, _ := canon.Rel(root.Found, entry)
+				below, _ := paths.Rel(root.Found, entry)
 				if a.Tracked != nil {
 					if route, _ := a.op.Follow(root, root.Route, below); !a.isTrackedRoute(route) {
 						continue
@@ -129,7 +129,7 @@ func (a *auditor) searchRoot(root *gate.Root) (found []foundAt) {
 
 func (a *auditor) takeFound(root *gate.Root, f scan.Found) *skill {
 	a.checkRefusedLink(root, f.Entry)
-	if link, ok := ownLink(f.Entry); ok && !a.faulty[link] && f.Err.Has(refusal.Loop) && f.FileName == "" {
+	if link, ok := ownLink(f.Entry); ok && !a.faulty[link] && f.Err.Has(problem.Loop) && f.FileName == "" {
 		a.reportLink(linkLoop, link, "leads to a folder that holds it")
 	}
 	dir := a.op.View(f.Skill).Top.Real
@@ -138,7 +138,7 @@ func (a *auditor) takeFound(root *gate.Root, f scan.Found) *skill {
 	}
 	s := a.skillIn(dir, filepath.Base(f.Entry.Found))
 	// A link that breaks off still has the end that its text names, but the search has not been there.
-	if f.FileName != "" || !f.Err.Has(refusal.Dangling) {
+	if f.FileName != "" || !f.Err.Has(problem.Dangling) {
 		s.roots = append(s.roots, root.Real)
 	}
 	if s.fileName == "" { // a real folder that only a SKILL.md link leads to
@@ -150,7 +150,7 @@ func (a *auditor) takeFound(root *gate.Root, f scan.Found) *skill {
 }
 
 // ownLink returns where the entry at r lies, if that is a link.
-func ownLink(r canon.Route) (string, bool) {
+func ownLink(r paths.Route) (string, bool) {
 	i := slices.IndexFunc(r.Links, r.IsWhole)
 	if i < 0 {
 		return "", false
@@ -159,7 +159,7 @@ func ownLink(r canon.Route) (string, bool) {
 }
 
 // checkRefusedLink reports a link that the loader would not search behind.
-func (a *auditor) checkRefusedLink(root *gate.Root, r canon.Route) (refused bool) {
+func (a *auditor) checkRefusedLink(root *gate.Root, r paths.Route) (refused bool) {
 	_, err := a.op.Search(root, r)
 	if link, ok := ownLink(r); ok && err != nil && !a.faulty[link] {
 		a.reportLink(linkRefused, link, "leads to the project's top or its .env, which the loader refuses")
@@ -193,13 +193,13 @@ func (a *auditor) checkSkills() {
 // the skill's folder were a root too.
 func (a *auditor) examine(s *skill) {
 	roots := s.roots
-	if !slices.ContainsFunc(roots, func(root string) bool { return canon.Within(root, s.dir) }) {
+	if !slices.ContainsFunc(roots, func(root string) bool { return paths.Within(root, s.dir) }) {
 		roots = append(slices.Clip(roots), s.dir)
 	}
 	opened, err := a.op.Skill(a.rootAt(roots...), at(s.dir, fs.ModeDir), s.fileName)
 	s.file = opened.File.Real
 	// Other clients load a skill that we do not.
-	s.mayAct = !a.faulty[s.entry()] && opened.File.Kind.IsRegular() && errors.Is(err, refusal.ErrInvalid)
+	s.mayAct = !a.faulty[s.entry()] && opened.File.Kind.IsRegular() && errors.Is(err, problem.ErrInvalid)
 	switch {
 	case errors.Is(err, budget.ErrSpent):
 		a.unexamined(s.entry(), err)
@@ -220,12 +220,12 @@ func (a *auditor) examine(s *skill) {
 		a.checkRefusal(s, opened, e)
 	}
 	s.listing.Refused = nil
-	if errors.Is(err, refusal.ErrEnv) {
+	if errors.Is(err, problem.ErrEnv) {
 		a.leadsTo(at(s.dir, fs.ModeDir))
 	} else if err == nil {
 		err = s.listing.Afford(a.op)
 	}
-	if err != nil && !errors.Is(err, refusal.ErrEnv) {
+	if err != nil && !errors.Is(err, problem.ErrEnv) {
 		s.listing, s.partial = scan.Listing{}, true
 		a.unexamined(s.dir, err)
 	}
@@ -233,10 +233,10 @@ func (a *auditor) examine(s *skill) {
 
 // unloadable words a refused SKILL.md without this machine's paths.
 func (a *auditor) unloadable(err error) error {
-	if e := refusal.As(err); e != nil && e.Target != "" && e.Unwrap() == nil {
+	if e := problem.As(err); e != nil && e.Target != "" && e.Unwrap() == nil {
 		return text.Errorf("leads to %q, which the loader refuses", a.rel(e.Target))
 	}
-	return canon.Cause(err)
+	return paths.Cause(err)
 }
 
 func (a *auditor) checkFrontmatter(s *skill, doc *frontmatter.Doc) {
@@ -246,8 +246,8 @@ func (a *auditor) checkFrontmatter(s *skill, doc *frontmatter.Doc) {
 	if s.fileName != gate.SkillFile {
 		a.report(specDeparture, s.entry(), "the file should be named SKILL.md")
 	}
-	for _, note := range doc.Check(frontmatter.Strict, append(s.names, filepath.Base(canon.Parent(s.file)))...) {
-		if !clients.IsSkillKey(note.Key) {
+	for _, note := range doc.Check(frontmatter.Strict, append(s.names, filepath.Base(paths.Parent(s.file)))...) {
+		if !clients.IsSkillKey(note.Target) {
 			a.add(Finding{Rule: specDeparture, Path: s.entry(), Message: note.Message})
 		}
 	}
@@ -260,11 +260,11 @@ func (a *auditor) checkFrontmatter(s *skill, doc *frontmatter.Doc) {
 func (a *auditor) checkRefusal(s *skill, opened gate.Skill, e scan.Entry) {
 	entry := e.At()
 	switch {
-	case a.faulty[entry] || alias.IsGit(path.Base(e.Name)):
-	case e.Err.Code == refusal.Loop:
+	case a.faulty[entry] || spelling.IsGit(path.Base(e.Name)):
+	case e.Err.Code == problem.Loop:
 		a.reportLink(linkLoop, entry, "leads to a folder that holds it")
 		a.leadsTo(e.Route)
-	case !e.Err.Has(refusal.Outside, refusal.NeedsApproval), errors.Is(e.Err, canon.ErrAbove), errors.Is(e.Err, refusal.ErrGit):
+	case !e.Err.Has(problem.Outside, problem.NeedsApproval), errors.Is(e.Err, paths.ErrAbove), errors.Is(e.Err, problem.ErrGit):
 		a.unexamined(entry, e.Err)
 	case entry == s.entry() && s.name != "":
 		// A SKILL.md that links to one of the top's files is served, though as no resource.
@@ -322,7 +322,7 @@ func (a *auditor) checkBody(s *skill) {
 	for _, route := range s.routes {
 		names := strings.Split(route, "/")
 		for i := range len(names) - 1 {
-			folder, root := alias.Fold(names[i]), alias.Fold(names[i+1])
+			folder, root := spelling.Fold(names[i]), spelling.Fold(names[i+1])
 			if !slices.Contains(agentFolders[folder], root) {
 				continue
 			}

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/refusal"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
 )
 
 // The sweep finds the roots and skills of a repository. Wherever an agent
@@ -55,7 +55,7 @@ type sweep struct {
 type visit struct {
 	sweep
 	name  string      // as the route calls the folder
-	route canon.Route // with its links only for an agent folder
+	route paths.Route // with its links only for an agent folder
 }
 
 func (a *auditor) sweepTop(name string) {
@@ -108,7 +108,7 @@ func skillFile(entries []fs.DirEntry) (fs.DirEntry, bool) {
 	for _, is := range []func(name string) bool{
 		func(name string) bool { return name == gate.SkillFile },
 		gate.IsSkillFile,
-		func(name string) bool { return gate.IsSkillFile(alias.Fold(name)) },
+		func(name string) bool { return gate.IsSkillFile(spelling.Fold(name)) },
 	} {
 		if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return is(e.Name()) }); i >= 0 {
 			return entries[i], true
@@ -138,10 +138,10 @@ func (a *auditor) sweepSkill(v visit, file fs.DirEntry) visit {
 func (a *auditor) local(path string, kind fs.FileMode) bool {
 	name := filepath.Base(path)
 	switch {
-	case canon.Parent(path) == a.top.Real && name == LockName:
+	case paths.Parent(path) == a.top.Real && name == LockName:
 		return kind.IsRegular()
 	case name == ".venv" || name == "venv" || name == ".env":
-		marked := func(mark string) bool { return a.exists(canon.Join(path, mark)) && a.isTracked(canon.Join(path, mark)) }
+		marked := func(mark string) bool { return a.exists(paths.Join(path, mark)) && a.isTracked(paths.Join(path, mark)) }
 		return kind.IsDir() && (marked("pyvenv.cfg") || marked("conda-meta"))
 	}
 	return name == "node_modules" && kind.IsDir()
@@ -149,8 +149,8 @@ func (a *auditor) local(path string, kind fs.FileMode) bool {
 
 // sweepEntry checks one entry, and returns the folder to visit for it.
 func (a *auditor) sweepEntry(v visit, e fs.DirEntry) (visit, bool) {
-	name, entry := e.Name(), canon.Join(v.dir, e.Name())
-	known := alias.Fold(name) // an agent finds these under any spelling, on some volume
+	name, entry := e.Name(), paths.Join(v.dir, e.Name())
+	known := spelling.Fold(name) // an agent finds these under any spelling, on some volume
 	folders := agentFolders
 	if a.asVersion1 {
 		folders = version1Folders
@@ -159,7 +159,7 @@ func (a *auditor) sweepEntry(v visit, e fs.DirEntry) (visit, bool) {
 	isClients := slices.Contains(folders[v.agent], known)
 	isRoot := isClients || name == "skills" && !v.nested && !v.inRoot
 	switch {
-	case alias.IsGit(name):
+	case spelling.IsGit(name):
 		a.faulty[entry] = true
 		a.unexamined(entry, errors.New("some volumes take its name for .git, so beneath never reads it; rename it"))
 		return v, false
@@ -183,7 +183,7 @@ func (a *auditor) sweepEntry(v visit, e fs.DirEntry) (visit, bool) {
 		return v, false
 	case !route.Kind.IsDir():
 		// The loader takes a link to a SKILL.md for a link to its folder.
-		next.dir = canon.Parent(route.Real)
+		next.dir = paths.Parent(route.Real)
 		next.route = at(next.dir, fs.ModeDir)
 		return next, route.Real != entry && v.reach != knownNames && !v.nested && gate.IsSkillFile(route.Real) && !gate.IsSkillFile(name)
 	case isRoot:
@@ -201,8 +201,8 @@ func (a *auditor) sweepEntry(v visit, e fs.DirEntry) (visit, bool) {
 
 // enter returns the folder or regular file that an agent would find at an entry,
 // and reports whatever is wrong with the way there.
-func (a *auditor) enter(v visit, e fs.DirEntry) (canon.Route, bool) {
-	entry := canon.Join(v.dir, e.Name())
+func (a *auditor) enter(v visit, e fs.DirEntry) (paths.Route, bool) {
+	entry := paths.Join(v.dir, e.Name())
 	route, dangles, err := a.follow(v.route, e)
 	var refused error
 	if len(route.Links) > 0 {
@@ -211,15 +211,15 @@ func (a *auditor) enter(v visit, e fs.DirEntry) (canon.Route, bool) {
 	ok := false
 	switch {
 	case a.stopped():
-	case errors.Is(err, canon.ErrAbove):
+	case errors.Is(err, paths.ErrAbove):
 		a.reportLink(linkEscape, entry, "leaves the directory")
-	case errors.Is(refused, refusal.ErrGit):
+	case errors.Is(refused, problem.ErrGit):
 		a.reportLink(linkIntoGit, entry, "enters .git")
-	case canon.MaybeLink(e.Type()) && endsAtEnv(route, err, len(v.route.Links)+1):
+	case paths.MaybeLink(e.Type()) && endsAtEnv(route, err, len(v.route.Links)+1):
 		a.reportLink(linkPrivate, entry, "ends at a .env, where secrets are kept")
 	case route.Cycle:
 		a.reportLink(linkLoop, entry, "is part of a loop")
-	case err != nil && !canon.Absent(err):
+	case err != nil && !paths.Absent(err):
 		a.unexamined(entry, err)
 	case err == nil && !route.Kind.IsDir() && !route.Kind.IsRegular():
 		a.report(specialFile, entry, "is a FIFO, device or socket, which can hang a reader")
@@ -237,8 +237,8 @@ func (a *auditor) enter(v visit, e fs.DirEntry) (canon.Route, bool) {
 
 // endsAtEnv reports whether a route ends at a .env, even one that is missing here, or follows
 // a link of that name to its end. The first known of its links are not its own.
-func endsAtEnv(r canon.Route, err error, known int) bool {
-	return (err != nil || !r.Kind.IsDir()) && (alias.IsEnv(filepath.Base(r.Real)) || slices.ContainsFunc(r.Links[min(known, len(r.Links)):], func(l canon.Link) bool {
-		return r.IsWhole(l) && alias.IsEnv(filepath.Base(l.At))
+func endsAtEnv(r paths.Route, err error, known int) bool {
+	return (err != nil || !r.Kind.IsDir()) && (spelling.IsEnv(filepath.Base(r.Real)) || slices.ContainsFunc(r.Links[min(known, len(r.Links)):], func(l paths.Link) bool {
+		return r.IsWhole(l) && spelling.IsEnv(filepath.Base(l.At))
 	}))
 }

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/alias"
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -58,7 +58,7 @@ func ParseTracked(list string) (*Tracked, error) {
 func foldPath(rel string) string {
 	names := strings.Split(rel, "/")
 	for i, name := range names {
-		names[i] = alias.Fold(name)
+		names[i] = spelling.Fold(name)
 	}
 	return strings.Join(names, "/")
 }
@@ -86,14 +86,14 @@ func (a *auditor) isSameEntry(listed, found string) bool {
 	if err != nil {
 		return false
 	}
-	x, errX := a.op.Look(canon.Join(dir.Real, path.Base(listed)))
+	x, errX := a.op.Look(paths.Join(dir.Real, path.Base(listed)))
 	y, errY := a.op.Look(a.abs(found))
 	// If the listed spelling is not there at all, a tool has renamed it, as from one Unicode form to the other.
 	return errY == nil && (errX != nil || os.SameFile(x.Info, y.Info))
 }
 
-func (a *auditor) isTrackedRoute(r canon.Route) bool {
-	return a.isTracked(r.Real) && !slices.ContainsFunc(r.Links, func(l canon.Link) bool { return !a.isTracked(l.At) })
+func (a *auditor) isTrackedRoute(r paths.Route) bool {
+	return a.isTracked(r.Real) && !slices.ContainsFunc(r.Links, func(l paths.Link) bool { return !a.isTracked(l.At) })
 }
 
 // ErrOtherList reports a list that would leave nearly everything out, and so pass any audit.
@@ -108,7 +108,7 @@ func (t *Tracked) Fits(dir string) bool {
 	defer a.op.End()
 	found := 0
 	for _, name := range t.sample {
-		if dir, err := a.op.Follow(a.top, a.top.Route, path.Dir(name)); err == nil && a.exists(canon.Join(dir.Real, path.Base(name))) {
+		if dir, err := a.op.Follow(a.top, a.top.Route, path.Dir(name)); err == nil && a.exists(paths.Join(dir.Real, path.Base(name))) {
 			found++
 		}
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/config"
-	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/checkout"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/state"
 )
 
 type auditFlags struct {
@@ -130,8 +130,8 @@ func (a *app) audit(ctx context.Context, args []string, flags auditFlags) error 
 
 // pathInCheckout returns the path of dir from the top of the checkout that holds it.
 func pathInCheckout(dir string) string {
-	home, _ := config.Home("")
-	resolved, _ := canon.Resolve(dir) // the audit has done that once
-	rel, _ := canon.Rel((&gitid.Checkouts{Home: home}).Of(resolved), resolved)
+	home, _ := state.Home("")
+	resolved, _ := paths.Resolve(dir) // the audit has done that once
+	rel, _ := paths.Rel((&checkout.Checkouts{Home: home}).Of(resolved), resolved)
 	return filepath.ToSlash(rel)
 }

@@ -19,8 +19,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/beneath/beneath/internal/escape"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/layout"
 	"github.com/beneath/beneath/sandbox"
 )
 
@@ -115,9 +115,9 @@ func makeEntries(ts *testscript.TestScript, _ bool, args []string) {
 
 // pack FILE ENTRY... writes a tar, a tar.gz or a zip, as the name says.
 func pack(ts *testscript.TestScript, _ bool, args []string) {
-	encode, entries := layout.Tar, strings.Split(strings.ReplaceAll(strings.Join(args[1:], "\n"), `\e`, "\x1b"), "\n")
+	encode, entries := escape.MakeTar, strings.Split(strings.ReplaceAll(strings.Join(args[1:], "\n"), `\e`, "\x1b"), "\n")
 	if strings.HasSuffix(args[0], ".zip") {
-		encode = layout.Zip
+		encode = escape.MakeZip
 	}
 	data, err := encode(entries...)
 	ts.Check(err)

@@ -15,9 +15,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beneath/beneath/internal/config"
-	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/problem"
+
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/mcpjson"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/mcpconfig"
 	"github.com/beneath/beneath/sandbox"
 	"github.com/beneath/beneath/securefs"
@@ -79,7 +81,7 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 		return err
 	}
 	layers, errLayers := config.New(opts.Home, a.ManagedConfig, nil)
-	project, errProject := gitid.Project(".", opts.Home)
+	project, errProject := checkout.Project(".", opts.Home)
 	probe, errSet := securefs.NewSet(nil)
 	catalog, errCatalog := skills.Discover(ctx, opts)
 	if err := errors.Join(errLayers, errProject, errSet, errCatalog); err != nil {
@@ -121,7 +123,7 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 	add("user config", layers.Profile.Config())
 	add("user .env", layers.Profile.Env())
 	add("user servers", layers.Profile.Servers())
-	if pins := layers.Profile.ServerPins(); !statefile.Absent(pins) {
+	if pins := layers.Profile.ServerPins(); !state.Absent(pins) {
 		add("server pins", pins)
 	}
 	for _, path := range jammed {
@@ -143,11 +145,11 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 // checkLocks notes and returns each lock file that would stop a change to its state file.
 func (a *app) checkLocks(stateFiles ...string) (jammed []string) {
 	for _, path := range stateFiles {
-		if err := statefile.CheckLock(path); err != nil {
-			file := statefile.LockFile(path)
+		if err := state.CheckLock(path); err != nil {
+			file := state.LockFile(path)
 			jammed = append(jammed, file)
 			a.note(diagnostic{
-				Code: "lock-file", Severity: "error", Path: file, Message: statefile.Cause(file, err).Error(),
+				Code: "lock-file", Severity: "error", Path: file, Message: problem.Cause(file, err).Error(),
 				remedy: "It holds no data. You may remove it while no other beneath is running.",
 			})
 		}
@@ -159,7 +161,7 @@ func (a *app) noteFormerProfile(layers config.Layers) {
 	if _, err := os.Lstat(string(layers.Former)); err == nil {
 		a.note(diagnostic{
 			Code: "default-profile", Severity: "warning", Path: string(layers.Former), Target: string(layers.Profile),
-			Message: config.EnvProfile + " moves the profile, so the approvals here grant nothing; the denies and pins here still restrict",
+			Message: state.EnvProfile + " moves the profile, so the approvals here grant nothing; the denies and pins here still restrict",
 			remedy:  "Approve again what you still need.",
 		})
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/config"
-	"github.com/beneath/beneath/internal/gitid"
+	"github.com/beneath/beneath/internal/checkout"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -53,9 +53,9 @@ func (a *app) tracked(flag *pflag.Flag) (*audit.Tracked, error) {
 
 // wholeProject returns the project of the working directory, or "" if there is none.
 func wholeProject(tracked *audit.Tracked) (string, error) {
-	home, _ := config.Home("") // without one, only the filesystem's top is no project
-	project, err := gitid.Project(".", home)
-	if here, _ := canon.Resolve("."); err == nil && tracked != nil && project != "" && here != project && tracked.Fits(here) {
+	home, _ := state.Home("") // without one, only the filesystem's top is no project
+	project, err := checkout.Project(".", home)
+	if here, _ := paths.Resolve("."); err == nil && tracked != nil && project != "" && here != project && tracked.Fits(here) {
 		return "", failf(exitUsage, "--files-from: it lists only this folder; list the whole project, as with: git -C %s ls-files -z", text.Quote(project))
 	}
 	return project, err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/sandbox"
 )
@@ -86,9 +86,9 @@ func (g *grants) summary() string {
 
 // args spells the grants out for a command that starts in another folder.
 func (g *grants) args() (args []string, _ error) {
-	for flag, paths := range slices.All([][]string{g.read, g.write}) {
-		for _, path := range paths {
-			abs, err := canon.FromHere(path)
+	for flag, given := range slices.All([][]string{g.read, g.write}) {
+		for _, path := range given {
+			abs, err := paths.FromHere(path)
 			if err != nil {
 				return nil, err
 			}

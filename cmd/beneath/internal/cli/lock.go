@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit"
-	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/state"
 )
 
 func (a *app) lockCommand() *cobra.Command {
@@ -30,7 +30,7 @@ func (a *app) lock(ctx context.Context, filesFrom *pflag.Flag) error {
 	if err != nil {
 		return err
 	}
-	if _, err := config.Home(""); err != nil { // without it, home could pass for a project
+	if _, err := state.Home(""); err != nil { // without it, home could pass for a project
 		return err
 	}
 	project, err := wholeProject(tracked)

@@ -13,9 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/handover"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/mcpconfig"
 )
@@ -49,7 +50,7 @@ func (a *app) mcpConfigCommand() *cobra.Command {
 	flags.grants.addFlags(cmd)
 	cmd.Flags().BoolVar(&flags.trustProject, "trust-project-mcp", false, "allow every project server that is not denied")
 	cmd.Flags().BoolVar(&flags.expand, "expand", false, "replace ${VAR} and ${VAR:-default}")
-	cmd.Flags().StringVar(&flags.client, "for", "", "use the format of `CLIENT`, and absolute paths: "+strings.Join(clients, ", "))
+	cmd.Flags().StringVar(&flags.client, "for", "", "use the format of `CLIENT`, and absolute relative: "+strings.Join(clients, ", "))
 	must(cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions(clients, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
@@ -98,7 +99,7 @@ func (a *app) wrapper(g *grants) (*handover.Wrapper, error) {
 		return nil, err
 	}
 	variables := slices.Clone(g.env)
-	for _, name := range []string{config.EnvProfile, config.EnvEnable, config.EnvDisable} {
+	for _, name := range []string{state.EnvProfile, config.EnvEnable, config.EnvDisable} {
 		if os.Getenv(name) != "" { // the wrapper must decide as this command has
 			variables = append(variables, name)
 		}
@@ -130,21 +131,21 @@ func (a *app) noteLeftOut(servers []mcpconfig.Server) {
 
 // noteUnanchored warns of a relative path that means another file here than at the project's top.
 func (a *app) noteUnanchored(s mcpconfig.Server) {
-	if here, _ := canon.Resolve("."); s.Source != mcpconfig.SourceProject || s.Transport != mcpjson.Stdio || here == s.Project {
+	if here, _ := paths.Resolve("."); s.Source != mcpconfig.SourceProject || s.Transport != mcpjson.Stdio || here == s.Project {
 		return
 	}
 	d := mcpjson.ParseDefinition(s.Name, s.Definition)
-	paths := d.RelativeArgs()
+	relative := d.RelativeArgs()
 	if mcpjson.IsRelative(d.Command) && (!strings.HasPrefix(d.Command, "${") || strings.HasPrefix(d.Command, "${"+mcpjson.WorkingDirVar+"}")) {
-		paths = slices.Insert(paths, 0, d.Command)
+		relative = slices.Insert(relative, 0, d.Command)
 	}
-	if d.Cwd != "" && !canon.Rooted(d.Cwd) {
-		paths = append(paths, d.Cwd)
+	if d.Cwd != "" && !paths.Rooted(d.Cwd) {
+		relative = append(relative, d.Cwd)
 	}
-	if len(paths) > 0 {
+	if len(relative) > 0 {
 		a.note(diagnostic{
 			Code: string(handover.Unanchored), Severity: "warning", Path: s.Path,
-			Message: text.Sprintf("%s has the relative path %q; a client that starts here takes it from this folder, not from the project's top", s.Name, paths[0]),
+			Message: text.Sprintf("%s has the relative path %q; a client that starts here takes it from this folder, not from the project's top", s.Name, relative[0]),
 			remedy:  "Start the client in the project's top, or use: beneath mcp config --for CLIENT",
 		})
 	}
@@ -154,7 +155,7 @@ func (a *app) handOver(job handover.Job) error {
 	document, notes, err := handover.Write(job)
 	for _, n := range notes {
 		d := diagnostic{Code: string(n.Code), Severity: "warning", Path: n.Path, Message: n.Message}
-		if n.Expand {
+		if errors.Is(n.Err, handover.ErrReference) {
 			d.remedy = "To write the values into the output, secrets too, add --expand"
 		} else if n.Code == handover.Unanchored {
 			d.remedy = "Start " + job.Client + " in that folder."

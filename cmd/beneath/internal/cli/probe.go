@@ -10,13 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/beneath/beneath/cmd/beneath/internal/probe"
 	"github.com/beneath/beneath/internal/escape"
 	"github.com/beneath/beneath/internal/text"
 )
 
 func (a *app) probeCommand() *cobra.Command {
-	var program probe.Program
+	var program escape.Program
 	var known []string
 	cmd := a.leaf(&cobra.Command{
 		Use: "probe KIND COMMAND...", Short: "Test whether a program in any language can be led out of a directory",
@@ -63,7 +62,7 @@ type caseJSON struct {
 	Skipped string      `json:"skipped"`
 }
 
-func (a *app) probe(ctx context.Context, program probe.Program, known []string) error {
+func (a *app) probe(ctx context.Context, program escape.Program, known []string) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	progress := newCounter()

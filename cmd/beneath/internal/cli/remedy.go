@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
 	"github.com/beneath/beneath/trust"
@@ -61,5 +61,5 @@ func clearWouldHelp(path string) bool {
 		return false
 	}
 	_, err = store.Entries()
-	return !errors.Is(err, fs.ErrPermission) && !errors.Is(err, statefile.ErrNewer) && statefile.Replaceable(path)
+	return !errors.Is(err, fs.ErrPermission) && !errors.Is(err, state.ErrNewer) && state.Replaceable(path)
 }

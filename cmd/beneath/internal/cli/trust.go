@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/beneath/beneath/internal/alias"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
 	"github.com/beneath/beneath/trust"
@@ -149,11 +149,11 @@ func yesNo(b bool) string {
 }
 
 func (a *app) trustAdd(ctx context.Context, store *trust.Store, arg string, pin, force bool) error {
-	home, err := config.Home("")
+	home, err := state.Home("")
 	if err != nil {
 		return err
 	}
-	dir, err := canon.Resolve(canon.ExpandHome(arg, home))
+	dir, err := paths.Resolve(paths.ExpandHome(arg, home))
 	if err != nil {
 		return err
 	}
@@ -201,14 +201,14 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir string, pin b
 		return done, store.Trust(dir, opts...)
 	}
 	if before == nil { // the new pin takes the place of any other that binds dir
-		before = pinOf(append(entries, formerEntries(store)...), func(key string) bool { return alias.Same(key, dir) })
+		before = pinOf(append(entries, formerEntries(store)...), func(key string) bool { return spelling.Same(key, dir) })
 	}
 	now, leftOut, err := skills.DirManifest(ctx, dir, skills.Options{})
 	if err != nil {
 		return done, err
 	}
 	for _, d := range leftOut {
-		if alias.IsGit(filepath.Base(d.Path)) {
+		if spelling.IsGit(filepath.Base(d.Path)) {
 			return done, failf(exitRefused, "%s cannot be pinned: some volumes take %q for .git, so it is never read; rename or remove it", dir, d.Path)
 		}
 		d.Message += "; the pin leaves it out, so it will be refused"
@@ -283,7 +283,7 @@ func (a *app) approveAndLoad(ctx context.Context, catalog *skills.Catalog, refus
 	}
 	// It was asked for by its folder's name, and may call itself otherwise.
 	for _, name := range slices.Concat(changes.Added, changes.Changed) {
-		if s, err := catalog.Skill(name); err == nil && canon.Within(refusal.Path, s.Path) {
+		if s, err := catalog.Skill(name); err == nil && paths.Within(refusal.Path, s.Path) {
 			return catalog.Load(ctx, name)
 		}
 	}
@@ -300,16 +300,16 @@ func (a *app) trustRevoke(_ context.Context, store *trust.Store, args []string) 
 		result = "removed"
 	}
 	dir := args[0]
-	if home, err := config.Home(""); err == nil && dir != "" {
-		if abs, err := filepath.Abs(canon.ExpandHome(dir, home)); err == nil {
+	if home, err := state.Home(""); err == nil && dir != "" {
+		if abs, err := filepath.Abs(paths.ExpandHome(dir, home)); err == nil {
 			dir = abs
 		}
 	}
-	resolved, _ := canon.Resolve(dir) // it may be gone
-	if pinOf(formerEntries(store), func(key string) bool { return alias.Same(key, dir) || alias.Same(key, resolved) }) != nil {
+	resolved, _ := paths.Resolve(dir) // it may be gone
+	if pinOf(formerEntries(store), func(key string) bool { return spelling.Same(key, dir) || spelling.Same(key, resolved) }) != nil {
 		a.note(diagnostic{
 			Code: "still-pinned", Severity: "warning", Path: store.Former().Path(), Target: dir, Message: "still pins " + dir,
-			remedy: "To drop that pin, run the same command with " + config.EnvProfile + " unset.",
+			remedy: "To drop that pin, run the same command with " + state.EnvProfile + " unset.",
 		})
 	}
 	a.result(map[string]string{"dir": dir, "result": result}, func() {

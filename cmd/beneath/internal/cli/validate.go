@@ -7,19 +7,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/skills"
 )
 
-func (a *app) skillsValidate(ctx context.Context, paths []string) error {
+func (a *app) skillsValidate(ctx context.Context, dirs []string) error {
 	opts, err := a.skillOptions()
 	if err != nil {
 		return err
 	}
 	opts.GateProject = false // checking a skill is how one decides to approve it
 	checked, findings := 0, 0
-	for _, path := range paths {
+	for _, path := range dirs {
 		dir, err := folderToValidate(path)
 		if err != nil {
 			return err
@@ -60,9 +60,9 @@ func (a *app) skillsValidate(ctx context.Context, paths []string) error {
 
 // isAbout reports whether d is about the link, its folder, or the file that it leads to.
 func isAbout(d skills.Diagnostic, link string) bool {
-	file, errFile := canon.Resolve(link)
-	other, errOther := canon.Resolve(d.Path)
-	return canon.Within(d.Path, link) || errFile == nil && errOther == nil && file == other
+	file, errFile := paths.Resolve(link)
+	other, errOther := paths.Resolve(d.Path)
+	return paths.Within(d.Path, link) || errFile == nil && errOther == nil && file == other
 }
 
 // folderToValidate returns the folder that path stands for.
@@ -79,7 +79,7 @@ func folderToValidate(path string) (string, error) {
 	}
 	// A link straight to a SKILL.md is checked where it lies, since the folder at its end
 	// may be a repository's choice and must not become a root.
-	if target, err := canon.Resolve(path); err == nil && gate.IsSkillFile(target) {
+	if target, err := paths.Resolve(path); err == nil && gate.IsSkillFile(target) {
 		return filepath.Dir(path), nil
 	}
 	return "", failf(exitUsage, "%s is neither a folder nor a SKILL.md", path)

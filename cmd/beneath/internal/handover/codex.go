@@ -84,7 +84,7 @@ func codexValue(v value) (word, error) {
 	var b strings.Builder
 	for _, part := range v {
 		if part.Variable != "" {
-			return "", errReference
+			return "", ErrReference
 		}
 		b.WriteString(part.Text)
 	}

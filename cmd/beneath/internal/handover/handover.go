@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/mcpconfig"
 )
@@ -31,26 +32,15 @@ var formats = map[string]format{
 // Clients returns the names that [Write] takes.
 func Clients() []string { return slices.Sorted(maps.Keys(formats)) }
 
-// A Note says where the client's server will differ from the definition.
-type Note struct {
-	Code    Code
-	Path    string // the file that defines the server
-	Message string
-	Expand  bool // expanding the references would mend it
-}
-
-// A Code is the stable kind of a [Note].
-type Code string
-
-// The codes.
+// The ways in which a client's server can differ from its definition.
 const (
-	LeftOut    Code = "unsupported"
-	IgnoredKey Code = "ignored-key"
-	Unanchored Code = "unanchored"
+	LeftOut    problem.Code = "unsupported"
+	IgnoredKey problem.Code = "ignored-key"
+	Unanchored problem.Code = "unanchored"
 )
 
-// errReference marks a ${VAR} for which the client has no equivalent.
-var errReference = errors.New("has a ${VAR} that the client cannot expand")
+// ErrReference marks a ${VAR} for which the client has no equivalent.
+var ErrReference = errors.New("has a ${VAR} that the client cannot expand")
 
 // A Job is what to write.
 type Job struct {
@@ -73,11 +63,12 @@ type Wrapper struct {
 }
 
 // Write returns the servers as the text of a settings file.
-func Write(job Job) (document string, notes []Note, err error) {
+func Write(job Job) (document string, notes []problem.Error, err error) {
 	f, entries := formats[job.Client], table{}
 	for _, allowed := range job.Servers {
-		note := func(code Code, cause error, format string, args ...any) {
-			notes = append(notes, Note{code, allowed.Path, text.Clip(allowed.Name) + text.Sprintf(format, args...), errors.Is(cause, errReference)})
+		note := func(code problem.Code, cause error, format string, args ...any) {
+			message := text.Clip(allowed.Name) + text.Sprintf(format, args...)
+			notes = append(notes, problem.Error{Code: code, Path: allowed.Path, Message: message, Err: cause})
 		}
 		var entry table
 		s, err := job.prepare(allowed)

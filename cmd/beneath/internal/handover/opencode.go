@@ -32,7 +32,7 @@ func openCodeValue(v value) (word, error) {
 		case part.Text == "": // an unset variable gives nothing, as does an empty default
 			b.WriteString("{env:" + part.Variable + "}")
 		default:
-			return "", errReference
+			return "", ErrReference
 		}
 	}
 	return word(`"` + b.String() + `"`), nil

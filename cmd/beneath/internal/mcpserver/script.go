@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/run"
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/sandbox"
 	"github.com/beneath/beneath/skills"
@@ -94,7 +94,7 @@ func (s server) mayRun(ctx context.Context, name string) error {
 }
 
 func folderOf(skill skills.Skill) (string, error) {
-	file, err := canon.Resolve(skill.Path)
+	file, err := paths.Resolve(skill.Path)
 	return filepath.Dir(file), err
 }
 

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/config"
-	"github.com/beneath/beneath/internal/scratch"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/paths"
+
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/mcpconfig"
 	"github.com/beneath/beneath/sandbox"
@@ -32,7 +32,7 @@ type Job struct {
 	LeftOut []skills.Diagnostic // the skill's files that its copy lacks
 
 	box  *sandbox.Box
-	copy *scratch.Dir
+	copy *state.Scratch
 }
 
 // Start starts Cmd in the sandbox.
@@ -81,9 +81,9 @@ func Script(ctx context.Context, catalog *skills.Catalog, name, path string, arg
 		return nil, err
 	}
 	j := new(Job)
-	if err = statefile.MkdirAll(layers.Profile.Copies()); err == nil {
-		scratch.Sweep(layers.Profile.Copies(), abandonedAfter)
-		j.copy, err = scratch.New(layers.Profile.Copies())
+	if err = state.MkdirAll(layers.Profile.Copies()); err == nil {
+		state.SweepScratch(layers.Profile.Copies(), abandonedAfter)
+		j.copy, err = state.NewScratch(layers.Profile.Copies())
 	}
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (j *Job) fill(ctx context.Context, catalog *skills.Catalog, name, path stri
 func (j *Job) grantCopy() error {
 	// Node looks upwards for a package.json, and fails at one that it may not read. An empty one
 	// ends that search, though at the price of a warning for some scripts.
-	for dir := canon.Parent(j.copy.Path); dir != ""; dir = canon.Parent(dir) {
+	for dir := paths.Parent(j.copy.Path); dir != ""; dir = paths.Parent(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, "package.json")); err == nil {
 			if err := os.WriteFile(filepath.Join(j.copy.Path, "package.json"), []byte("{}"), 0o600); err != nil {
 				return err

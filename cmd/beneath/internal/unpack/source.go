@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/beneath/beneath/archive"
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -92,7 +92,7 @@ func (s *source) identify(ctx context.Context) error {
 	head, err := s.stream.Peek(512)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return canon.Cause(err)
+		return paths.Cause(err)
 	case len(head) == 0:
 		return errors.New("it is empty")
 	}

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/archive"
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -56,13 +56,13 @@ func into(dir string, meaning []securefs.Option, fill filler) error {
 	}
 	stage, err := parent.MkdirTemp("", ".beneath-extract-")
 	if err != nil {
-		return fmt.Errorf("cannot make %s: %w", dir, canon.Cause(err))
+		return fmt.Errorf("cannot make %s: %w", dir, paths.Cause(err))
 	}
 	if err = fillNew(parent, stage+"/"+strings.Join(missing, "/"), fill); err == nil {
 		err = move(parent, stage+"/"+missing[0], missing[0])
 	}
 	if left := discard(parent, stage); left != nil {
-		if left = fmt.Errorf("cannot remove %s: %w", filepath.Join(above, stage), canon.Cause(left)); err == nil {
+		if left = fmt.Errorf("cannot remove %s: %w", filepath.Join(above, stage), paths.Cause(left)); err == nil {
 			return left
 		}
 		return fmt.Errorf("%w; %w", err, left)

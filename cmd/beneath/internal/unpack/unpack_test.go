@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/beneath/beneath/archive"
+	"github.com/beneath/beneath/internal/escape"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/layout"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -32,8 +32,8 @@ func TestBzip2(t *testing.T) {
 func TestStreamsAndPadding(t *testing.T) {
 	bz, err := os.ReadFile("testdata/one.tar.bz2")
 	fstest.Must(t, err)
-	plain, errTar := layout.Tar("f=one")
-	zipped, errZip := layout.Zip("f=one")
+	plain, errTar := escape.MakeTar("f=one")
+	zipped, errZip := escape.MakeZip("f=one")
 	fstest.Must(t, errors.Join(errTar, errZip))
 	var gz bytes.Buffer
 	for _, part := range [][]byte{plain[:100], nil, plain[100:]} {
@@ -51,7 +51,7 @@ func TestStreamsAndPadding(t *testing.T) {
 }
 
 func TestLookAheadRefusesBeforeTheLimitIsReached(t *testing.T) {
-	data, err := layout.Tar(slices.Repeat([]string{"f="}, 101)...)
+	data, err := escape.MakeTar(slices.Repeat([]string{"f="}, 101)...)
 	fstest.Must(t, err)
 	s := &source{format: formatTar, whole: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))}
 	var refused error
@@ -97,7 +97,7 @@ func TestNewFolderIsWholeOrAbsent(t *testing.T) {
 
 func TestFolderThatAppearsMeanwhileIsKept(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
-	err := into(dir, nil, func(*securefs.Root, bool) error { return layout.Make(dir, "theirs=") })
+	err := into(dir, nil, func(*securefs.Root, bool) error { return escape.Make(dir, "theirs=") })
 	if _, missing := os.Stat(filepath.Join(dir, "theirs")); !errors.Is(err, fs.ErrExist) || missing != nil {
 		t.Errorf("got %v, %v", err, missing)
 	}

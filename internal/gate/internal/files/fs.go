@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/beneath/beneath/internal/canon"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -14,7 +14,7 @@ import (
 // path, and what it says is a hint. The others start at the anchor's descriptor,
 // and fail with securefs.ErrSymlink rather than follow a link.
 type fileSystem interface {
-	look(path string) (canon.Entry, error)
+	look(path string) (paths.Entry, error)
 	open(anchor, path string) (fs.File, error)
 	list(anchor, path string) ([]fs.DirEntry, error)
 }
@@ -34,7 +34,7 @@ type diskFS struct {
 
 // relative returns path relative to dir, or a name that cannot be opened.
 func relative(dir, path string) string {
-	rel, _ := canon.Rel(dir, path)
+	rel, _ := paths.Rel(dir, path)
 	return rel
 }
 
@@ -80,7 +80,7 @@ func (d *diskFS) inHeld(path string) bool {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	for anchor, root := range d.held {
-		if _, err := root.Lstat(relative(anchor, path)); !canon.Absent(err) {
+		if _, err := root.Lstat(relative(anchor, path)); !paths.Absent(err) {
 			return true
 		}
 	}
@@ -93,18 +93,18 @@ func (d *diskFS) close() {
 	}
 }
 
-func (d *diskFS) look(path string) (e canon.Entry, err error) {
+func (d *diskFS) look(path string) (e paths.Entry, err error) {
 	if d.floor != "" {
 		root, name := d.root(d.floor), relative(d.floor, path)
 		e.Path = path
-		if e.Info, err = root.Lstat(name); err == nil && canon.MaybeLink(e.Info.Mode()) {
+		if e.Info, err = root.Lstat(name); err == nil && paths.MaybeLink(e.Info.Mode()) {
 			e.Target, err = root.Readlink(name)
 		}
 		return e, err
 	}
-	if e, err = canon.Look(path); e.Target != "" {
+	if e, err = paths.Look(path); e.Target != "" {
 		// Rules go by where a link lies, so its folder must not be a link by now.
-		dir := canon.Parent(path)
+		dir := paths.Parent(path)
 		if _, swapped := beneath(d, dir, dir, (*securefs.Root).Stat, (*securefs.Set).Stat); errors.Is(swapped, securefs.ErrSymlink) {
 			return e, swapped
 		}
@@ -130,9 +130,9 @@ type Host struct {
 
 func (h *Host) name(path string) string { return filepath.ToSlash(relative(h.Label, path)) }
 
-func (h *Host) look(path string) (canon.Entry, error) {
+func (h *Host) look(path string) (paths.Entry, error) {
 	info, err := fs.Stat(h.FS, h.name(path))
-	return canon.Entry{Path: path, Info: info}, err
+	return paths.Entry{Path: path, Info: info}, err
 }
 
 func (h *Host) open(_, path string) (fs.File, error) { return h.FS.Open(h.name(path)) }

@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"github.com/beneath/beneath/internal/budget"
+	"github.com/beneath/beneath/internal/cache"
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/frontmatter"
-	"github.com/beneath/beneath/internal/memo"
-	"github.com/beneath/beneath/internal/stamp"
+
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -18,13 +18,13 @@ type Head struct {
 	*frontmatter.Doc
 	Invalid error  // why there is no Doc
 	Digest  string // of the bytes that were parsed, if it was asked for
-	Stamp   stamp.Stamp
+	Stamp   cache.Stamp
 
 	settled bool // the stamp alone will show any later change
 }
 
 // Heads holds what one operation has parsed, for the next to reuse.
-type Heads = memo.Map[HeadOf, *Head]
+type Heads = cache.Map[HeadOf, *Head]
 
 // HeadOf asks for a Head.
 type HeadOf struct {
@@ -43,13 +43,13 @@ func (o *Op) Head(of HeadOf) (*Head, error) {
 			if err != nil {
 				return nil, err
 			}
-			h := &Head{Stamp: stamp.Of(info), Digest: digest.Of(raw)}
+			h := &Head{Stamp: cache.StampOf(info), Digest: digest.Of(raw)}
 			return h, o.parse(h, raw, true)
 		}
 		// This look goes by path, and grants nothing: a match only keeps what an
 		// earlier confined read of that very file gave.
 		if last := o.Last.Peek(of); last != nil && last.settled {
-			if now, err := o.fs(of.Host).look(of.Path); err == nil && stamp.Of(now.Info) == last.Stamp {
+			if now, err := o.fs(of.Host).look(of.Path); err == nil && cache.StampOf(now.Info) == last.Stamp {
 				return last, o.SpendFrontmatter(last.Footprint())
 			}
 		}
@@ -63,7 +63,7 @@ func (o *Op) peekHead(at Spot) (*Head, error) {
 		return nil, err
 	}
 	defer f.Close()
-	version := stamp.Of(info)
+	version := cache.StampOf(info)
 	pooled := headBuffers.Get().(*[budget.SmallHead]byte)
 	defer headBuffers.Put(pooled)
 	// The parser stops asking for more once it has seen past the limit.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
-	"github.com/beneath/beneath/internal/memo"
+	"github.com/beneath/beneath/internal/cache"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
 )
@@ -34,7 +34,7 @@ type Spot struct {
 // for concurrent use.
 type Op struct {
 	*budget.Budget
-	Disk    canon.Resolver
+	Disk    paths.Resolver
 	NoLinks bool   // the host's options forbid them
 	Heads   *Heads // of this operation
 	Last    *Heads // of an earlier one, or nil
@@ -43,10 +43,10 @@ type Op struct {
 	caller    caller
 	start     time.Time
 	disk      *diskFS
-	hosts     memo.Map[*Host, *canon.Resolver]
-	infos     memo.Map[Spot, fs.FileInfo]
-	sums      memo.Map[Spot, trust.File]
-	checkouts memo.Map[string, bool]
+	hosts     cache.Map[*Host, *paths.Resolver]
+	infos     cache.Map[Spot, fs.FileInfo]
+	sums      cache.Map[Spot, trust.File]
+	checkouts cache.Map[string, bool]
 	listed    map[Spot][]fs.DirEntry // nil if the listing was not kept
 	paid      map[Spot]int64         // how much of each file may be hashed
 }
@@ -99,7 +99,7 @@ func Begin(ctx context.Context, s *Settings) (*Op, error) {
 		Budget: budget.New(s.Limits), NoLinks: !asked.FollowsLinks(), Heads: new(Heads), ctx: ctx, caller: c, start: time.Now(),
 		disk: &diskFS{opts: opts, floor: s.Floor, held: map[string]*securefs.Root{}}, listed: map[Spot][]fs.DirEntry{}, paid: map[Spot]int64{},
 	}
-	o.Disk.Floor, o.Disk.Look = s.Floor, func(path string) (canon.Entry, error) { return o.fs(nil).look(path) }
+	o.Disk.Floor, o.Disk.Look = s.Floor, func(path string) (paths.Entry, error) { return o.fs(nil).look(path) }
 	if s.Floor != "" {
 		err = o.disk.hold(s.Floor)
 	}
@@ -131,12 +131,12 @@ func (o *Op) fs(host *Host) fileSystem {
 }
 
 // Resolver returns the resolver for the host's files, or with nil for the disk.
-func (o *Op) Resolver(host *Host) *canon.Resolver {
+func (o *Op) Resolver(host *Host) *paths.Resolver {
 	if host == nil {
 		return &o.Disk
 	}
-	resolver, _ := o.hosts.Do(host, func() (*canon.Resolver, error) {
-		return &canon.Resolver{Floor: host.Label, Look: func(path string) (canon.Entry, error) { return o.fs(host).look(path) }}, nil
+	resolver, _ := o.hosts.Do(host, func() (*paths.Resolver, error) {
+		return &paths.Resolver{Floor: host.Label, Look: func(path string) (paths.Entry, error) { return o.fs(host).look(path) }}, nil
 	})
 	return resolver
 }

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/canon"
 	"github.com/beneath/beneath/internal/digest"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
 )
@@ -43,9 +43,9 @@ func (o *Op) List(at Spot) (entries []fs.DirEntry, err error) {
 // been moved since, and is still read from, so each is asked as well as the path.
 func (o *Op) HoldsGit(dir string) bool {
 	holds, _ := o.checkouts.Do(dir, func() (bool, error) {
-		git := canon.Join(dir, ".git")
+		git := paths.Join(dir, ".git")
 		_, err := o.Disk.Look(git)
-		return !canon.Absent(err) || o.disk.inHeld(git), nil
+		return !paths.Absent(err) || o.disk.inHeld(git), nil
 	})
 	return holds
 }

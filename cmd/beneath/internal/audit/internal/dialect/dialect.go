@@ -12,7 +12,7 @@ import (
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/mcpjson"
-	"github.com/beneath/beneath/internal/statefile"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -87,7 +87,7 @@ func MaxSize(d clients.Dialect) int64 {
 	case d.IsPrompt():
 		return frontmatter.MaxFile
 	case d == clients.Dotenv, d == clients.ClientDotenv, d == clients.DeepagentsConfig:
-		return statefile.MaxSize
+		return state.MaxSize
 	}
 	return mcpjson.MaxSize
 }

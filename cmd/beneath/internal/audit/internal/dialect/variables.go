@@ -6,6 +6,7 @@ import (
 
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/state"
 )
 
 func oneOf(names ...string) *regexp.Regexp {
@@ -27,7 +28,7 @@ var (
 	// A project's own .env is mostly for its own program. Of the above only these are surely a client's.
 	geminis = oneOf(`(GOOGLE_)?GEMINI_\w+`, `GOOGLE_VERTEX_BASE_URL`, `CODE_ASSIST_ENDPOINT`, `BUILD_SANDBOX`, `SANDBOX_(FLAGS|MOUNTS)`)
 
-	trustVariables = oneOf(config.EnvExtraDirs, config.EnvEnable, config.EnvDisable, config.EnvLegacyEnabled, config.EnvProfile)
+	trustVariables = oneOf(config.EnvExtraDirs, config.EnvEnable, config.EnvDisable, config.EnvLegacyEnabled, state.EnvProfile)
 )
 
 // LoadsCode reports whether a variable makes a runtime load code that no command names.

@@ -1,8 +1,0 @@
-//go:build !unix
-
-package probe
-
-import "os/exec"
-
-// inOwnGroup does nothing here, so a time limit ends only the program itself.
-func inOwnGroup(*exec.Cmd) (kill func()) { return func() {} }

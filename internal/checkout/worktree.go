@@ -1,0 +1,81 @@
+package checkout
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/state"
+)
+
+// CommonDir returns the Git directory that the canonical worktree shares with
+// its sibling worktrees, or false if it cannot prove that it has one. Anyone can
+// copy a pointer file, so a linked worktree counts only if the repository's own
+// record of it points back.
+func CommonDir(worktree string) (string, bool) {
+	dotGit := paths.Join(worktree, ".git")
+	if isRepository(dotGit) {
+		return dotGit, true
+	}
+	admin, ok := follow(worktree, ".git", "gitdir: ")
+	if !ok {
+		return "", false
+	}
+	common, ok := follow(admin, "commondir", "")
+	if !ok || paths.Parent(admin) != paths.Join(common, "worktrees") || !isRepository(common) || !isKind(admin, "HEAD", 0) {
+		return "", false
+	}
+	// The way back is compared as written: a link in it could be anyone's.
+	if back, ok := target(admin, "gitdir", ""); !ok || filepath.Clean(back) != dotGit {
+		return "", false
+	}
+	return common, true
+}
+
+// MainCheckout returns the checkout that holds the common directory of a linked worktree.
+// It returns "" for that checkout itself, a bare repository, and home or a parent of it.
+func MainCheckout(worktree, common, home string) string {
+	main := paths.Parent(common)
+	if filepath.Base(common) != ".git" || main == worktree || state.ExposesHome(main, home) {
+		return ""
+	}
+	return main
+}
+
+// isRepository reports whether dir is a Git directory. One that holds a .git is
+// a checkout whose tracked files only look the part.
+func isRepository(dir string) bool {
+	_, err := os.Lstat(paths.Join(dir, ".git"))
+	return os.IsNotExist(err) && isKind(dir, ".", os.ModeDir) &&
+		isKind(dir, "HEAD", 0) && isKind(dir, "config", 0) && isKind(dir, "objects", os.ModeDir) && isKind(dir, "refs", os.ModeDir)
+}
+
+func isKind(dir, name string, kind os.FileMode) bool {
+	info, err := os.Lstat(paths.Join(dir, name))
+	return err == nil && info.Mode().Type() == kind
+}
+
+// target returns the absolute path that a pointer file in dir holds.
+func target(dir, name, prefix string) (string, bool) {
+	path, ok := pointer(dir, name, prefix)
+	if !ok || strings.ContainsAny(path, "\r\n") {
+		return "", false
+	}
+	path = strings.TrimSpace(path)
+	if !filepath.IsAbs(path) {
+		return paths.Join(dir, path), path != ""
+	}
+	// Even looking at another host's share would contact that host.
+	volume := filepath.VolumeName(filepath.Clean(path))
+	return path, len(volume) <= len("C:") || strings.EqualFold(volume, filepath.VolumeName(dir))
+}
+
+func follow(dir, name, prefix string) (string, bool) {
+	path, ok := target(dir, name, prefix)
+	if !ok {
+		return "", false
+	}
+	resolved, err := paths.Resolve(path)
+	return resolved, err == nil
+}
