@@ -30,12 +30,12 @@ type granter struct {
 	resolver  *paths.Resolver
 	private   *guard
 	project   *guard // which only its own rule may grant, or its .env would come along
-	checkouts checkout.Checkouts
+	checkouts checkout.Finder
 }
 
 func (b *Box) grant(at place, opts Options) error {
 	resolver := &paths.Resolver{Look: paths.Look}
-	g := &granter{place: at, policy: &b.Policy, resolver: resolver, private: privatePlaces(at, resolver), project: newGuard(resolver), checkouts: checkout.Checkouts{Home: at.Home}}
+	g := &granter{place: at, policy: &b.Policy, resolver: resolver, private: privatePlaces(at, resolver), project: newGuard(resolver), checkouts: checkout.Finder{Home: at.Home}}
 	g.project.add(at.project, "the project")
 	errs := []error{g.system(), g.toolchains(), g.readProject()}
 	for _, own := range slices.Compact([]string{b.temp.Path, at.ownHome}) {
@@ -104,7 +104,7 @@ func (g *granter) named(path string, into *[]*os.File, guards ...*guard) error {
 // other checkout, and in each folder that some box could have been allowed to write.
 func (g *granter) plantable(l paths.Link) bool {
 	dir := paths.Parent(l.At)
-	if g.inProject(l.At) || g.checkouts.Of(dir) != "" {
+	if g.inProject(l.At) || g.checkouts.Top(dir) != "" {
 		return true
 	}
 	f, err := openCanonical(dir) // or a new link above dir could pass another folder off as it

@@ -138,7 +138,7 @@ func (g *granter) toolchain(entry string) string {
 // picksVersion reports whether a link does only what a version manager's does, as in "current/bin".
 // It may pick another folder of programs, and in a checkout only one of that checkout's own.
 func (g *granter) picksVersion(l paths.Link, entry, target string) bool {
-	checkout := g.checkouts.Of(paths.Parent(l.At))
+	checkout := g.checkouts.Top(paths.Parent(l.At))
 	return !g.inProject(l.At) && isBin(entry) && isBin(target) && (checkout == "" || paths.Within(checkout, paths.Parent(target)))
 }
 

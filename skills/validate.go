@@ -38,7 +38,7 @@ func Validate(ctx context.Context, opts Options) (checked int, findings []Diagno
 func ValidateDir(ctx context.Context, dir string, opts Options) (checked int, findings []Diagnostic, err error) {
 	src := opts.Root(dir)
 	// In a project that is no checkout, Root fences dir by itself, and Discover by the project.
-	if abs, err := paths.FromHere(dir); err == nil && src.Fence == clean(abs) && (&checkout.Checkouts{Home: opts.Home}).Of(src.Fence) == "" {
+	if abs, err := paths.FromHere(dir); err == nil && src.Fence == clean(abs) && (&checkout.Finder{Home: opts.Home}).Top(src.Fence) == "" {
 		for _, s := range opts.Sources {
 			if paths.Within(s.Fence, src.Fence) && (paths.Within(s.Dir, src.Fence) || paths.Within(src.Fence, s.Dir)) {
 				src = Source{Dir: dir, Fence: s.Fence, Scope: src.Scope}

@@ -1,5 +1,5 @@
-// Package checkout works out which project a directory belongs to and which
-// repository that is a worktree of. It reads Git's files and never runs git.
+// Package checkout knows Git's checkouts: where one starts, which repository it is a worktree
+// of, and which files it ships. It reads Git's files and never runs git.
 package checkout
 
 import (
@@ -13,20 +13,12 @@ import (
 	"github.com/beneath/beneath/internal/cache"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/state"
-	"github.com/beneath/beneath/securefs"
 )
 
-// maxPointer is the largest pointer file that is believed.
-const maxPointer = 4 << 10
-
-// Project returns the canonical project of dir: its nearest ancestor with a
-// .git directory or pointer file, else dir itself. Home and its parents are
-// never a project; for them it returns "".
+// Project returns the canonical project of dir: the nearest checkout that holds it, or else dir
+// itself. Home and its parents are never a project; for them it returns "".
 func Project(dir, home string) (string, error) {
-	if dir == "" {
-		dir = "."
-	}
-	start, err := paths.Resolve(dir)
+	start, err := paths.Resolve(cmp.Or(dir, "."))
 	if err != nil {
 		return "", err
 	}
@@ -36,33 +28,40 @@ func Project(dir, home string) (string, error) {
 	if state.ExposesHome(start, home) {
 		return "", nil
 	}
-	return cmp.Or((&Checkouts{Home: home}).Of(start), start), nil
+	finder := Finder{Home: home, Project: start}
+	return cmp.Or(finder.Top(start), start), nil
 }
 
-// Checkouts finds the checkouts that hold paths, and examines each folder once.
-type Checkouts struct {
-	Home  string
-	known cache.Map[string, string]
+// A Finder answers questions about checkouts. It examines each folder and reads each index at
+// most once, so it should not outlive a request. It is safe for concurrent use.
+type Finder struct {
+	Home    string
+	Project string // canonical, or ""
+
+	tops    cache.Map[string, string]
+	indexes cache.Map[string, *index]
+	nested  cache.Map[string, bool]
 }
 
-// Of returns the nearest folder, from the canonical path upwards, whose .git is a directory,
-// a link to one, or a pointer file. It returns "" if there is none below home.
-func (c *Checkouts) Of(path string) string {
-	checkout, _ := c.known.Do(path, func() (string, error) {
+// Top returns the top of the nearest checkout that holds the canonical path, or is that path.
+// It returns "" if there is none below home.
+func (f *Finder) Top(path string) string {
+	top, _ := f.tops.Do(path, func() (string, error) {
 		switch {
 		case paths.Parent(path) == "":
 			return "", nil
-		case !isCheckout(path):
-			return c.Of(paths.Parent(path)), nil
-		case state.ExposesHome(path, c.Home):
+		case !hasGit(path) || path != f.Project && f.isForeign(path):
+			return f.Top(paths.Parent(path)), nil
+		case state.ExposesHome(path, f.Home):
 			return "", nil
 		}
 		return path, nil
 	})
-	return checkout
+	return top
 }
 
-func isCheckout(dir string) bool {
+// hasGit reports whether dir has a .git that is a directory, a link to one, or a pointer file.
+func hasGit(dir string) bool {
 	info, err := os.Stat(paths.Join(dir, ".git"))
 	if err != nil || info.IsDir() {
 		return err == nil
@@ -72,24 +71,15 @@ func isCheckout(dir string) bool {
 	return strings.HasPrefix(line, "gitdir:") || errors.Is(err, syscall.EACCES)
 }
 
-// pointer returns what follows prefix in a file that readLine takes.
-func pointer(dir, name, prefix string) (string, bool) {
-	line, err := readLine(dir, name)
-	if err != nil {
-		return "", false
+// isForeign reports whether the .git in dir is a stranger's. Anyone can make one in a shared
+// folder such as /tmp, and would so choose the project of all who work beneath it.
+func (f *Finder) isForeign(dir string) bool {
+	owner := state.Owner(paths.Join(dir, ".git"))
+	if owner == os.Geteuid() || owner == 0 {
+		return false
 	}
-	return strings.CutPrefix(line, prefix)
-}
-
-// readLine returns a small regular file in the canonical dir, less its indent and one line ending.
-func readLine(dir, name string) (string, error) {
-	set, err := securefs.NewCanonicalSet([]string{dir}, securefs.NoSymlinks(), securefs.MaxFileSize(maxPointer))
-	if err != nil {
-		return "", err
+	if paths.Within(dir, f.Project) {
+		return owner != state.Owner(f.Project)
 	}
-	data, _, err := set.ReadFile(paths.Join(dir, name))
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimLeft(strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"), " \t"), nil
+	return owner != state.Owner(dir)
 }

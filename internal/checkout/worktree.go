@@ -7,6 +7,7 @@ import (
 
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/state"
+	"github.com/beneath/beneath/securefs"
 )
 
 // CommonDir returns the Git directory that the canonical worktree shares with
@@ -78,4 +79,35 @@ func follow(dir, name, prefix string) (string, bool) {
 	}
 	resolved, err := paths.Resolve(path)
 	return resolved, err == nil
+}
+
+// maxPointer is the largest pointer file that is believed.
+const maxPointer = 4 << 10
+
+// pointer returns what follows prefix in a file that readLine takes.
+func pointer(dir, name, prefix string) (string, bool) {
+	line, err := readLine(dir, name)
+	if err != nil {
+		return "", false
+	}
+	return strings.CutPrefix(line, prefix)
+}
+
+// readLine returns a small regular file in the canonical dir, less its indent and one line ending.
+func readLine(dir, name string) (string, error) {
+	data, err := readFile(dir, name, maxPointer)
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimLeft(strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"), " \t"), nil
+}
+
+// readFile returns a regular file beneath the canonical dir, and follows no link to it.
+func readFile(dir, name string, limit int64) ([]byte, error) {
+	set, err := securefs.NewCanonicalSet([]string{dir}, securefs.NoSymlinks(), securefs.MaxFileSize(limit))
+	if err != nil {
+		return nil, err
+	}
+	data, _, err := set.ReadFile(paths.Join(dir, filepath.FromSlash(name)))
+	return data, err
 }

@@ -39,7 +39,7 @@ func Tree(t testing.TB, entries ...string) string {
 	return dir
 }
 
-// Build makes each entry beneath dir, as package layout describes them. It skips the test if
+// Build makes each entry beneath dir, as [escape.Parse] describes them. It skips the test if
 // the platform cannot make one.
 func Build(t testing.TB, dir string, entries ...string) {
 	t.Helper()

@@ -20,16 +20,16 @@ func FenceOf(path, project, home string) (fence string, inProject bool) {
 // follows. A checkout within that one chooses no more than what it holds.
 func fenceOn(route paths.Route, project, home string) (fence string, inProject bool) {
 	here := func(place string) bool { return project != "" && spelling.Within(project, place) }
-	checkouts := checkout.Checkouts{Home: home}
+	checkouts := checkout.Finder{Home: home, Project: project}
 	for _, l := range route.Links {
 		place := paths.Parent(l.At)
-		fence = narrow(fence, checkouts.Of(place))
+		fence = narrow(fence, checkouts.Top(place))
 		if here(place) {
 			fence, inProject = cmp.Or(fence, project), true
 		}
 	}
 	// A link to a submodule's top must not close that top, so it does not narrow.
-	fence = narrow(cmp.Or(fence, checkouts.Of(route.Real)), checkouts.Of(paths.Parent(route.Real)))
+	fence = narrow(cmp.Or(fence, checkouts.Top(route.Real)), checkouts.Top(paths.Parent(route.Real)))
 	if here(route.Real) {
 		return cmp.Or(fence, route.Real), true // a mere working directory must not widen the root
 	}

@@ -36,3 +36,13 @@ func failure(path string, err error) error {
 	}
 	return problem.InFile(path, cause)
 }
+
+// Owner returns the user who owns path itself. It returns -1, as [os.Geteuid] does, where there
+// are no numeric owners, and also if path is not there.
+func Owner(path string) int {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return -1
+	}
+	return ownerOf(info).uid
+}

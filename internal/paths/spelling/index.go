@@ -40,7 +40,7 @@ func (x *Index) Add(dir string) {
 		}
 		if x.children[name] == nil {
 			x.children[name] = new(Index)
-			if _, short := shortName(name); short {
+			if IsShort(name) {
 				x.short = append(x.short, name)
 			} else {
 				x.long = append(x.long, name)
@@ -54,7 +54,7 @@ func (x *Index) Add(dir string) {
 // rivals returns the children of x that the folded name must be compared with one by
 // one: the long names for a short one, and the reverse.
 func (x *Index) rivals(name string) []string {
-	if _, short := shortName(name); short {
+	if IsShort(name) {
 		return x.long
 	}
 	return x.short
@@ -63,7 +63,7 @@ func (x *Index) rivals(name string) []string {
 // descend appends the children of x that the folded name can mean.
 func (x *Index) descend(found []*Index, name string) []*Index {
 	for _, other := range x.rivals(name) {
-		if alike(name, other) {
+		if Alike(name, other) {
 			found = append(found, x.children[other])
 		}
 	}

@@ -78,6 +78,12 @@ func shortName(name string) (shortForm, bool) {
 	return s, isNumber && utf8.RuneCountInString(s.stem) <= 6 && utf8.RuneCountInString(ext) <= 3 && !strings.Contains(ext, ".")
 }
 
+// IsShort reports whether a folded name has the shape of a short name, such as "progra~1".
+func IsShort(name string) bool {
+	_, short := shortName(name)
+	return short
+}
+
 // abbreviates reports whether the folded name short can be the short name of
 // the folded name long.
 func abbreviates(short, long string) bool {
@@ -106,11 +112,11 @@ func shortens(short, long string, width int) bool {
 	return short == long
 }
 
-// alike reports whether two folded names can be one.
-func alike(a, b string) bool { return a == b || abbreviates(a, b) || abbreviates(b, a) }
+// Alike reports whether two folded names can be one.
+func Alike(a, b string) bool { return a == b || abbreviates(a, b) || abbreviates(b, a) }
 
 // IsGit reports whether name can be ".git".
-func IsGit(name string) bool { return mayStart(name, ".gG") && alike(Fold(name), ".git") }
+func IsGit(name string) bool { return mayStart(name, ".gG") && Alike(Fold(name), ".git") }
 
 // ThroughGit reports whether any name of path can be ".git".
 func ThroughGit(path string) bool {

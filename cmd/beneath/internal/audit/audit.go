@@ -167,9 +167,9 @@ func (a *auditor) checkWayIn(dir string) bool {
 	fence, _ := gate.FenceOf(dir, "", home)
 	path, _ := paths.FromHere(dir)
 	route, _ := paths.Trace(path)
-	checkouts := checkout.Checkouts{Home: home}
+	checkouts := checkout.Finder{Home: home}
 	switch {
-	case !slices.ContainsFunc(route.Links, func(l paths.Link) bool { return checkouts.Of(paths.Parent(l.At)) != "" }):
+	case !slices.ContainsFunc(route.Links, func(l paths.Link) bool { return checkouts.Top(paths.Parent(l.At)) != "" }):
 		return true
 	case !paths.Within(fence, a.top.Real):
 		a.report(linkEscape, a.top.Real, "is reached through a link that leaves the checkout %q; %s", filepath.Base(fence), hint)

@@ -132,6 +132,6 @@ func (a *app) audit(ctx context.Context, args []string, flags auditFlags) error 
 func pathInCheckout(dir string) string {
 	home, _ := state.Home("")
 	resolved, _ := paths.Resolve(dir) // the audit has done that once
-	rel, _ := paths.Rel((&checkout.Checkouts{Home: home}).Of(resolved), resolved)
+	rel, _ := paths.Rel((&checkout.Finder{Home: home}).Top(resolved), resolved)
 	return filepath.ToSlash(rel)
 }

@@ -1,0 +1,126 @@
+package checkout
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/beneath/beneath/internal/paths"
+)
+
+// In each of these methods, top comes from [Finder.Top] and path is a canonical path within it.
+// A path can be neither shipped nor untracked, and both answers may grant, so each is true only
+// if that is certain.
+
+// Ships reports whether the index lists path in this very spelling, or a file beneath it. An
+// entry that Git is told to skip does not count, since Git did not write what lies there.
+func (f *Finder) Ships(top, path string) bool {
+	x, err := f.index(top)
+	return err == nil && x.ships(nameIn(top, path))
+}
+
+// Untracked reports whether path exists, and the index lists it in no spelling.
+func (f *Finder) Untracked(top, path string) bool {
+	x, err := f.index(top)
+	if err != nil || x.mayList(nameIn(top, path)) {
+		return false
+	}
+	// Git writes and removes files first, and the index last. A file that is there while the
+	// index is at rest is therefore not one that a pull is just bringing or taking away.
+	_, err = os.Lstat(path)
+	return err == nil && x.atRest()
+}
+
+// Doubt returns why the index of top cannot tell whose a file is, or nil.
+func (f *Finder) Doubt(top string) error {
+	x, err := f.index(top)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the Git index cannot be read (%w)", paths.Cause(err))
+	case !x.atRest():
+		return errors.New("the Git index is locked or has just changed")
+	}
+	return nil
+}
+
+// Superproject returns the top of the checkout that has the one at top as a submodule, or "".
+//
+// Any commit can claim that a folder is a submodule, also one that holds a private clone of the
+// user's. So Git must have made the submodule, or the claim must name the commit that is there.
+func (f *Finder) Superproject(top string) string {
+	outer := f.Top(paths.Parent(top))
+	is, _ := f.nested.Do(top, func() (bool, error) {
+		x, err := f.index(outer)
+		if err != nil {
+			return false, nil
+		}
+		commit, listed := x.submodule(nameIn(outer, top))
+		own, err := gitDir(top)
+		if !listed || err != nil {
+			return false, nil
+		}
+		return paths.Within(paths.Join(x.dir, "modules"), own) || head(own) == commit, nil
+	})
+	if !is {
+		return ""
+	}
+	return outer
+}
+
+func nameIn(top, path string) string {
+	rel, _ := paths.Rel(top, path)
+	return filepath.ToSlash(rel)
+}
+
+func (f *Finder) index(top string) (*index, error) {
+	return f.indexes.Do(top, func() (*index, error) {
+		switch {
+		case top == "":
+			return nil, fs.ErrNotExist
+		case f.isForeign(top):
+			return nil, errors.New(".git belongs to another user")
+		}
+		dir, err := gitDir(top)
+		if err != nil {
+			return nil, err
+		}
+		return readIndex(dir)
+	})
+}
+
+// gitDir returns the canonical folder that holds the index and HEAD of the checkout at top.
+func gitDir(top string) (string, error) {
+	if route, err := paths.Trace(paths.Join(top, ".git")); err != nil || route.Kind.IsDir() {
+		return route.Real, err
+	}
+	dir, ok := follow(top, ".git", "gitdir: ")
+	if !ok {
+		return "", errors.New(".git names a folder that is not there")
+	}
+	return dir, nil
+}
+
+const maxPackedRefs = 16 << 20
+
+// head returns the commit that is checked out, in hex. It returns "" if that is not in a file of
+// its own or in packed-refs.
+func head(gitDir string) string {
+	line, _ := readLine(gitDir, "HEAD")
+	ref, symbolic := strings.CutPrefix(line, "ref: ")
+	if !symbolic {
+		return line
+	}
+	if commit, err := readLine(gitDir, ref); err == nil {
+		return commit
+	}
+	packed, _ := readFile(gitDir, "packed-refs", maxPackedRefs)
+	for line := range strings.Lines(string(packed)) {
+		if commit, ok := strings.CutSuffix(line, " "+ref+"\n"); ok {
+			return commit
+		}
+	}
+	return ""
+}
