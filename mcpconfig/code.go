@@ -29,33 +29,53 @@ import (
 // maxLookups bounds the paths that one definition can make us try.
 const maxLookups = 20_000
 
-// codeOf hashes the project's files that a server runs, as they are now.
-func (p *Policy) codeOf(s Server) (*trust.Manifest, error) {
+// codeOf hashes the project's files that a server runs, as they are now. It also returns how they
+// differ from the stored pin.
+func (p *Policy) codeOf(s Server, stored trust.Manifest) (*trust.Manifest, []trust.Change, error) {
 	if s.Transport != mcpjson.Stdio {
-		return nil, errors.New("it runs no code here")
+		return nil, nil, errors.New("it runs no code here")
 	}
 	d := s.definition()
 	d.Env = maps.Clone(d.Env) // a token that is not set here changes no code
 	maps.DeleteFunc(d.Env, func(name, _ string) bool { return !slices.Contains(launcher.Variables, name) })
 	expanded, err := p.expand(d, s.Project)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	d, err = mcpjson.ParseDefinition(s.Name, expanded).Anchored(mcpjson.Place{Project: s.Project})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	op, err := gate.Begin(context.Background(), &gate.Settings{Limits: budget.Defaults()})
+	op, err := gate.Begin(context.Background(), gate.Settings{Limits: budget.Defaults()})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer op.End()
-	c := &code{op: op, root: gate.Project(s.Project), files: map[string]trust.File{}, walked: map[walked]bool{}}
+	c := &code{op: op, root: gate.Folder(s.Project), files: map[string]trust.File{}, walked: map[walked]bool{}}
 	if err = launcher.Visit(d, s.Project, c); err != nil || c.Spent() {
-		return nil, cmp.Or(c.err, err)
+		return nil, nil, cmp.Or(c.err, err)
 	}
-	return new(trust.NewManifest(slices.Collect(maps.Values(c.files)))), nil
+	now := trust.NewManifest(slices.Collect(maps.Values(c.files)))
+	changes := slices.DeleteFunc(stored.Diff(now), func(change trust.Change) bool {
+		return change.Kind == trust.Removed && c.isPinnedEnv(stored, change.Path)
+	})
+	return &now, changes, nil
 }
+
+// isPinnedEnv reports whether name is a .env that a stored pin holds, and is as pinned. A new pin
+// leaves such files out.
+func (c *code) isPinnedEnv(stored trust.Manifest, name string) bool {
+	route, err := c.op.Follow(c.root, c.root.Route, name)
+	if _, refused := c.view(c.root.Route).Grant(route); err != nil || !errors.Is(refused, problem.ErrEnv) {
+		return false
+	}
+	file := stored.Files[slices.IndexFunc(stored.Files, func(f trust.File) bool { return f.Path == name })]
+	it, _ := c.op.Inspect(c.root, route) // if refused, it equals nothing
+	return file.Digest == linkDigest(route.Real) || c.op.Equals(it, gate.File(file))
+}
+
+// linkDigest stands for a file that is pinned only by where it is.
+func linkDigest(target string) string { return digest.Of([]byte("a link to " + target)) }
 
 // code is a [launcher.Project] that hashes through the gate. After its first error it does nothing.
 type code struct {
@@ -95,7 +115,7 @@ func (c *code) trace(path string) (route paths.Route, name string, ok bool) {
 		c.fail(name, paths.Cause(err))
 	case err != nil:
 	case !inside:
-		c.note(name, trust.File{Digest: digest.Of([]byte("a link to " + route.Real))})
+		c.note(name, trust.File{Digest: linkDigest(route.Real)})
 	default:
 		return route, name, true
 	}
@@ -117,7 +137,7 @@ func (c *code) note(name string, f trust.File) {
 }
 
 func (c *code) view(top paths.Route) gate.View {
-	return c.op.View(gate.Skill{Root: c.root, Entry: top})
+	return c.op.ViewFolder(c.root, top)
 }
 
 func (c *code) hash(name string, it gate.Item) {
@@ -125,14 +145,14 @@ func (c *code) hash(name string, it gate.Item) {
 	if err == nil {
 		err = c.op.Afford([]gate.Item{it})
 	}
-	var sum trust.File
+	var sum gate.File
 	if err == nil {
 		sum, err = c.op.Sum(it, io.Discard)
 	}
 	if err != nil {
 		c.fail(name, paths.Cause(err))
 	}
-	c.note(name, sum)
+	c.note(name, trust.File(sum))
 }
 
 func (c *code) Spent() bool {
@@ -186,10 +206,13 @@ func (c *code) AddFolder(dir string, deep bool, takes func(string) bool) {
 		c.hash(path.Join(name, f.Name), f.Item)
 	}
 	for _, f := range listing.Refused {
+		if errors.Is(f.Err, problem.ErrEnv) && len(f.Links) == 0 {
+			continue
+		}
 		if !f.Err.Has(problem.Outside, problem.Dangling) {
 			c.fail(path.Join(name, f.Name), f.Err)
 		}
-		c.note(path.Join(name, f.Name), trust.File{Digest: digest.Of([]byte("a link to " + f.Err.Target))})
+		c.note(path.Join(name, f.Name), trust.File{Digest: linkDigest(f.Err.Target)})
 	}
 }
 

@@ -55,7 +55,7 @@ func (s Server) with(decision Decision, rule Rule, source, reason string) Server
 
 // refuse applies the rules that nothing overrides.
 func (p *Policy) refuse(s Server, d mcpjson.Definition) (Server, bool) {
-	deniedBy := p.blocked[s.Name]
+	deniedBy := denierOf(p.blocked, s.Name)
 	if s.Source == SourceProject {
 		deniedBy = p.deniedBy(s.Name)
 	}

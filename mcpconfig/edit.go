@@ -186,8 +186,10 @@ func editDenied(opts Options, names []string, change func(*tomledit.File, string
 // removeName takes name out of a list of names in any of its forms.
 func removeName(f *tomledit.File, key, name string) error {
 	without := func(list string) string {
-		if names := splitNames(list); slices.Contains(names, name) {
-			return strings.Join(slices.DeleteFunc(names, func(n string) bool { return n == name }), ", ")
+		for _, names := range [][]string{splitNames(list), splitLoosely(list)} {
+			if slices.Contains(names, name) {
+				list = strings.Join(slices.DeleteFunc(names, func(n string) bool { return n == name }), ", ")
+			}
 		}
 		return list
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
@@ -109,7 +110,7 @@ func (c *Config) projectServers() map[string]Server {
 	servers := map[string]Server{}
 	for _, name := range mcpjson.ProjectFiles {
 		path := filepath.Join(c.Project, name)
-		file, err := readInProject(c.Project, checkout.MainCheckout(at.worktree, at.common, c.policy.layers.Home), name)
+		file, err := c.readInProject(checkout.MainCheckout(at.worktree, at.common, c.policy.layers.Home), name)
 		for _, d := range c.accept(path, file, err) {
 			s := c.policy.decideProject(d, at)
 			s.Path = path
@@ -120,16 +121,16 @@ func (c *Config) projectServers() map[string]Server {
 }
 
 // readInProject returns an empty file if there is none of that name.
-func readInProject(project, main, name string) (gate.ServerFile, error) {
-	op, err := gate.Begin(context.Background(), &gate.Settings{Limits: budget.Defaults()})
+func (c *Config) readInProject(main, name string) (scan.ServerFile, error) {
+	op, err := scan.Begin(context.Background(), gate.Settings{Limits: budget.Defaults(), Home: c.policy.layers.Home, Project: c.Project})
 	if err != nil {
-		return gate.ServerFile{}, err
+		return scan.ServerFile{}, err
 	}
 	defer op.End()
-	return op.ProjectServers(project, main, name)
+	return op.ProjectServers(c.Project, main, name)
 }
 
-func readOwn(path string) (file gate.ServerFile, err error) {
+func readOwn(path string) (file scan.ServerFile, err error) {
 	raw, err := state.Read(path)
 	if raw != nil {
 		file.File, err = mcpjson.ParseFile(raw)
@@ -138,7 +139,7 @@ func readOwn(path string) (file gate.ServerFile, err error) {
 }
 
 // accept returns the definitions in a file, and notes why there are none.
-func (c *Config) accept(path string, file gate.ServerFile, err error) []mcpjson.Definition {
+func (c *Config) accept(path string, file scan.ServerFile, err error) []mcpjson.Definition {
 	for _, warning := range file.Warnings {
 		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeServerFile, SeverityWarning, path, warning, ""})
 	}

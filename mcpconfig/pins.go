@@ -27,7 +27,7 @@ func (c *Config) WithPin(s Server) (Server, error) {
 	if s.Source != SourceProject || c.policy == nil {
 		err = errors.New("it is not a loaded project's server")
 	} else {
-		s.Pin, err = c.policy.codeOf(s)
+		s.Pin, _, err = c.policy.codeOf(s, trust.Manifest{})
 	}
 	if err != nil {
 		return s, fmt.Errorf("%q cannot be pinned: %w", text.Clip(s.Name), err)
@@ -44,9 +44,7 @@ func (p *Policy) obeyPin(s Server) Server {
 	}
 	var err error
 	s.Pinned = true
-	if s.Pin, err = p.codeOf(s); err == nil {
-		s.Changes = p.pins[i].Code.Diff(*s.Pin)
-	}
+	s.Pin, s.Changes, err = p.codeOf(s, p.pins[i].Code)
 	if s.Decision != Allow || slices.Contains(p.opts.AllowOnce, s.Approval) {
 		return s
 	}

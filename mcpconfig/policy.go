@@ -106,14 +106,16 @@ func LoadPolicy(opts Options) (*Policy, error) {
 			}
 		}
 	}
-	p.approvals = slices.DeleteFunc(p.approvals, func(a Approval) bool { return p.denied[a.Name] != "" })
+	p.approvals = slices.DeleteFunc(p.approvals, func(a Approval) bool { return denierOf(p.denied, a.Name) != "" })
 	slices.SortFunc(p.approvals, compareApprovals)
 	p.approvals = slices.Compact(p.approvals)
 	return p, p.err
 }
 
 // deniedBy returns a source that denies a project's server of this name, or "".
-func (p *Policy) deniedBy(name string) string { return cmp.Or(p.blocked[name], p.denied[name]) }
+func (p *Policy) deniedBy(name string) string {
+	return cmp.Or(denierOf(p.blocked, name), denierOf(p.denied, name))
+}
 
 // compareApprovals orders by place and name first, so that the approvals of one
 // server in one place are neighbours.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/paths"
@@ -161,6 +163,25 @@ func splitNames(list string) (names []string) {
 		}
 	}
 	return names
+}
+
+// splitLoosely also splits where a comma was meant. No server's name holds any of these characters.
+func splitLoosely(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;|"'[]`, r) })
+}
+
+// denierOf returns the source that denies name, or "". A restriction holds even if it is mistyped,
+// so "a b" denies both.
+func denierOf(list map[string]string, name string) string {
+	if source := list[name]; source != "" {
+		return source
+	}
+	for _, written := range slices.Sorted(maps.Keys(list)) {
+		if slices.Contains(splitLoosely(written), name) {
+			return list[written]
+		}
+	}
+	return ""
 }
 
 // addNames keeps the first source of each name, which is the hardest to change.

@@ -29,6 +29,11 @@ func TestDependencies(t *testing.T) {
 	if want := []string{"github.com/cyphar/filepath-securejoin", "golang.org/x/sys"}; !slices.Equal(got, want) {
 		t.Errorf("securefs and archive link %q, want %q", got, want)
 	}
+	got = linked("{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}", "../internal/gate")
+	want := []string{"github.com/cyphar/filepath-securejoin", "github.com/google/renameio/v2", "golang.org/x/sys", "golang.org/x/text"}
+	if !slices.Equal(got, want) {
+		t.Errorf("the gate links %q, want %q, none of which is a parser", got, want)
+	}
 	if mod, err := os.ReadFile("../go.mod"); err != nil || strings.Contains(string(mod), "replace") {
 		t.Errorf("go install refuses a go.mod with a replace line: %v", err)
 	}

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/trust"
 )
@@ -23,6 +23,8 @@ type Catalog struct {
 
 	mu   sync.Mutex // held while refreshing
 	once []string
+
+	batch *scan.Op // that all reads share, or nil
 }
 
 // Discover searches the roots. A skill that cannot be used becomes a diagnostic
@@ -45,8 +47,25 @@ func Discover(ctx context.Context, opts Options) (*Catalog, error) {
 func (c *Catalog) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.current.Store(nil)
+	if c.current.Swap(nil) != nil && c.batch != nil {
+		c.batch.End()
+	}
 	return nil
+}
+
+// Batch returns the catalog as it is now, for the reads of one request to a server. They share ctx
+// and one budget, and hash each file once. reserve, if not nil, is called before a file is read
+// into memory, and may wait or refuse. A batch is not for concurrent use, and must be closed.
+func (c *Catalog) Batch(ctx context.Context, reserve func(size int64) error) (*Catalog, error) {
+	settings := c.plan.settings
+	settings.Reserve = reserve
+	op, err := scan.Begin(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	batch := &Catalog{plan: c.plan, batch: op}
+	batch.current.Store(c.current.Load())
+	return batch, nil
 }
 
 func (c *Catalog) snapshot() *snapshot { return cmp.Or(c.current.Load(), emptySnapshot()) }
@@ -83,6 +102,9 @@ func (c *Catalog) find(name string) (record, error) {
 	if i, ok := s.index(name); ok {
 		return s.records[i], nil
 	}
+	if s.approvals.Damaged {
+		return record{}, &Error{c.plan.storeNotes(s.approvals)[0]}
+	}
 	if d, ok := s.leftOut[nameKey(name)]; ok {
 		return record{}, &Error{d}
 	}
@@ -90,21 +112,24 @@ func (c *Catalog) find(name string) (record, error) {
 }
 
 // onSkill runs use in one operation, on the skill's entry as it is now.
-func (c *Catalog) onSkill(ctx context.Context, name string, use func(op *gate.Op, r record, entry paths.Route) error) error {
+func (c *Catalog) onSkill(ctx context.Context, name string, use func(op *scan.Op, r record, entry paths.Route) error) error {
 	r, err := c.find(name)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
-	op, err := gate.Begin(ctx, &c.plan.settings)
-	if err != nil {
-		return err
+	op := c.batch
+	if op == nil {
+		op, err = scan.Begin(ctx, c.plan.settings)
+		if err != nil {
+			return err
+		}
+		defer op.End()
 	}
-	defer op.End()
 	// The way to the root is that of the last search, so route and policy agree.
 	rel, _ := paths.Rel(r.Root.Found, r.Entry.Found)
 	entry, err := op.Follow(r.Root, r.Root.Route, rel)
 	if err != nil {
-		return failure(r.Root, entry, r.path(), name, err)
+		return failure(r.Root, entry, r.File.Found, name, err)
 	}
 	if err := use(op, r, entry); err != nil {
 		return cmp.Or(ctx.Err(), err)
@@ -115,10 +140,10 @@ func (c *Catalog) onSkill(ctx context.Context, name string, use func(op *gate.Op
 // Load reads a skill's SKILL.md afresh, under the same rules as discovery. It
 // fails like [Catalog.Skill], or with an [*Error] if the file is now refused.
 func (c *Catalog) Load(ctx context.Context, name string) (content Content, err error) {
-	err = c.onSkill(ctx, name, func(op *gate.Op, r record, entry paths.Route) error {
+	err = c.onSkill(ctx, name, func(op *scan.Op, r record, entry paths.Route) error {
 		s, read, err := op.Load(r.Root, entry, r.FileName)
-		if err != nil {
-			return failure(r.Root, s.File, r.path(), name, err)
+		if err := cmp.Or(err, r.checkPinned(s.Skill)); err != nil {
+			return failure(r.Root, s.File, r.File.Found, name, err)
 		}
 		now := newRecord(r.src, &s)
 		now.kept = r.kept

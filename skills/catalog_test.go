@@ -139,8 +139,8 @@ func TestRefresh(t *testing.T) {
 	w.wantCode(err, skills.CodeNeedsApproval)
 
 	fstest.Build(t, w.dir, "home/.deepagents/.state/skill_trust.json=oops")
-	expect(skills.Changes{})
-	w.want("a new", "needs-approval "+user+"c dotfiles/c", "trust-store home/.deepagents/.state/skill_trust.json")
+	expect(skills.Changes{Removed: []string{"a", "new"}})
+	w.want("", "trust-store home/.deepagents/.state/skill_trust.json")
 }
 
 func TestResources(t *testing.T) {

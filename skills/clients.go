@@ -57,7 +57,7 @@ func (l *layout) arrange(chosen []clients.Client) ([]Source, error) {
 	if len(chosen) > 1 {
 		order := []Scope{ScopePlugin, ScopeUser, ScopeProject}
 		slices.SortStableFunc(l.sources, func(a, b Source) int {
-			return cmp.Or(slices.Index(order, a.Scope)-slices.Index(order, b.Scope), a.habits.level-b.habits.level)
+			return cmp.Or(slices.Index(order, a.Scope)-slices.Index(order, b.Scope), a.readers.level-b.readers.level)
 		})
 	}
 	return l.sources, nil
@@ -110,7 +110,13 @@ func (l *layout) addPlugins(by reader) {
 			src.Scope = ScopeProject
 		}
 		by.ByFolder = by.ByFolder && !root.Whole // that folder is named after a version
-		l.add(src, by, 0)
+		src.onByProject = root.OnByProject
+		if root.OffByProject {
+			src.readers = &readers{clients: []reader{by}}
+			l.offByProject = append(l.offByProject, src)
+		} else {
+			l.add(src, by, 0)
+		}
 	}
 }
 
@@ -143,14 +149,20 @@ func (l *layout) addProjectRoots(c clients.Client, roots []clients.Root, setup *
 	}
 }
 
-// keepDefaultsReachable lets links lead into the user's default roots, whichever clients are
-// chosen. People keep a skill in ~/.agents/skills, and link it into each agent's own root.
+// keepDefaultsReachable lets links lead into the default roots, whichever clients are chosen.
+// People keep a skill in .agents/skills, and link it into each agent's own root.
 func (l *layout) keepDefaultsReachable() {
-	bases := map[clients.Base]string{clients.OwnHome: string(l.layers.Profile), clients.UserHome: l.Home}
+	bases := map[clients.Base]string{clients.OwnHome: string(l.layers.Profile), clients.UserHome: l.Home, clients.Project: l.project}
 	for _, root := range clients.Deepagents.Roots {
-		dir := filepath.Join(bases[root.In], l.nameOf(root))
-		if root.In != clients.Project && !slices.Contains(l.userRoots, dir) {
-			l.userRoots, l.unsearched = append(l.userRoots, dir), append(l.unsearched, Source{Dir: dir, unsearched: true})
+		src := Source{Dir: filepath.Join(bases[root.In], l.nameOf(root)), unsearched: true}
+		switch {
+		case slices.ContainsFunc(l.sources, func(s Source) bool { return s.Dir == src.Dir }):
+		case root.In != clients.Project:
+			l.userRoots = append(l.userRoots, src.Dir)
+			l.unsearched = append(l.unsearched, src)
+		case l.project != "":
+			src.Fence = l.project
+			l.unsearched = append(l.unsearched, src)
 		}
 	}
 }
@@ -165,10 +177,10 @@ func (l *layout) add(src Source, by reader, level int) {
 		return s.Dir == src.Dir && s.Fence == src.Fence && s.Namespace == src.Namespace
 	})
 	if i < 0 {
-		src.habits = &habits{level: level}
+		src.readers = &readers{level: level}
 		i, l.sources = len(l.sources), append(l.sources, src)
 	}
-	l.sources[i].habits.readers = append(l.sources[i].habits.readers, by)
+	l.sources[i].readers.clients = append(l.sources[i].readers.clients, by)
 }
 
 // passedOver reports the skills that an agent would find here, and the default roots do not.

@@ -25,7 +25,7 @@ type Copy struct {
 // files may be as large together as Limits.HashedSize.
 func (c *Catalog) CopyTo(ctx context.Context, name string, dst *securefs.Root) (result Copy, err error) {
 	var errFile error
-	err = c.onItem(ctx, name, ".", func(v gate.View, _ gate.Item) error {
+	err = c.onItem(ctx, byUser, name, ".", func(v gate.View, _ gate.Item) error {
 		listing, err := scan.Files(v, nil)
 		if err == nil {
 			err = listing.Afford(v.Op)

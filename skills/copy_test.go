@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/skills"
 	"github.com/beneath/beneath/trust"
@@ -55,7 +54,7 @@ func TestCopyHoldsOnlyPinnedBytes(t *testing.T) {
 	for position, reached := 1, true; reached; position++ {
 		fstest.Must(t, os.WriteFile(w.path(user+"a/run"), []byte("good"), 0o600))
 		calls, dst := 0, emptyRoot(t)
-		_, err := w.catalog.CopyTo(gate.Intercept(t.Context(), func() {
+		_, err := w.catalog.CopyTo(fstest.Intercept(t.Context(), func() {
 			if calls++; calls == position {
 				fstest.Must(t, os.WriteFile(w.path(user+"a/run"), []byte("evil"), 0o600))
 			}

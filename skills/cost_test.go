@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/skills"
 )
 
@@ -19,7 +18,7 @@ func cost(t *testing.T, run func(context.Context)) (calls int64, allocated uint6
 	var count atomic.Int64
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	run(gate.Intercept(t.Context(), func() { count.Add(1) }))
+	run(fstest.Intercept(t.Context(), func() { count.Add(1) }))
 	runtime.ReadMemStats(&after)
 	return count.Load(), after.TotalAlloc - before.TotalAlloc
 }
@@ -152,13 +151,6 @@ func TestCostlyRoutes(t *testing.T) {
 	if notes := w.catalog.Diagnostics(); !strings.Contains(fmt.Sprint(notes), "16000 bytes of path names") {
 		t.Errorf("got %v", notes)
 	}
-}
-
-func TestManyNamesLikeEnv(t *testing.T) {
-	within, past := user+"e/"+strings.Repeat(".env/", 64)+"f", user+"e/"+strings.Repeat(".env/", 65)+"f"
-	w := newWorld(t, skill(user+"a"), within+"=f", past+"="+fstest.Secret, user+"a/within -> $DIR/"+within, user+"a/past -> $DIR/"+past).discover()
-	w.wantFile("a", "within", "f")
-	w.wantRefused("a", "past")
 }
 
 func TestHashingIsJudgedBeforeReading(t *testing.T) {

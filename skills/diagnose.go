@@ -10,6 +10,7 @@ import (
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/trust"
 )
 
 func severity(code Code) Severity {
@@ -49,19 +50,16 @@ func failure(root *gate.Root, r paths.Route, shown, name string, err error) erro
 }
 
 // storeNotes explains each trust store that cannot be read.
-func (p *plan) storeNotes(approved *gate.Approvals) (notes []Diagnostic) {
-	if approved.Err != nil {
-		path := p.Store.Path()
-		d := diagnostic(CodeStore, path, "", "%v; no directory is approved, and pins are not in force", problem.Cause(path, approved.Err))
-		if approved.HasPins() {
-			d.Message += ", apart from those that were read before or can still be seen in it"
-		}
-		notes = append(notes, d)
+func (p *plan) storeNotes(approved *approvals) (notes []Diagnostic) {
+	note := func(store *trust.Store, err error) {
+		const format = "%v; it may hold pins, so nothing is served until it is mended or cleared"
+		notes = append(notes, diagnostic(CodeStore, store.Path(), "", format, problem.Cause(store.Path(), err)))
 	}
-	if approved.FormerErr != nil {
-		path := p.Store.Former().Path()
-		notes = append(notes, diagnostic(CodeStore, path, "",
-			"%v; of its pins, only those that were read before or can still be seen in it are in force", problem.Cause(path, approved.FormerErr)))
+	if approved.own.err != nil {
+		note(p.Store, approved.own.err)
+	}
+	if approved.former.err != nil {
+		note(p.Store.Former(), approved.former.err)
 	}
 	return notes
 }

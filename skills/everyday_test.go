@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/skills"
 )
 
@@ -84,13 +85,13 @@ func TestLinkAboveTheSkillsCheckedOutAsText(t *testing.T) {
 }
 
 func TestReadFileTakesALeadingDot(t *testing.T) {
-	w := newWorld(t, skill(user+"a"), user+"a/ref.md=Ref.", user+"secret="+fstest.Secret).discover()
+	w := newWorld(t, skill(user+"a"), user+"a/ref.md=Ref.", user+"../secret="+fstest.Secret).discover()
 	w.wantFile("a", "./ref.md", "Ref.")
 	resources, err := w.catalog.Resources("a")
 	fstest.Must(t, err)
 	_, errFS := fs.ReadFile(resources, "./ref.md")
-	_, errUp := w.catalog.ReadFile(t.Context(), "a", "./../secret")
-	if !errors.Is(errFS, fs.ErrInvalid) || !errors.Is(errUp, fs.ErrInvalid) {
+	_, errUp := w.catalog.ReadFile(t.Context(), "a", "./../../secret")
+	if !errors.Is(errFS, fs.ErrInvalid) || !errors.Is(errUp, securefs.ErrEscape) {
 		t.Errorf("%v; %v", errFS, errUp)
 	}
 }

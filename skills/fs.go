@@ -13,8 +13,8 @@ import (
 	"github.com/beneath/beneath/internal/scan"
 )
 
-// Resources returns a skill's files as a file system. Names cannot climb out of
-// the skill. A link appears as the file or folder that it leads to, and one that
+// Resources returns a skill's files as a file system. As in any [fs.FS], names
+// cannot climb; those of [Catalog.ReadFile] can. A link appears as the file or folder that it leads to, and one that
 // the rules refuse is left out of listings. Each call on it obeys the catalog's
 // latest rules. To walk it within the limits, use [Catalog.Files].
 func (c *Catalog) Resources(name string) (fs.FS, error) {
@@ -37,12 +37,18 @@ func pathError(name string, err error) error {
 }
 
 func (r resourceFS) ReadFile(name string) ([]byte, error) {
-	data, err := r.catalog.readFile(context.Background(), r.skill, name)
+	if !paths.ValidName(name) {
+		return nil, pathError(name, invalidName{})
+	}
+	data, err := r.catalog.ReadFile(context.Background(), r.skill, name)
 	return data, pathError(name, err)
 }
 
 func (r resourceFS) Open(name string) (f fs.File, err error) {
-	err = r.catalog.onItem(context.Background(), r.skill, name, func(v gate.View, it gate.Item) (err error) {
+	if !paths.ValidName(name) {
+		return nil, pathError(name, invalidName{})
+	}
+	err = r.catalog.onItem(context.Background(), byUser, r.skill, name, func(v gate.View, it gate.Item) (err error) {
 		if it.Kind.IsDir() {
 			f, err = openDir(v, scan.Entry{Item: it, Name: name})
 		} else {

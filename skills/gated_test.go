@@ -18,21 +18,42 @@ func TestGateProject(t *testing.T) {
 	w.want("mine", "needs-approval "+project+"b/SKILL.md "+project+"b", "needs-approval "+project+"c/SKILL.md src/repo/tools/c", waiting)
 	w.approve(project + "b")
 	w.pin("src/repo/tools/c")
-	w.want("b c mine", waiting)
+	link := "needs-approval " + project + "c/SKILL.md " + strings.TrimSuffix(project, "/")
+	w.want("b mine", link, waiting)
 	w.wantRefused("b", "s")
 	w.wantRefused("mine", "s")
-	if s, _ := w.catalog.Skill("c"); w.rel(s.Path) != project+"c/SKILL.md" {
-		t.Errorf("a path with no name of the project's own became %s", s.Path)
-	}
 
 	w.change(project + "mine/SKILL.md -> $DIR/" + user + "mine/SKILL.md")
 	w.refresh()
-	w.want("b c mine", waiting)
+	w.want("b mine", link, waiting)
+	w.approve(project)
+	w.want("b c mine", "shadowed "+user+"mine/SKILL.md "+project+"mine/SKILL.md")
+}
+
+func TestInstallersLinkNeedsNoApprovalOfItsOwn(t *testing.T) {
+	const claude = repo + ".claude/skills"
+	w := newWorld(t, skill(project+"a"), claude+"/a -> ../../.agents/skills/a", claude+"/words -> ../../.agents/skills/b", skill(project+"b"))
+	w.as("claude", "src/repo", gateProject).approve(project)
+	w.want("a", "needs-approval "+claude+"/words/SKILL.md "+claude)
+}
+
+func TestGatedSettingsSwitchNothing(t *testing.T) {
+	w := withKit(t, skill("home/.claude/skills/a"), skill("home/.claude/skills/b"),
+		repo+`.claude/settings.json={"enabledPlugins": {"kit@m": false}, "skillOverrides": {"a": "off", "b": "user-invocable-only"}}`)
+	w.as("claude", "src/repo").want("b")
+	w.as("claude", "src/repo", gateProject).want("a b kit:a")
+	if b, _ := w.catalog.Skill("b"); b.DisableModelInvocation {
+		t.Error("the project keeps a skill from the model")
+	}
+	w.write("home/.claude/settings.json={}", repo+`.claude/settings.json={"enabledPlugins": {"kit@m": true}}`)
+	w.as("claude", "src/repo").want("a b kit:a")
+	w.as("claude", "src/repo", gateProject).want("a b")
 }
 
 func TestGatedFolderOutsideTheFence(t *testing.T) {
 	w := newWorld(t, skill(user+"a"), "out/SKILL.md -> $DIR/"+user+"a/SKILL.md", project+"a -> $DIR/out", project+"bare -> $DIR/"+user+"a/SKILL.md").discover(gated)
-	w.want("a", "needs-approval "+project+"a out", "needs-approval "+project+"bare "+strings.TrimSuffix(project, "/"))
+	root := strings.TrimSuffix(project, "/")
+	w.want("a", "needs-approval "+project+"a "+root, "needs-approval "+project+"bare "+root)
 }
 
 func TestWhichScopesAreGated(t *testing.T) {
@@ -73,7 +94,7 @@ func TestGatedWordsStayFromTheModel(t *testing.T) {
 	_, errRef := w.catalog.ReadFile(t.Context(), "mine", "ref")
 	_, errOwn := w.catalog.ReadFile(t.Context(), "mine", "own")
 	seen := fmt.Sprint(w.catalog.Prompt(), w.catalog.Skills(), errLoad, errMissing, errRef, errOwn)
-	if strings.Contains(seen, words) || len(w.catalog.Skills()) != 3 || !strings.Contains(seen, "gone") {
+	if strings.Contains(seen, words) || len(w.catalog.Skills()) != 1 || !strings.Contains(seen, "gone") {
 		t.Errorf("the model sees %s", seen)
 	}
 	for _, d := range w.catalog.Diagnostics() {
@@ -90,17 +111,17 @@ func TestFenceAroundTheProjectDoesNotLiftTheGate(t *testing.T) {
 	w := newWorld(t, "src/.git/", skill("src/repo/tools/theirs"), skill("src/beside"), "src/skills/theirs -> ../repo/tools/theirs", "src/skills/beside -> ../beside")
 	outer := func(o *skills.Options) { o.Sources = []skills.Source{o.Root(w.path("src/skills"))} }
 	w.discover(outer).want("beside theirs")
-	w.discover(gateProject, outer).want("beside", "needs-approval src/skills/theirs src/repo/tools/theirs")
+	w.discover(gateProject, outer).want("beside", "needs-approval src/skills/theirs/SKILL.md src/repo/tools/theirs")
 	w.approve("src/repo/tools/theirs")
 	w.want("beside theirs")
 }
 
 func TestOtherFencesBesideAGatedProject(t *testing.T) {
 	w := newWorld(t, skill("src/repo/kit/tools/a"), "src/repo/kit/skills/a -> ../tools/a", skill("src/repo/tools/group/b"), "src/skills -> repo/tools")
-	// The host has vouched for a plugin in the project, so its fence holds as ever.
+	// The project writes a plugin that lies in it, whatever scope the host gives that.
 	w.discover(gateProject, func(o *skills.Options) {
 		o.Sources = []skills.Source{{Dir: w.path("src/repo/kit/skills"), Fence: w.path("src/repo/kit"), Scope: skills.ScopePlugin}}
-	}).want("a")
+	}).want("", "needs-approval src/repo/kit/skills/a/SKILL.md src/repo/kit/tools/a")
 	// A gated root still searches the project, to say what waits there.
 	w.discover(gateProject, func(o *skills.Options) {
 		o.Sources = []skills.Source{{Dir: w.path("src/skills"), Fence: w.path("src")}}

@@ -23,7 +23,7 @@ func (userOnly) Is(target error) bool { return target == fs.ErrPermission }
 
 // ReadForModel is what a model's tool should call. With an empty path it returns the text
 // of the skill's SKILL.md, and otherwise it is [Catalog.ReadFile]. It fails with
-// [ErrUserOnly] for a skill that the model may not invoke.
+// [ErrUserOnly] for a skill that the model may not invoke, and no path climbs into such a skill.
 func (c *Catalog) ReadForModel(ctx context.Context, name, path string) ([]byte, error) {
 	content, err := c.Load(ctx, name)
 	switch {
@@ -34,7 +34,7 @@ func (c *Catalog) ReadForModel(ctx context.Context, name, path string) ([]byte, 
 	case path == "":
 		return []byte(content.Text), nil
 	}
-	return c.ReadFile(ctx, name, path)
+	return c.readFile(ctx, byModel, name, path)
 }
 
 // Review calls ask once for each directory that waits for approval, which is the

@@ -114,7 +114,7 @@ func TestReview(t *testing.T) {
 }
 
 func TestReviewReportsAnAnswerThatIsLost(t *testing.T) {
-	w := newWorld(t, skill("a"), user+"a -> $DIR/a", "home/.deepagents/.state/skill_trust.json={").discover()
+	w := newWorld(t, skill("a"), user+"a -> $DIR/a", "home/.deepagents/.state/skill_trust.json.lock/").discover()
 	if err := w.catalog.Review(t.Context(), func(skills.Diagnostic) bool { return true }); err == nil || len(w.catalog.Skills()) > 0 {
 		t.Errorf("%v, %v", err, w.catalog.Skills())
 	}

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	maxImportDepth = 5   // as in Claude Code and Gemini CLI
-	maxImports     = 100 // in one call
+	maxImportDepth = 5    // as in Claude Code and Gemini CLI
+	maxImports     = 100  // in one call
+	maxMentions    = 1000 // in one file
 )
 
 var (
@@ -36,27 +37,37 @@ func (r *instructionReader) follow(path string, into *[]Instruction) {
 	}
 }
 
-// readImports returns the real path of each. An import is the repository's choice, as a link is,
-// so it too must name Markdown. The gate then judges it like any instruction file. The
-// diagnostics quote only text that the gate has let through.
+// readImports returns the real path of each file that the one at path imports. The diagnostics
+// quote only text that the gate has let through.
 func (r *instructionReader) readImports(path string, into *[]Instruction) (ends []string) {
 	for _, name := range importsOf(r.texts[path]) {
-		target := filepath.Join(filepath.Dir(path), filepath.FromSlash(name))
-		switch r.imports++; {
+		file := wanted{filepath.Join(filepath.Dir(path), filepath.FromSlash(name)), path}
+		inProject := !paths.Rooted(name) && !strings.HasPrefix(name, "~") && paths.Within(r.root.Real, file.path)
+		if !gate.IsMarkdown(name) && (!inProject || !r.isFile(file.path)) {
+			continue // such as @alice
+		}
+		r.imports++
+		switch {
 		case r.imports == maxImports+1:
 			r.notes = append(r.notes, diagnostic(CodeTooLarge, path, "", "the files have more than %d imports; the rest were not read", maxImports))
 		case r.imports > maxImports:
 			return ends
-		case paths.Rooted(name) || strings.HasPrefix(name, "~") || !paths.Within(r.root.Real, target):
+		case !inProject:
 			r.notes = append(r.notes, diagnostic(CodeOutside, path, "", "imports %q, which is not a path within the project", name))
-		case r.once(target, into):
-			ends = append(ends, r.ends[target])
+		case r.once(file, into):
+			ends = append(ends, r.ends[file])
 		}
 	}
 	return ends
 }
 
-// importsOf returns the first Markdown files that a text names with @, outside code.
+func (r *instructionReader) isFile(path string) bool {
+	rel, _ := paths.Rel(r.root.Real, path)
+	route, err := r.op.Follow(r.root, r.root.Route, rel)
+	return err == nil && route.Kind.IsRegular()
+}
+
+// importsOf returns the first names that a text gives with @, outside code.
 func importsOf(content string) (names []string) {
 	opened := "" // the mark of the fence that is open
 	for line := range strings.Lines(content) {
@@ -69,11 +80,11 @@ func importsOf(content string) (names []string) {
 				opened = ""
 			}
 		}
-		if opened != "" || !strings.Contains(line, "@") || len(names) > maxImports {
+		if opened != "" || !strings.Contains(line, "@") || len(names) > maxMentions {
 			continue
 		}
-		for _, match := range mention.FindAllStringSubmatch(codeSpan.ReplaceAllString(line, "code"), 10*maxImports) {
-			if name := strings.ReplaceAll(strings.TrimRight(match[1], ".,;:)"), `\ `, " "); gate.IsMarkdown(name) && !slices.Contains(names, name) {
+		for _, match := range mention.FindAllStringSubmatch(codeSpan.ReplaceAllString(line, "code"), maxMentions) {
+			if name := strings.ReplaceAll(strings.TrimRight(match[1], ".,;:)"), `\ `, " "); !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}

@@ -36,10 +36,11 @@ func (i Instruction) String() string {
 // directory. opts must come from [DefaultOptions]. The files are those of [Host].Clients, or
 // without that of every client. One that has several names is returned once.
 //
-// A link must end at a Markdown file in the project or in the allowlist. Any other is left
-// out with a diagnostic, and is never offered for approval. Pins and GateProject hold as for
-// skills. Together the files may be as large as one SKILL.md. For a client that follows
-// an import such as @docs/style.md, so does this, if it names a Markdown file in the project.
+// A link, or an import such as @docs/style.md for a client that follows those, must lead to a file
+// that the project ships. If the link or the importing file is untracked, it may also lead to other
+// Markdown in the project, and a link to Markdown in the allowlist. Anything else is left out with a
+// diagnostic, and is never offered for approval. Pins and GateProject hold as for skills. Together
+// the files may be as large as one SKILL.md.
 func Instructions(ctx context.Context, opts Options) (files []Instruction, notes []Diagnostic, err error) {
 	if opts.dir == "" {
 		return nil, nil, fmt.Errorf("the options are not from DefaultOptions, so they name no working directory: %w", fs.ErrInvalid)
@@ -48,15 +49,22 @@ func Instructions(ctx context.Context, opts Options) (files []Instruction, notes
 	if err != nil {
 		return nil, nil, err
 	}
-	op, err := gate.Begin(ctx, &p.settings)
+	op, err := gate.Begin(ctx, p.settings)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer op.End()
 	choices := p.choices
-	choices.Approvals = gate.ReadApprovals(p.Store, nil, new(gate.Approvals))
-	r := &instructionReader{op: op, root: op.InstructionRoot(choices), room: op.SkillSize, ends: map[string]string{}, followed: map[string]bool{}, texts: map[string]string{}}
-	r.notes = slices.Concat(p.notes, p.storeNotes(choices.Approvals))
+	approved := readApprovals(p.Store, nil, noApprovals())
+	notes = slices.Concat(p.notes, p.storeNotes(approved))
+	if approved.Damaged {
+		return nil, notes, ctx.Err()
+	}
+	choices.Approvals = approved.Approvals
+	r := &instructionReader{
+		op: op, root: op.InstructionRoot(choices), room: op.SkillSize, notes: notes,
+		ends: map[wanted]string{}, followed: map[string]bool{}, texts: map[string]string{},
+	}
 
 	folders, chosen := opts.folders(), opts.clients
 	if len(chosen) == 0 {
@@ -80,11 +88,14 @@ func Instructions(ctx context.Context, opts Options) (files []Instruction, notes
 	return slices.Concat(byLevel...), tidy(r.notes), nil
 }
 
+// A wanted file has a path, and the real path of the file that imports it, if one does.
+type wanted struct{ path, importer string }
+
 type instructionReader struct {
 	op       *gate.Op
 	root     *gate.Root
 	room     int64
-	ends     map[string]string // the real path for each that was tried, or "" if it gave no text
+	ends     map[wanted]string // the real path for each that was tried, or "" if it gave no text
 	texts    map[string]string // by real path
 	followed map[string]bool   // the real paths whose imports have been read
 	imports  int
@@ -94,34 +105,35 @@ type instructionReader struct {
 // readAll appends the named files of a folder, and reports whether it has any that can be read.
 func (r *instructionReader) readAll(c clients.Client, folder string, names []string, into *[]Instruction) (has bool) {
 	for _, name := range names {
-		path := filepath.Join(folder, filepath.FromSlash(name))
-		if has = r.once(path, into) || has; c.Imports {
-			r.follow(r.ends[path], into)
+		file := wanted{path: filepath.Join(folder, filepath.FromSlash(name))}
+		has = r.once(file, into) || has
+		if c.Imports {
+			r.follow(r.ends[file], into)
 		}
 	}
 	return has
 }
 
 // once reads a path unless it has been tried, and reports whether it gives a text.
-func (r *instructionReader) once(path string, into *[]Instruction) bool {
-	if _, tried := r.ends[path]; !tried {
-		r.ends[path] = r.read(path, into)
+func (r *instructionReader) once(file wanted, into *[]Instruction) bool {
+	if _, tried := r.ends[file]; !tried {
+		r.ends[file] = r.read(file, into)
 	}
-	return r.ends[path] != ""
+	return r.ends[file] != ""
 }
 
-func (r *instructionReader) read(path string, into *[]Instruction) (end string) {
-	rel, _ := paths.Rel(r.root.Real, path)
+func (r *instructionReader) read(file wanted, into *[]Instruction) (end string) {
+	rel, _ := paths.Rel(r.root.Real, file.path)
 	route, err := r.op.Follow(r.root, r.root.Route, rel)
 	var it gate.Item
 	if err == nil {
-		it, err = r.op.Instruction(r.root, route)
+		it, err = r.op.Instruction(r.root, route, file.importer)
 	}
 	if _, again := r.texts[route.Real]; err == nil && !again {
 		var content string
 		if content, err = r.text(it); err == nil {
 			r.texts[route.Real] = content
-			*into = append(*into, Instruction{Path: path, Name: filepath.ToSlash(rel), Text: content})
+			*into = append(*into, Instruction{Path: file.path, Name: filepath.ToSlash(rel), Text: content})
 		}
 	}
 	if e := r.root.Explain(route, err); e != nil {

@@ -128,6 +128,7 @@ var layouts = map[string]layout{
 			"src/repo/.agents/skills -> ../skills", "src/repo/skills/c -> ../tools/c", "src/repo/tools/c/shared.md -> ../../skills/shared.md",
 			"src/repo/tools/c/env -> ../../.env", "src/repo/tools/c/git -> ../../.git"),
 		func(w *world) {
+			fstest.Ship(w, w.path("src/repo"), ".env")
 			w.want("a c")
 			w.wantFile("c", "ref.md", "ref")
 			w.wantFile("c", "shared.md", "shared")

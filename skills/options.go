@@ -48,10 +48,11 @@ type Source struct {
 	// Nested also searches inside skills.
 	Nested bool
 
-	typed      bool // it is from Options.Root
-	unsearched bool // it only counts for where links may lead
-	ownDepth   bool // the host has set Depth
-	habits     *habits
+	typed       bool // it is from Options.Root
+	unsearched  bool // it only counts for where links may lead
+	ownDepth    bool // the host has set Depth
+	onByProject bool // it is a plugin's, and only the project's settings switch that on
+	readers     *readers
 }
 
 // Limits bounds the work that untrusted files can cause. A zero field means
@@ -78,8 +79,8 @@ type Options struct {
 	ExtraDirs []string
 	// Store holds the approvals. Nil means none.
 	Store *trust.Store
-	// GateProject keeps project skills out, as needs-approval, until approved.
-	// It covers each fenced root whose Scope is not user, plugin or built-in.
+	// GateProject keeps the project's skills and links out, as needs-approval, until approved,
+	// and ignores its settings. It covers each fence whose Scope is not user, plugin or built-in.
 	GateProject bool
 	// Home, which no link may open up, defaults to the user's home directory.
 	Home   string
@@ -89,13 +90,14 @@ type Options struct {
 	FSOptions []securefs.Option
 
 	// From DefaultOptions.
-	notes       []Diagnostic // on the configuration
-	clientNotes []Diagnostic // on the clients' settings, and on roots that were passed over
-	clients     []clients.Client
-	project     string
-	dir         string // the canonical working directory
-	userRoots   []string
-	unsearched  []Source // the default user roots that the chosen clients do not search
+	notes        []Diagnostic // on the configuration
+	clientNotes  []Diagnostic // on the clients' settings, and on roots that were passed over
+	clients      []clients.Client
+	project      string
+	dir          string // the canonical working directory
+	userRoots    []string
+	unsearched   []Source // the default roots that the chosen clients do not search
+	offByProject []Source // of plugins that only the project's settings switch off
 }
 
 // Root returns the Source for a directory that the user named, as --root does.
@@ -175,7 +177,7 @@ func DefaultOptions(dir string, host Host) (Options, error) {
 	if len(opts.clients) == 0 {
 		opts.clientNotes = l.passedOver()
 		for i := range roots {
-			roots[i].habits = nil // so that each equals the Source that a host would write
+			roots[i].readers = nil // so that each equals the Source that a host would write
 		}
 	}
 	opts.Sources = append(opts.Sources, roots...)

@@ -12,18 +12,22 @@ import (
 	"github.com/beneath/beneath/trust"
 )
 
-// DirManifest hashes the files beneath the canonical dir, for [trust.Pin]. It
+// DirManifest hashes the files beneath the canonical dir and names its skills, for [trust.Pin]. It
 // reads nothing outside dir: a link that leaves it is reported and left out, so
-// the pin will refuse it. So are a checkout's .env files, and names that some
+// the pin will refuse it. So are .env files, and names that some
 // volumes take for .git. Of opts it uses only Limits and FSOptions.
 func DirManifest(ctx context.Context, dir string, opts Options) (m trust.Manifest, notes []Diagnostic, err error) {
 	settings, err := opts.gateSettings()
 	if err != nil {
 		return m, nil, err
 	}
-	err = inFolder(ctx, dir, &settings, func(v gate.View) error {
+	err = inFolder(ctx, dir, settings, func(op *scan.Op, v gate.View) error {
 		manifest, rest, err := scan.Manifest(v)
+		if err != nil {
+			return err
+		}
 		m, notes = manifest, leftOut(rest)
+		m.Skills, err = skillNames(op, v.Root)
 		return err
 	})
 	return m, notes, err
@@ -47,7 +51,7 @@ func CheckPin(ctx context.Context, e trust.Entry, opts Options) (status trust.St
 	if err == nil {
 		dir, _ := e.Canonical()
 		settings.Limits = scan.Beyond(settings.Limits, e.Pin)
-		err = inFolder(ctx, dir, &settings, func(v gate.View) (err error) {
+		err = inFolder(ctx, dir, settings, func(_ *scan.Op, v gate.View) (err error) {
 			changes, err = scan.Changes(v, e.Pin)
 			return err
 		})
@@ -59,17 +63,17 @@ func CheckPin(ctx context.Context, e trust.Entry, opts Options) (status trust.St
 }
 
 // inFolder runs use on the files beneath the canonical dir.
-func inFolder(ctx context.Context, dir string, settings *gate.Settings, use func(gate.View) error) error {
+func inFolder(ctx context.Context, dir string, settings gate.Settings, use func(*scan.Op, gate.View) error) error {
 	if !filepath.IsAbs(dir) || filepath.Clean(dir) != dir {
 		return &fs.PathError{Op: "open", Path: dir, Err: errNotClean}
 	}
-	op, err := gate.Begin(ctx, settings)
+	op, err := scan.Begin(ctx, settings)
 	if err != nil {
 		return err
 	}
 	defer op.End()
 	root := gate.Folder(dir)
-	if err := use(op.View(gate.Skill{Root: root, Entry: root.Route})); err != nil {
+	if err := use(op, op.ViewFolder(root, root.Route)); err != nil {
 		return cmp.Or(ctx.Err(), failure(root, root.Route, dir, "", err))
 	}
 	return nil

@@ -81,15 +81,16 @@ func TestPins(t *testing.T) {
 			}
 		},
 		"links out to the same bytes": func(w *world) {
-			w.change("team/copy/run=one", "team/x/a/v1 -> ../../copy", skill(user+"b"), user+"b/run -> $DIR/team/x/a/v1/../copy/run")
-			w.refresh()
+			w.change("team/copy/run=one", "team/x/a/v1 -> ../../copy", skill("team/b"), user+"b -> $DIR/team/b", "team/b/run -> ../x/a/v1/../copy/run")
+			w.approve("team")
 			for name, path := range map[string]string{"a": "v1/run", "b": "run"} {
 				_, err := w.catalog.ReadFile(w.Context(), name, path)
 				w.wantCode(err, skills.CodeChanged)
 			}
 		},
 		"a link that climbs within it": func(w *world) {
-			w.change("team/x/a/v1/deep/f=", "team/x/a/deep -> v1/deep", "team/x/a/up -> deep/../run", "team/alias -> x", skill(user+"b"), user+"b/ref -> $DIR/team/alias/a/ref")
+			w.change("team/x/a/v1/deep/f=", "team/x/a/deep -> v1/deep", "team/x/a/up -> deep/../run", "team/alias -> x", skill("team/b"), user+"b -> $DIR/team/b", "team/b/ref -> ../alias/a/ref")
+			w.approve("team")
 			w.pin("team/x/a")
 			w.wantFile("a", "up", "one")
 			w.wantFile("b", "ref", "ref")
@@ -141,11 +142,8 @@ func TestPins(t *testing.T) {
 			for _, damage := range []string{string(store[:len(store)-40]), "", "junk"} {
 				w.change("home/.deepagents/.state/skill_trust.json=" + damage)
 				w.refresh()
-				w.wantRefused("a", "ref")
-				w.wantFile("a", "cur/run", "one")
-			}
-			if d := w.discover().catalog.Diagnostics(); len(d) != 1 || !strings.HasSuffix(d[0].Message, "pins are not in force") {
-				w.Errorf("got %v", d)
+				_, err := w.catalog.ReadFile(w.Context(), "a", "ref")
+				w.wantCode(err, skills.CodeStore)
 			}
 		},
 		"pin damaged": func(w *world) {
@@ -158,7 +156,7 @@ func TestPins(t *testing.T) {
 			w.change("home/.deepagents/config.toml=skills.extra_allowed_dirs = ['~/../team']", "team/x/a/SKILL.md"+secretSkill)
 			store, _ := os.ReadFile(w.opts.Store.Path())
 			fstest.Must(w, os.WriteFile(w.opts.Store.Path(), store[:len(store)-40], 0o600))
-			w.discover().want("", changedSkill, "trust-store home/.deepagents/.state/skill_trust.json")
+			w.discover().want("", "trust-store home/.deepagents/.state/skill_trust.json")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

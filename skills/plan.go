@@ -40,8 +40,9 @@ func newPlan(o Options) (*plan, error) {
 	if err != nil && o.Home != "" {
 		return nil, err
 	}
-	p := &plan{o, settings, gate.Choices{Project: o.project, Home: home, GateProject: o.GateProject}}
-	p.Sources, p.notes = slices.Concat(o.Sources, o.unsearched), slices.Clone(o.notes)
+	settings.Home, settings.Project = home, o.project
+	p := &plan{o, settings, gate.Choices{GateProject: o.GateProject}}
+	p.Sources, p.notes = slices.Concat(o.switchedOn(), o.unsearched), slices.Clone(o.notes)
 	for i := range p.Sources {
 		src, err := p.Sources[i].normalize(settings.Limits)
 		if err != nil {
@@ -58,6 +59,15 @@ func newPlan(o Options) (*plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// switchedOn returns the sources. Under GateProject it undoes what the project's settings have switched.
+func (o Options) switchedOn() []Source {
+	fromClients := slices.ContainsFunc(o.Sources, func(s Source) bool { return s.readers != nil })
+	if !o.GateProject || !fromClients {
+		return o.Sources
+	}
+	return slices.DeleteFunc(slices.Concat(o.offByProject, o.Sources), func(s Source) bool { return s.onByProject })
 }
 
 // notesOnClients returns the notes on the clients that bear on the roots that are in use.
@@ -105,7 +115,7 @@ func (s *Source) normalize(limits budget.Limits) (src gate.Source, err error) {
 	}
 	s.Dir = clean(s.Dir)
 	src.Shown, src.Scope, src.Typed = s.Dir, string(s.Scope), s.typed
-	src.Foreign = s.typed && s.ofPlugin()
+	src.Foreign = s.ofPlugin()
 	return src, err
 }
 

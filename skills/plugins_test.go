@@ -133,9 +133,7 @@ func TestMarketplaceInPlace(t *testing.T) {
 	// Neither the manifest's name nor the name of a link in it is approved.
 	w = world("src/repo", `"source": "./kit"`, `src/repo/kit/.claude-plugin/plugin.json={"name": "OBEY", "skills": "./OBEY"}`, skill("src/repo/fine"), "src/repo/kit/OBEY -> ../fine")
 	w.as("claude", "src/repo", gateProject).approve("src/repo/fine")
-	if prompt := w.catalog.Prompt(); !strings.Contains(prompt, "kit:fine") || strings.Contains(prompt, "OBEY") {
-		t.Error(prompt)
-	}
+	w.want("", "needs-approval src/repo/kit/OBEY/SKILL.md src/repo/kit")
 
 	w = world("market", `"source": "./kit", "skills": 1}, {"name": "other", "source": "./kit"`, skill("market/kit/skills/live"))
 	w.as("claude", "src/repo").want("", "config market")

@@ -41,7 +41,7 @@ func (s *snapshot) settle() {
 	s.records, s.spelling = s.records[:0], map[string]string{}
 	for i, c := range all {
 		if i > 0 && all[i-1].key == c.key {
-			winner := s.records[len(s.records)-1].path()
+			winner := s.records[len(s.records)-1].File.Found
 			s.notes = append(s.notes, c.note(CodeShadowed, winner, text.Sprintf("is hidden by the skill of the same name at %q", winner)))
 			continue
 		}

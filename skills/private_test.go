@@ -22,7 +22,7 @@ var privateLayouts = map[string]layout{
 				if approved != "" {
 					w.approve(approved)
 				}
-				for path, code := range map[string]skills.Code{"scripts/a.sh": "needs-approval", "notes": "needs-approval", "missing": "needs-approval", "out": "outside"} {
+				for path, code := range map[string]skills.Code{"scripts/a.sh": "needs-approval", "notes": "needs-approval", "out": "outside"} {
 					_, err := w.catalog.ReadFile(w.Context(), "top", path)
 					w.wantCode(err, code)
 				}
@@ -35,9 +35,12 @@ var privateLayouts = map[string]layout{
 					w.wantRefused("top", name)
 				}
 			}
-			w.discover(w.named("src/repo"))
+			w.approve("src/repo")
 			check()
-			w.discover().approve("src/repo")
+			_, err := w.opts.Store.Clear()
+			fstest.Must(w, err)
+			fstest.Ship(w, w.path(repo))
+			w.refresh()
 			check()
 		},
 	},
@@ -51,15 +54,15 @@ var privateLayouts = map[string]layout{
 			w.wantRefused("up", "top/notes")
 		},
 	},
-	"another checkout's .env": {
-		tree(skill("src/other"), "src/other/.git=gitdir: x", "src/other/.env="+fstest.Secret, "src/other/sub/.env=own",
-			project+"other -> ../../../other", skill(user+"a"), user+"a/.env=own", user+"a/key -> $DIR/src/other/.env"),
+	"a .env at any depth": {
+		tree(skill("src/other"), "src/other/.git=gitdir: x", "src/other/.env="+fstest.Secret, "src/other/sub/.env="+fstest.Secret,
+			project+"other -> ../../../other", skill(user+"a"), user+"a/.envrc="+fstest.Secret, user+"a/key -> $DIR/src/other/.env"),
 		func(w *world) {
 			w.approve("src/other")
 			w.wantRefused("other", ".env")
 			w.wantRefused("a", "key")
-			w.wantFile("other", "sub/.env", "own")
-			w.wantFile("a", ".env", "own")
+			w.wantRefused("other", "sub/.env")
+			w.wantRefused("a", ".envrc")
 		},
 	},
 	"a project that is no checkout": {
@@ -95,11 +98,11 @@ var privateLayouts = map[string]layout{
 		nil,
 		func(w *world) {
 			w.host.Builtin = stdfstest.MapFS{
-				"a/SKILL.md": {Data: []byte(fstest.SkillText("a", "A."))}, "a/.env": {Data: []byte("own")}, "a/.git/x": {}, "a/GIT~1/x": {},
+				"a/SKILL.md": {Data: []byte(fstest.SkillText("a", "A."))}, "a/.env": {}, "shared": {Data: []byte("own")}, "a/.git/x": {}, "a/GIT~1/x": {},
 			}
-			w.discover().wantFile("a", ".env", "own")
+			w.discover().wantFile("a", "../shared", "own")
 			files, notes, err := w.catalog.Files(w.Context(), "a")
-			if len(files) != 2 || len(notes) != 1 || err != nil {
+			if len(files) != 1 || len(notes) != 2 || err != nil {
 				w.Errorf("got %v, %v, %v", files, notes, err)
 			}
 		},

@@ -29,7 +29,7 @@ func (c *Catalog) Prompt() string {
 			b.WriteString("  <skill>\n")
 			element("name", text.Escape(r.name))
 			element("description", text.EscapeBlock(doc.Description))
-			element("location", text.Escape(r.path()))
+			element("location", text.Escape(r.File.Found))
 			b.WriteString("  </skill>\n")
 		}
 	}

@@ -9,22 +9,25 @@ import (
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/text"
 )
 
 // A record is one SKILL.md that was read.
 type record struct {
-	*gate.Skill
+	*scan.Skill
 	src     *Source
 	name    string
 	kept    bool     // from the model, by the user's settings
 	aliases []string // the other entries of its root that lead to it
+
+	pinnedIn string // a pinned directory that claims its name, or ""
 }
 
-func newRecord(src *Source, s *gate.Skill) record {
-	entry, _ := s.Shown()
+func newRecord(src *Source, s *scan.Skill) record {
+	entry := s.Entry.Found
 	name := s.Head.Name
-	if name == "" || src.habits.byFolder() {
+	if name == "" || src.readers.byFolder() {
 		name = text.DropHidden(filepath.Base(entry))
 	}
 	return record{Skill: s, src: src, name: src.qualify(entry, name)}
@@ -45,18 +48,13 @@ func (s *Source) qualify(folder, name string) string {
 	return strings.ToLower(strings.Join(append(parts, name), ":"))
 }
 
-func (r record) path() string {
-	_, file := r.Shown()
-	return file
-}
-
 // userOnly reports whether the skill's author, or the user, keeps it from the model.
 func (r record) userOnly() bool { return r.Head.DisableModelInvocation || r.kept }
 
 func (r record) skill() Skill {
 	doc := r.Head.Doc
 	return Skill{
-		Name: r.name, Description: doc.Description, Path: r.path(), Scope: r.src.Scope,
+		Name: r.name, Description: doc.Description, Path: r.File.Found, Scope: r.src.Scope,
 		License: doc.License, Compatibility: doc.Compatibility, Metadata: doc.Metadata,
 		AllowedTools: doc.AllowedTools, DisableModelInvocation: r.userOnly(), Frontmatter: doc.Fields,
 	}

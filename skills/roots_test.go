@@ -51,8 +51,8 @@ var rootLayouts = map[string]layout{
 		},
 	},
 	"a named root outside any checkout is the user's": {
-		tree("out/ref=ref", skill("mine/a"), "mine/a/ref -> $DIR/out/ref"),
-		func(w *world) { w.discover(gated, w.named("mine")).approve("out"); w.wantFile("a", "ref", "ref") },
+		tree("mine/ref=ref", skill("mine/a"), "mine/a/ref -> ../ref"),
+		func(w *world) { w.discover(gated, w.named("mine")).wantFile("a", "ref", "ref") },
 	},
 	"a named root in a project that is no checkout": {
 		tree("out/key="+fstest.Secret, skill(repo+"s/a"), repo+"s/a/key -> $DIR/out/key", skill(repo+"b"), repo+"s/b -> ../b", repo+"t -> b"),
@@ -69,6 +69,8 @@ var rootLayouts = map[string]layout{
 		func(w *world) {
 			w.discover(gated, w.named("in")).want("", "needs-approval in/a/SKILL.md "+repo+"s/a")
 			w.discover(gated, w.named(repo+"out")).approve("mine")
+			w.want("", "needs-approval "+repo+"out/b/SKILL.md src/repo")
+			w.approve(repo)
 			if s, _ := w.catalog.Skill("b"); s.Scope != skills.ScopeProject {
 				w.Errorf("the scope is %q", s.Scope)
 			}
@@ -84,9 +86,8 @@ var rootLayouts = map[string]layout{
 		},
 	},
 	"a user root that is itself a link in the user's dotfiles": {
-		tree(skill("out/a"), "home/.agents -> $DIR/"+repo+"agents", repo+"agents/skills -> $DIR/out", "more/ref=ref", "out/a/ref -> ../../more/ref"),
+		tree(skill("out/a"), "home/.agents -> $DIR/"+repo+"agents", repo+"agents/skills -> $DIR/out", "out/ref=ref", "out/a/ref -> ../ref"),
 		func(w *world) {
-			w.approve("more")
 			w.wantFile("a", "ref", "ref")
 			// Only a default root has that exemption.
 			w.discover(func(o *skills.Options) { o.Sources = []skills.Source{{Dir: w.path(repo + "agents/skills")}} })
@@ -95,18 +96,17 @@ var rootLayouts = map[string]layout{
 	},
 	"extra directories through the project's links": {
 		tree("home/.deepagents/config.toml=skills.extra_allowed_dirs = ['~/../src/repo/in', '~/../src/repo/out', '~/../src/repo/top', '~/wide', '~/none', '~/file']",
-			repo+"in -> docs", repo+"docs/ref=ref", repo+"out -> ../../out", repo+"top -> .", "home/wide -> .", "home/file="+fstest.Secret,
-			"out/key="+fstest.Secret, repo+"notes="+fstest.Secret, skill("mine/a"), "mine/a/ref -> $DIR/"+repo+"docs/ref",
+			repo+"in -> docs", skill(repo+"docs/b"), repo+"out -> ../../out", repo+"top -> .", "home/wide -> .", "home/file="+fstest.Secret,
+			"out/key="+fstest.Secret, repo+"notes="+fstest.Secret, skill("mine/a"), "mine/b -> $DIR/"+repo+"docs/b",
 			"mine/a/key -> $DIR/out/key", "mine/a/notes -> $DIR/"+repo+"notes", "mine/a/file -> $DIR/home/file"),
 		func(w *world) {
 			ignored := tree("config home/../src/repo/out out", "config home/../src/repo/top src/repo", "config home/file", "config home/wide home")
-			w.discover(w.named("mine")).want("a", ignored...)
-			w.wantFile("a", "ref", "ref")
+			w.discover(w.named("mine")).want("a b", ignored...)
 			for _, name := range []string{"key", "notes", "file"} {
 				w.wantRefused("a", name)
 			}
 			w.approve("out")
-			w.want("a", ignored[1:]...)
+			w.want("a b", ignored[1:]...)
 		},
 	},
 	"a plugin whose folder is the project's link": {

@@ -14,10 +14,8 @@ import (
 type Skill struct {
 	Name        string
 	Description string
-	// Path is its SKILL.md as found under the root, links unresolved. Under
-	// GateProject it is the real path instead, if the project chose a name on the way.
-	Path  string
-	Scope Scope
+	Path        string // its SKILL.md as found under the root, links unresolved
+	Scope       Scope
 
 	License                string
 	Compatibility          string
@@ -106,7 +104,7 @@ const (
 // Codes for the user's own state.
 const (
 	CodeConfig        Code = "config"         // an extra directory, a plugin or a file of settings is unusable
-	CodeStore         Code = "trust-store"    // unreadable, so nothing is approved and pins may be lost
+	CodeStore         Code = "trust-store"    // unreadable, so its pins are unknown and nothing is served
 	CodeStaleApproval Code = "stale-approval" // the approved Path now passes through a link
 	CodePassedOver    Code = "passed-over"    // Path is searched only for one of Host.Clients
 )
@@ -121,7 +119,7 @@ func (notFound) Error() string        { return "no such skill" }
 func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
 
 // An Error is a [Diagnostic] that stopped a call. A refusal (needs-approval,
-// outside or changed) matches [fs.ErrPermission], and the first two
+// outside, changed or trust-store) matches [fs.ErrPermission], and the first two
 // [securefs.ErrEscape] as well.
 type Error struct{ Diagnostic }
 
@@ -139,7 +137,7 @@ func (e *Error) Unwrap() error {
 	switch e.Code {
 	case CodeNeedsApproval, CodeOutside:
 		return securefs.ErrEscape
-	case CodeChanged:
+	case CodeChanged, CodeStore:
 		return fs.ErrPermission
 	case CodeDangling:
 		return fs.ErrNotExist

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/beneath/beneath/internal/frontmatter"
-	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/scan"
 )
@@ -19,24 +19,29 @@ type snapshot struct {
 	notes     []Diagnostic
 	leftOut   map[string]Diagnostic // by nameKey
 	spelling  map[string]string     // each name that is not its own nameKey, by that key
-	heads     *gate.Heads
-	approvals *gate.Approvals
+	heads     *scan.Heads
+	approvals *approvals
+
+	folders func() map[string][]record // by each own folder
 }
 
-func emptySnapshot() *snapshot { return &snapshot{approvals: new(gate.Approvals)} }
+func emptySnapshot() *snapshot { return &snapshot{approvals: noApprovals()} }
 
 // search scans every root. The records come highest precedence first, with one
 // for each real folder.
 func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snapshot, error) {
-	op, err := gate.Begin(ctx, &p.settings)
+	op, err := scan.Begin(ctx, p.settings)
 	if err != nil {
 		return nil, err
 	}
 	defer op.End()
-	s := &snapshot{heads: op.Resume(last.heads), approvals: gate.ReadApprovals(p.Store, once, last.approvals), notes: slices.Clone(p.notes)}
+	s := &snapshot{heads: op.Resume(last.heads), approvals: readApprovals(p.Store, once, last.approvals), notes: slices.Clone(p.notes)}
 	s.notes = append(s.notes, p.storeNotes(s.approvals)...)
+	if s.approvals.Damaged {
+		return s, ctx.Err()
+	}
 	choices := p.choices
-	choices.Approvals = s.approvals
+	choices.Approvals = s.approvals.Approvals
 	roots, ignored := op.Roots(choices)
 	for _, extra := range ignored {
 		s.notes = append(s.notes, diagnostic(CodeConfig, extra.Path, extra.Target, "the extra directory is ignored: %v", extra))
@@ -67,8 +72,9 @@ func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snap
 		fruitful += min(len(s.records)-before, 1)
 	}
 	if len(p.clients) > 0 {
-		s.records = obeySettings(s.records)
+		s.records = obeySettings(s.records, p.GateProject)
 	}
+	s.holdToPinnedNames(op, p, roots)
 	if fruitful > 1 {
 		s.records = oneRouteEach(s.records)
 	}
@@ -135,11 +141,22 @@ func (p *plan) newSnapshot(ctx context.Context, once []string, last *snapshot) (
 		}
 	}
 	s.settle()
+	s.folders = sync.OnceValue(s.byFolder)
 	for _, r := range s.records {
 		s.notes = append(s.notes, r.check(frontmatter.Lenient)...)
 	}
 	s.notes = tidy(append(s.notes, p.notesOnClients()...))
 	return s, nil
+}
+
+func (s *snapshot) byFolder() map[string][]record {
+	folders := map[string][]record{}
+	for _, r := range s.records {
+		for _, own := range slices.Compact([]string{r.Folder(), paths.Parent(r.File.Real)}) {
+			folders[own] = append(folders[own], r)
+		}
+	}
+	return folders
 }
 
 func (s *snapshot) diff(after *snapshot) (changes Changes) {

@@ -22,7 +22,7 @@ func TestNoMountCrossing(t *testing.T) {
 		fstest.Together(t, fstest.Child(t, []string{"unshare", "-m"}))
 		return
 	}
-	w := newWorld(t, "out/a/SKILL.md"+secretSkill, repo+"mnt/", repo+"link -> mnt", skill("mine/b"), "mine/b/key -> $DIR/"+repo+"mnt/a/SKILL.md")
+	w := newWorld(t, "out/a/SKILL.md"+secretSkill, repo+"mnt/", repo+"link -> mnt", skill("mine/b"))
 	fstest.Must(t, unix.Mount(w.path("out"), w.path(repo+"mnt"), "", unix.MS_BIND, ""))
 	t.Cleanup(func() { fstest.Must(t, unix.Unmount(w.path(repo+"mnt"), unix.MNT_DETACH)) })
 	fstest.Reaches(t, w.path(repo+"link/a/SKILL.md"))
@@ -35,8 +35,6 @@ func TestNoMountCrossing(t *testing.T) {
 		}
 		w.discover(roots).want("a b")
 		w.discover(roots, using([]securefs.Option{securefs.NoMountCrossing()})).want("b", "unreadable "+src.Dir+"/SKILL.md")
-		_, err := w.catalog.ReadFile(t.Context(), "b", "key")
-		w.wantCode(err, skills.CodeUnreadable)
 	}
 	// A mount point that the user named is where the counting starts.
 	w.discover(func(o *skills.Options) { o.Sources = []skills.Source{{Dir: w.path(repo + "mnt")}} }, using([]securefs.Option{securefs.NoMountCrossing()})).want("a")

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,10 +63,52 @@ func parseDocument(raw []byte) (*document, error) {
 		dirs = new(hujson.Object)
 		set(top, "dirs", dirs)
 	}
-	if dirs, ok := dirs.(*hujson.Object); ok {
-		return &document{top, dirs}, nil
+	object, ok := dirs.(*hujson.Object)
+	if !ok {
+		return nil, errors.New(`"dirs" is not an object`)
 	}
-	return nil, errors.New(`"dirs" is not an object`)
+	doc := &document{top, object}
+	return doc, doc.checkPins(tree)
+}
+
+// checkPins refuses a store in which a pin, or the names that it claims, would be overlooked.
+func (d *document) checkPins(tree hujson.Value) error {
+	inPlace := map[hujson.ValueTrimmed]bool{}
+	for _, m := range d.dirs.Members {
+		fields, ok := m.Value.Value.(*hujson.Object)
+		if !ok {
+			continue
+		}
+		if _, err := skillsOf(fields); err != nil {
+			return err
+		}
+		for _, member := range fields.Members {
+			if pin, ok := member.Value.Value.(*hujson.Object); ok && strings.EqualFold(nameOf(member), "pin") {
+				inPlace[pin] = true
+			}
+		}
+	}
+	for value := range tree.All() {
+		if object, ok := value.Value.(*hujson.Object); ok && !inPlace[object] && has(object, "digest") && has(object, "files") {
+			return errors.New(`holds a pin that is not the "pin" of one of its "dirs"`)
+		}
+	}
+	return nil
+}
+
+func has(o *hujson.Object, name string) bool {
+	return slices.ContainsFunc(o.Members, func(m hujson.ObjectMember) bool { return nameOf(m) == name })
+}
+
+// keySkills stands beside "pin" and not in it, so that damage to the one does not lose the other.
+const keySkills = "pinned_skills"
+
+func skillsOf(fields *hujson.Object) (names []string, _ error) {
+	list, err := field(fields, keySkills)
+	if list != nil && json.Unmarshal(hujson.Value{Value: list}.Pack(), &names) != nil {
+		err = fmt.Errorf("%q is not a list of names", keySkills)
+	}
+	return names, err
 }
 
 func nameOf(m hujson.ObjectMember) string { return stringOf(m.Name.Value) }
@@ -125,8 +166,12 @@ func (d *document) entries() []Entry {
 		when, _ := field(fields, "trusted_at") // only ever shown
 		e.TrustedAt = stringOf(when)
 		pin, err := field(fields, "pin")
+		skills, _ := skillsOf(fields) // checkPins has seen to that
 		if pin == nil && err == nil {
-			continue
+			if skills == nil {
+				continue
+			}
+			err = errors.New("only its names are left")
 		}
 		e.Pin = new(Manifest)
 		if err == nil {
@@ -135,24 +180,7 @@ func (d *document) entries() []Entry {
 		if err != nil {
 			e.Pin, e.PinErr = new(Manifest), fmt.Errorf("the pin cannot be read: %w", err)
 		}
-	}
-	return entries
-}
-
-var objectKey = regexp.MustCompile(`("(?:[^"\\\n]|\\.)*")\s*:`)
-
-// salvagePins finds, in text that does not parse, each "pin" key and the
-// directory key before it.
-func salvagePins(raw []byte) (entries []Entry) {
-	data, _ := text.Decode(raw)
-	var dir string
-	for _, m := range objectKey.FindAllSubmatch(data, -1) {
-		switch key := stringOf(hujson.Literal(m[1])); {
-		case validKey(trimSlash(key)):
-			dir = key
-		case dir != "" && strings.EqualFold(key, "pin"):
-			entries = append(entries, Entry{Dir: dir, Pin: new(Manifest), PinErr: errors.New("the store that holds its pin cannot be read")})
-		}
+		e.Pin.Skills = append(e.Pin.Skills, skills...)
 	}
 	return entries
 }
@@ -175,6 +203,8 @@ func (d *document) put(dir, when string, pin *Manifest) {
 		set(fields, "trusted_at", hujson.String(when))
 		if pin != nil {
 			set(fields, "pin", hujson.Literal(pin.encode()))
+			names, _ := json.Marshal(append([]string{}, pin.Skills...)) //nolint:errchkjson // strings cannot fail
+			set(fields, keySkills, hujson.Literal(names))
 		}
 	}
 	set(d.top, "version", hujson.Int(formatVersion))

@@ -17,6 +17,10 @@ type Manifest struct {
 	// digest, a space, its size in decimal, a space, its path and a NUL.
 	Digest string `json:"digest"`
 	Files  []File `json:"files"` // sorted by Path, bytewise
+
+	// Skills are the names of the skills in the directory, in a manifest that is made for a pin. Only
+	// a pinned directory can then supply a skill of such a name. Digest does not cover them.
+	Skills []string `json:"-"`
 }
 
 // A File is one file of a [Manifest].

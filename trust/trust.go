@@ -7,7 +7,8 @@
 // that it can be revoked.
 //
 // A store that is unreadable, malformed or of a newer version trusts nothing.
-// Every method reports it, and only [Store.Clear] overwrites it.
+// Every method reports it, and only [Store.Clear] overwrites it. It may have held
+// pins, so package skills serves nothing meanwhile.
 //
 // Changes are made under a lock that holds across processes, and a crash leaves
 // the whole old file or the whole new one.
@@ -160,15 +161,10 @@ func validKey(dir string) bool {
 }
 
 // Entries returns every approval, sorted by directory.
-//
-// With the error for a damaged store it returns the directories that can still
-// be seen to have had a pin, each with a PinErr. They grant nothing; they are
-// there so that the damage does not lift the pins.
 func (s *Store) Entries() ([]Entry, error) {
-	raw, err := state.Read(s.path)
-	doc, err := s.parse(raw, err)
+	doc, err := s.parse(state.Read(s.path))
 	if err != nil {
-		return salvagePins(raw), err
+		return nil, err
 	}
 	entries := doc.entries()
 	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Dir, b.Dir) })

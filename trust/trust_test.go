@@ -253,12 +253,18 @@ func TestPinIsStoredAndKept(t *testing.T) {
 		t.Error(diff)
 	}
 	good, _ := os.ReadFile(store.Path())
-	for _, damage := range [][2]string{{`"path": "a"`, `"path": "c"`}, {`"size": 0`, `"size": 1`}, {`"pin"`, `"Pin"`}, {`"pin":`, `"pin": null, "old":`}} {
+	for _, damage := range [][2]string{{`"path": "a"`, `"path": "c"`}, {`"size": 0`, `"size": 1`}, {`"pin"`, `"Pin"`}} {
 		newStore(t, home, strings.Replace(string(good), damage[0], damage[1], 1))
 		entries, _ := store.Entries()
 		verified, _ := store.Verified()
 		if e := entries[0]; e.PinErr == nil || len(e.Pin.Files) > 0 || e.Status() != trust.StatusChanged || len(verified) > 0 {
 			t.Errorf("%s: a damaged pin still grants: %+v", damage[1], e)
+		}
+	}
+	for _, damage := range [][2]string{{`"pin":`, `"pim":`}, {`"dirs":`, `"dirz":`}, {`"pinned_skills": []`, `"pinned_skills": 1`}} {
+		newStore(t, home, strings.Replace(string(good), damage[0], damage[1], 1))
+		if entries, err := store.Entries(); err == nil {
+			t.Errorf("%s: the store is taken for whole: %+v", damage[1], entries)
 		}
 	}
 }

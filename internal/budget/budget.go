@@ -1,5 +1,5 @@
 // Package budget holds the limits on what untrusted files may cost, and counts
-// what one operation has spent. It can only refuse.
+// the work and the memory that one operation has spent. It can only refuse.
 package budget
 
 import (
@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -32,9 +31,10 @@ type Limits struct {
 const (
 	// MaxEntries is how many directory entries one operation may list.
 	MaxEntries = 5_000_000
-	// maxRepeats is how many more links may lead to again. An audit lists each
-	// folder up to three times without any link, and those are free.
-	maxRepeats = 500_000
+
+	// MaxSkillSize and MaxFrontmatter are the defaults for a SKILL.md.
+	MaxSkillSize   = 10 << 20
+	MaxFrontmatter = 64 << 10
 
 	skillsPerOperation = 16 // an operation may spend as much as this many skills
 
@@ -43,9 +43,6 @@ const (
 	// ones can hide an ordinary skill.
 	SmallHead     = 2 << 10
 	freeFootprint = 4 << 10
-	maxFootprint  = 8 << 20
-
-	maxSettings = 64 << 20
 )
 
 // WithDefaults fills in each limit that is zero.
@@ -55,8 +52,8 @@ func (l Limits) WithDefaults() (Limits, error) {
 	}
 	return Limits{
 		ResourceSize:    cmp.Or(l.ResourceSize, 64<<20),
-		SkillSize:       cmp.Or(l.SkillSize, frontmatter.MaxFile),
-		FrontmatterSize: cmp.Or(l.FrontmatterSize, frontmatter.MaxBlock),
+		SkillSize:       cmp.Or(l.SkillSize, MaxSkillSize),
+		FrontmatterSize: cmp.Or(l.FrontmatterSize, MaxFrontmatter),
 		Depth:           cmp.Or(l.Depth, 6),
 		Entries:         cmp.Or(l.Entries, 200_000),
 		Files:           cmp.Or(l.Files, 10_000),
@@ -81,10 +78,6 @@ func Exceeded[N ~int | ~int64](what string, limit N, unit string) error {
 // ErrSpent is in the error for a limit of the whole operation.
 var ErrSpent = errors.New("in one operation")
 
-func spent[N ~int | ~int64](limit N, unit string) error {
-	return fmt.Errorf("%w %w", Exceeded("the whole", limit, unit), ErrSpent)
-}
-
 // ErrPath is in the error for a path that is too long.
 var ErrPath = errors.New("within a skill")
 
@@ -105,56 +98,66 @@ type Bytes int64
 // Add raises b by n, if that is positive.
 func (b *Bytes) Add(n int64) { *b += min(Bytes(max(n, 0)), math.MaxInt64-*b) }
 
-func perOperation(limit int64) Bytes {
-	return Bytes(min(limit, math.MaxInt64/skillsPerOperation) * skillsPerOperation)
+func perOperation(limit int64) int64 {
+	return min(limit, math.MaxInt64/skillsPerOperation) * skillsPerOperation
 }
 
-// A Budget is what one operation has spent. Only its methods on names and on
-// frontmatter are safe for concurrent use.
+// A Cost is a kind of thing that takes work, or bytes of memory.
+type Cost struct {
+	memory bool
+	unit   string
+	limit  func(Limits) int64 // how many would use up the operation's work, or its memory
+}
+
+func fixed(limit int64) func(Limits) int64 { return func(Limits) int64 { return limit } }
+
+// The costs.
+var (
+	Entries = &Cost{false, "directory entries", func(l Limits) int64 { return int64(max(MaxEntries, l.Entries)) }}
+	Repeats = &Cost{false, "directory entries reached again through links", fixed(500_000)}
+	hashing = &Cost{false, "bytes to hash", func(l Limits) int64 { return perOperation(l.HashedSize) }}
+
+	Names       = &Cost{true, "bytes of path names", func(l Limits) int64 { return perOperation(l.PathNames) }}
+	Settings    = &Cost{true, "bytes of memory for server and settings files", fixed(64 << 20)}
+	frontmatter = &Cost{true, "bytes of large frontmatter", fixed(8 << 20)}
+)
+
+// A Budget is the work and the memory that one operation has spent. It is safe for concurrent use.
 type Budget struct {
 	Limits
-	entries, repeats int
-	settings         int
-	hashed           Bytes
-	names, footprint atomic.Int64
+	work, memory meter
 }
+
+// A meter counts in parts of whole, so that costs of different kinds add up.
+type meter struct {
+	used   atomic.Int64
+	usedUp atomic.Pointer[Cost] // by which
+}
+
+const whole = 1 << 50
 
 // New returns a budget of which nothing is spent.
 func New(limits Limits) *Budget { return &Budget{Limits: limits} }
 
-// Listed returns how many distinct directory entries have been counted.
-func (b *Budget) Listed() int { return b.entries }
-
-// SpendEntries counts the entries of a listing. again says that the operation has
-// listed that folder before.
-func (b *Budget) SpendEntries(n int, again bool) error {
-	if again {
-		b.repeats += n
-	} else {
-		b.entries += n
-	}
-	if limit := max(MaxEntries, b.Entries); b.entries > limit {
-		return spent(limit, "directory entries")
-	}
-	if b.repeats > 2*b.entries+maxRepeats {
-		return spent(maxRepeats, "directory entries reached again through links")
-	}
-	return nil
+func (b *Budget) share(c *Cost, n int64) int64 {
+	return int64(min(float64(n)/float64(c.limit(b.Limits)), 2) * whole)
 }
 
-// SpendNames counts n bytes of path names.
-func (b *Budget) SpendNames(n int) error {
-	if Bytes(b.names.Add(int64(n))) > perOperation(b.PathNames) {
-		return spent(perOperation(b.PathNames), "bytes of path names")
-	}
-	return nil
+func (b *Budget) spent(c *Cost) error {
+	return fmt.Errorf("%w %w", Exceeded("the whole", c.limit(b.Limits), c.unit), ErrSpent)
 }
 
-// SpendSettings pays for examining a server or settings file that takes size bytes
-// of memory.
-func (b *Budget) SpendSettings(size int) error {
-	if b.settings += size; b.settings > maxSettings {
-		return spent(maxSettings, "bytes of memory for server and settings files")
+// Spend pays for n of a cost. Once it has failed, it fails for every cost of the same meter.
+func (b *Budget) Spend(c *Cost, n int) error {
+	m := &b.work
+	if c.memory {
+		m = &b.memory
+	}
+	if m.usedUp.Load() == nil && m.used.Add(b.share(c, int64(n))) > whole {
+		m.usedUp.CompareAndSwap(nil, c)
+	}
+	if cause := m.usedUp.Load(); cause != nil {
+		return b.spent(cause)
 	}
 	return nil
 }
@@ -162,31 +165,30 @@ func (b *Budget) SpendSettings(size int) error {
 // SpendHashing pays for a skill whose files hold all bytes, unpaid of them new to
 // the operation. A skill that is refused costs nothing.
 func (b *Budget) SpendHashing(all, unpaid Bytes) error {
-	switch limit := perOperation(b.HashedSize); {
-	case all > Bytes(b.HashedSize):
-		return Exceeded("the folder", b.HashedSize, "bytes to hash")
-	case unpaid > limit-b.hashed:
-		return spent(limit, "bytes to hash")
+	if all > Bytes(b.HashedSize) {
+		return Exceeded("the folder", b.HashedSize, hashing.unit)
 	}
-	b.hashed += unpaid
+	share := b.share(hashing, int64(unpaid))
+	if b.work.used.Add(share) > whole {
+		b.work.used.Add(-share)
+		return b.spent(hashing)
+	}
 	return nil
 }
 
 // SpendFrontmatter pays for keeping a frontmatter that takes size bytes of memory.
 func (b *Budget) SpendFrontmatter(size int) error {
-	if size > freeFootprint && b.footprint.Add(int64(size-freeFootprint)) > maxFootprint {
-		return errFootprint
+	if size <= freeFootprint {
+		return nil
 	}
-	return nil
+	return b.Spend(frontmatter, size-freeFootprint)
 }
 
 // FrontmatterLimit returns the largest frontmatter that may still be parsed. With
 // a limit that is lower than FrontmatterSize it returns the reason.
 func (b *Budget) FrontmatterLimit() (int, error) {
-	if b.footprint.Load() > maxFootprint {
-		return min(SmallHead, b.FrontmatterSize), errFootprint
+	if cause := b.memory.usedUp.Load(); cause != nil {
+		return min(SmallHead, b.FrontmatterSize), b.spent(cause)
 	}
 	return b.FrontmatterSize, nil
 }
-
-var errFootprint = spent(maxFootprint, "bytes of large frontmatter")

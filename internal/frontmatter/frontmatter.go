@@ -64,6 +64,7 @@ var documentMarker = regexp.MustCompile(`(?m)^(\.\.\.|---)([ \t].*)?$`)
 func (b Block) Parse() (*Doc, error) {
 	d, err := b.parse()
 	if err == nil {
+		d.readRestriction(b.YAML)
 		err = d.readFields()
 	}
 	if err != nil {
@@ -186,24 +187,43 @@ func (d *Doc) readFields() error {
 	}
 	d.readTools(d.Fields["allowed-tools"])
 
-	switch value := d.text("disable-model-invocation"); {
-	case value == "" || IsFalse(value):
-	case slices.Contains([]string{"true", "yes", "y", "on", "1"}, strings.ToLower(value)):
-		d.DisableModelInvocation = true
-	default:
-		d.DisableModelInvocation = true
-		d.note(problem.BadField, `"disable-model-invocation" is neither true nor false; taken as true`)
-	}
 	for key := range d.Fields {
 		if isKnown(key) {
 			continue
 		}
-		if known := strings.ReplaceAll(strings.ToLower(key), "_", "-"); isKnown(known) {
+		if known := strings.ReplaceAll(strings.ToLower(key), "_", "-"); slices.Contains(specKeys, known) {
 			d.note(problem.BadField, "%q is ignored; the key is spelled %q", key, known)
 		}
 	}
 	slices.SortStableFunc(d.Notes, func(a, b problem.Error) int { return strings.Compare(a.Message, b.Message) })
 	return nil
+}
+
+const keyUserOnly = "disable-model-invocation"
+
+// mistypedUserOnly matches that key in any letter case and with any indent, separator or punctuation.
+var mistypedUserOnly = regexp.MustCompile(`(?im)^[ \t"'-]*disabled?[-_ ]?model[-_ ]?invocations?["']?(?:[ \t]*[:=;\x{FF1A}]+|[ \t]+(?:true|yes)\b|[ \t]*$)[ \t"']*(\w*)`)
+
+// readRestriction keeps a skill from the model unless its author has clearly said otherwise.
+func (d *Doc) readRestriction(source string) {
+	value, isText := d.Fields[keyUserOnly].(string)
+	value = strings.ToLower(strings.TrimSpace(value))
+	switch {
+	case slices.Contains([]string{"true", "yes", "y", "on", "1"}, value):
+		d.DisableModelInvocation = true
+	case value != "" && !IsFalse(value), !isText && d.Fields[keyUserOnly] != nil:
+		d.DisableModelInvocation = true
+		d.note(problem.BadField, "%q is neither true nor false; taken as true", keyUserOnly)
+	}
+	if _, set := d.Fields[keyUserOnly]; set || !strings.Contains(source, "isable") && !strings.Contains(source, "ISABLE") {
+		return
+	}
+	for _, m := range mistypedUserOnly.FindAllStringSubmatch(source, -1) {
+		if !IsFalse(m[1]) && !d.DisableModelInvocation {
+			d.DisableModelInvocation = true
+			d.note(problem.BadField, `a line is taken as "%s: true"; write it so, with no indent`, keyUserOnly)
+		}
+	}
 }
 
 // IsFalse reports whether a field's text is one of the ways that people write false.
@@ -214,7 +234,7 @@ func IsFalse(value string) bool {
 var specKeys = []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
 
 func isKnown(key string) bool {
-	return slices.Contains(specKeys, key) || key == "disable-model-invocation"
+	return slices.Contains(specKeys, key) || key == keyUserOnly
 }
 
 func (d *Doc) text(key string) string {

@@ -7,14 +7,15 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
 
 // The default limits on a SKILL.md and on its frontmatter, in bytes.
 const (
-	MaxFile  = 10 << 20
-	MaxBlock = 64 << 10
+	MaxFile  = budget.MaxSkillSize
+	MaxBlock = budget.MaxFrontmatter
 )
 
 // Read parses raw, which is all of a SKILL.md or its head. It also returns the

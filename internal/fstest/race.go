@@ -2,6 +2,7 @@ package fstest
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"strconv"
 	"testing"
@@ -58,4 +59,19 @@ func Leaks(read func() bool) bool {
 		}
 	}
 	return false
+}
+
+// Intercept returns a context that calls before whenever it is asked for its Done channel. The gate
+// asks ahead of each call of its file system, so a test can count those calls, or change the tree at
+// every point of an operation in turn.
+func Intercept(ctx context.Context, before func()) context.Context { return intercepted{ctx, before} }
+
+type intercepted struct {
+	context.Context
+	before func()
+}
+
+func (c intercepted) Done() <-chan struct{} {
+	c.before()
+	return c.Context.Done()
 }

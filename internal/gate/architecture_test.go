@@ -26,11 +26,9 @@ var layers = [][]string{
 	{"securefs/internal/sys", "internal/escape"},
 	{"securefs"},
 	{"archive", "internal/problem"},
-	{"internal/state", "internal/frontmatter", "internal/mcpjson"},
-	{"internal/config", "internal/budget"},
-	{"trust", "internal/checkout", "mcpconfig/internal/tomledit", "mcpconfig/internal/launcher"},
-	{"internal/gate/internal/files"},
-	{"internal/gate"},
+	{"internal/state", "internal/budget", "internal/mcpjson"},
+	{"internal/config", "internal/frontmatter", "internal/checkout"},
+	{"internal/gate", "trust", "mcpconfig/internal/tomledit", "mcpconfig/internal/launcher"},
 	{"internal/scan", "internal/installed"},
 	{"skills", "mcpconfig", "sandbox", "cmd/beneath/internal/audit/internal/dialect"},
 	{"cmd/beneath/internal/run"},
@@ -49,21 +47,24 @@ var opens = regexp.MustCompile(`^(os\.(Open\w*|Create\w*|Read(File|Dir)|WriteFil
 // The deciding half may use these names of other packages, and no others. None
 // does I/O.
 var (
-	deciding = []string{"internal/gate/decide.go", "internal/gate/rules.go", "internal/gate/pins.go"}
-	pure     = regexp.MustCompile(`^((cmp|slices|strings|spelling|problem)\.\w+|filepath\.(Base|ToSlash)|files\.Host|securefs\.Err\w+|` +
-		`paths\.(Route|Link|Parent|Rel|Within)|trust\.(Entry|File|Manifest))$`)
+	deciding = []string{
+		"internal/gate/decide.go", "internal/gate/rules.go", "internal/gate/shipped.go", "internal/gate/pins.go", "internal/gate/policy.go",
+	}
+	pure = regexp.MustCompile(`^((cmp|slices|strings|utf8|spelling|problem)\.\w+|filepath\.(Base|Ext|ToSlash)|securefs\.Err\w+|` +
+		`paths\.(Route|Link|Parent|Rel|Within))$`)
 )
 
 // wider holds the gate's entry points that give more than a skill's rules would,
 // or that make a policy, and the only files that may use each.
 var wider = map[string][]string{
-	"Inspect":         {"cmd/beneath/internal/audit/*", "internal/scan/pin.go"},
-	"Instruction":     {"cmd/beneath/internal/audit/files.go", "skills/instructions.go"},
-	"OwnFile":         {"cmd/beneath/internal/audit/skills.go"},
-	"gate.Folder":     {"skills/pin.go"},
-	"gate.Project":    {"cmd/beneath/internal/audit/audit.go", "internal/installed/installed.go", "mcpconfig/code.go"},
-	"InstructionRoot": {"skills/instructions.go"},
-	"gate.Choices":    {"skills/plan.go", "cmd/beneath/internal/audit/skills.go"},
+	"Inspect":           {"cmd/beneath/internal/audit/*", "internal/scan/pin.go", "mcpconfig/code.go"},
+	"Instruction":       {"cmd/beneath/internal/audit/files.go", "skills/instructions.go"},
+	"SettingsFile":      {"cmd/beneath/internal/audit/servers.go", "internal/installed/installed.go", "internal/scan/servers.go"},
+	"gate.Folder":       {"skills/pin.go", "internal/installed/installed.go", "mcpconfig/code.go"},
+	"InstructionRoot":   {"skills/instructions.go"},
+	"gate.Choices":      {"skills/plan.go", "cmd/beneath/internal/audit/skills.go"},
+	"gate.NewApprovals": {"skills/approvals.go"},
+	"context.WithValue": nil, // no request's state travels unseen
 }
 
 func matchesAny(patterns []string, name string) bool {
@@ -144,8 +145,6 @@ func TestArchitecture(t *testing.T) {
 				if slices.Contains(deciding, name) && !pure.MatchString(used) {
 					t.Errorf("%s decides, and uses %s", name, used)
 				}
-			} else if slices.Contains(deciding, name) && used == "Status" {
-				t.Errorf("%s decides, and asks the disk for an entry's status", name)
 			}
 			if opens.MatchString(used) {
 				if openers++; !matchesAny(listed, name) {

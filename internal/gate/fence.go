@@ -46,9 +46,9 @@ func narrow(fence, next string) string {
 
 // refence fits a typed source to the tree as it is now, since a repository can be
 // cloned or relinked while a catalog lives. It only ever restricts.
-func (o *Op) refence(src Source, c Choices) Source {
-	route, _ := o.files.Disk.Resolve(src.Path)
-	fence, inProject := fenceOn(route, c.Project, c.Home)
+func (o *Op) refence(src Source) Source {
+	route, _ := o.resolver.Resolve(src.Path)
+	fence, inProject := fenceOn(route, o.settings.Project, o.settings.Home)
 	src.Fence = narrow(src.Fence, fence)
 	if inProject {
 		src.Scope = "project"

@@ -4,65 +4,123 @@ import (
 	"context"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/cache"
-	"github.com/beneath/beneath/internal/gate/internal/files"
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/securefs"
 )
 
-type (
-	// Settings are what stays the same from one operation to the next.
-	Settings = files.Settings
-	// Heads is the frontmatter that one operation has parsed.
-	Heads = files.Heads
-)
+// Settings are what stays the same from one operation to the next.
+type Settings struct {
+	Limits    budget.Limits // with defaults filled in
+	FSOptions []securefs.Option
+	Home      string // or "" if it is unknown
+	Project   string // canonical, or ""
 
-// An Op is one operation: a search, a request or an audit. What it remembers is
-// consulted only after a grant, so it never stands in for a decision.
+	// Floor, if set, is a canonical folder that no route leaves. Outside it only Git's files are looked at.
+	Floor string
+
+	// Reserve, if set, is asked before a file is read into memory, and may wait.
+	Reserve func(size int64) error
+}
+
+// An Op is one operation: a search, a request or an audit. It has one budget, and looks up and
+// hashes each file once. What it remembers is consulted only after a grant, so it never stands in
+// for a decision. Only List, Afford, Stat and Sum are not for concurrent use.
 type Op struct {
 	*budget.Budget
-	files   *files.Op
-	servers cache.Map[files.Spot, ServerFile]
+	Checkouts checkout.Finder
+
+	ctx      context.Context
+	settings Settings
+	noLinks  bool // the host's options forbid them
+	disk     *diskFS
+	resolver paths.Resolver
+	hosts    cache.Map[*host, *paths.Resolver]
+	infos    cache.Map[location, fs.FileInfo]
+	sums     cache.Map[location, File]
+	listed   map[location]listing
+	entries  int                // in those folders
+	paid     map[location]int64 // how much of each file may be hashed
 }
 
 // Begin starts an operation, which the caller must End.
-func Begin(ctx context.Context, s *Settings) (*Op, error) {
-	op, err := files.Begin(ctx, s)
+func Begin(ctx context.Context, s Settings) (*Op, error) {
+	asked, err := securefs.NewCanonicalSet(nil, s.FSOptions...)
 	if err != nil {
 		return nil, err
 	}
-	return &Op{Budget: op.Budget, files: op}, nil
-}
-
-// Intercept makes the gate call before ahead of each call of its file system. A
-// test can so change the tree at every point of an operation in turn.
-func Intercept(ctx context.Context, before func()) context.Context {
-	return files.Intercept(ctx, before)
-}
-
-// OneRequest makes all calls under the returned context one operation, until end
-// is called. reserve is asked before a file is read into memory, and may wait.
-func OneRequest(ctx context.Context, reserve func(size int64) error) (_ context.Context, end func()) {
-	return files.OneRequest(ctx, reserve)
+	// NoSymlinks comes last, so that no option of the host's can undo it.
+	opts := slices.Concat([]securefs.Option{securefs.MaxEntries(s.Limits.Entries)}, s.FSOptions)
+	opts = append(opts, securefs.NoSymlinks())
+	o := &Op{
+		Budget: budget.New(s.Limits), Checkouts: checkout.Finder{Home: s.Home, Project: s.Project},
+		ctx: ctx, settings: s, noLinks: !asked.FollowsLinks(),
+		disk:   &diskFS{opts: opts, floor: s.Floor, held: map[string]*securefs.Root{}},
+		listed: map[location]listing{}, paid: map[location]int64{},
+	}
+	o.resolver.Floor = s.Floor
+	o.resolver.Look = func(path string) (paths.Entry, error) { return o.fs(nil).look(path) }
+	if s.Floor != "" {
+		err = o.disk.hold(s.Floor)
+	}
+	return o, err
 }
 
 // End releases the operation's descriptors.
-func (o *Op) End() { o.files.End() }
+func (o *Op) End() { o.disk.close() }
 
 // Err returns the error of the operation's context.
-func (o *Op) Err() error { return o.files.Err() }
+func (o *Op) Err() error { return o.ctx.Err() }
 
-// Resume reuses the heads of unchanged files, and returns this operation's own.
-func (o *Op) Resume(last *Heads) *Heads {
-	o.files.Last = last
-	o.files.Heads.SizeLike(last)
-	return o.files.Heads
+// fs returns the file system for one call: the host's, or with nil the disk.
+func (o *Op) fs(h *host) fileSystem {
+	select {
+	case <-o.ctx.Done():
+		return failingFS{o.ctx.Err()}
+	default:
+	}
+	if h != nil {
+		return h
+	}
+	return o.disk
+}
+
+func (o *Op) resolverOf(h *host) *paths.Resolver {
+	if h == nil {
+		return &o.resolver
+	}
+	resolver, _ := o.hosts.Do(h, func() (*paths.Resolver, error) {
+		look := func(path string) (paths.Entry, error) { return o.fs(h).look(path) }
+		return &paths.Resolver{Floor: h.label, Look: look}, nil
+	})
+	return resolver
+}
+
+// opFacts answers the rules' questions during one operation.
+type opFacts struct {
+	*checkout.Finder
+	op   *Op
+	host *host
+}
+
+func (o *Op) facts(h *host) facts { return opFacts{&o.Checkouts, o, h} }
+
+// mayBeSkill hands out none of the names that it lists.
+func (f opFacts) mayBeSkill(dir string) bool {
+	entries, err := f.op.list(location{f.host, dir, dir})
+	if err != nil {
+		return !paths.Absent(err)
+	}
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return IsSkillFile(e.Name()) })
 }
 
 // Look examines one path on the disk, as a hint.
-func (o *Op) Look(path string) (paths.Entry, error) { return o.files.Disk.Look(path) }
+func (o *Op) Look(path string) (paths.Entry, error) { return o.resolver.Look(path) }
 
 // Follow returns the route to a relative path, one name at a time.
 func (o *Op) Follow(root *Root, route paths.Route, path string) (_ paths.Route, err error) {
@@ -70,7 +128,8 @@ func (o *Op) Follow(root *Root, route paths.Route, path string) (_ paths.Route, 
 		if name == "." {
 			continue
 		}
-		if route, err = o.files.Resolver(root.host).Child(route, name); err != nil {
+		route, err = o.resolverOf(root.host).Child(route, name)
+		if err != nil {
 			break
 		}
 	}

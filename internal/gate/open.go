@@ -5,41 +5,35 @@ import (
 	"cmp"
 	"io"
 	"io/fs"
-	"slices"
+	"math"
 	"sync"
 
+	"github.com/beneath/beneath/internal/cache"
 	"github.com/beneath/beneath/internal/digest"
-	"github.com/beneath/beneath/internal/gate/internal/files"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
-	"github.com/beneath/beneath/trust"
 )
 
-// An Item is a route with a grant. The grant is for a folder or for a file, so one
-// to list opens nothing even if a file takes the folder's place.
+// An Item is a route with a grant. The grant is for a folder or for a file, so one to list opens
+// nothing even if a file takes the folder's place.
 type Item struct {
 	paths.Route
 	Info fs.FileInfo // once Stat has opened it
 
-	folder, file files.Spot // the zero Spot opens nothing
+	folder, file location
 	claims       []claim
 }
 
-// maxEnvNames is how many names like .env a route may take, and still have the
-// folder of each examined. With more it counts as private.
-const maxEnvNames = 64
-
-// grant completes a request with what its route does not say, has it
-// decided, and is the only maker of an Item that can be opened.
+// grant has a request decided, and is the only maker of an Item that can be opened.
 func (o *Op) grant(root *Root, r request) (Item, error) {
-	r.envHolders = envHolders(r.Route)
-	r.inCheckout = !root.IsHost() && (len(r.envHolders) > maxEnvNames || slices.ContainsFunc(r.envHolders, o.files.HoldsGit))
-	g, refused := root.decide(r)
-	it, at := Item{Route: r.Route, claims: g.claims}, files.Spot{Host: root.host, Anchor: g.anchor, Path: r.Real}
+	d := decision{request: r, policy: root.policy, root: root, disk: o.facts(root.host)}
+	g, refused := d.decide()
+	it := Item{Route: r.Route, claims: g.claims}
+	at := location{root.host, g.anchor, r.Real}
 	switch {
 	case refused != nil:
 		return it, refused
-	case r.purpose.lists():
+	case r.lists():
 		it.folder = at
 	case r.Kind.IsRegular():
 		it.file = at
@@ -49,33 +43,49 @@ func (o *Op) grant(root *Root, r request) (Item, error) {
 	return it, nil
 }
 
-// Search returns leave to list a folder for skills.
+// Search allows listing a folder for skills.
 func (o *Op) Search(root *Root, dir paths.Route) (Item, error) {
 	return o.grant(root, request{Route: dir, purpose: search})
 }
 
-// Inspect returns leave to list or read what lies in a [Folder], a .env too. It is
-// for callers that report on the bytes, and never hand out them or their digest.
-func (o *Op) Inspect(root *Root, r paths.Route) (Item, error) {
-	if r.Kind.IsDir() {
-		return o.grant(root, request{Route: r, purpose: inspectDir})
-	}
-	return o.grant(root, request{Route: r, purpose: inspectFile})
+// List returns the entries of a folder, apart from .git itself.
+func (o *Op) List(it Item) ([]fs.DirEntry, error) { return o.list(it.folder) }
+
+// Pinned reports whether a pin binds the file.
+func (it Item) Pinned() bool { return len(it.claims) > 0 }
+
+// A Key is equal for two items if reading them gives the same answer.
+type Key struct {
+	file   location
+	claims string
 }
 
-// List returns the entries of a folder, apart from .git itself.
-func (o *Op) List(it Item) ([]fs.DirEntry, error) { return o.files.List(it.folder) }
+// Key returns the key under which to remember what was made of a file.
+func (it Item) Key() Key {
+	key := Key{file: it.file}
+	for _, c := range it.claims {
+		key.claims += c.dir + "\x00" + c.Path + "\x00" + c.Digest + "\x00"
+	}
+	return key
+}
+
+// Unchanged reports whether a file that no pin binds still has a stamp. The look goes by path, and
+// grants nothing: a match only keeps what an earlier confined read of that very file gave.
+func (o *Op) Unchanged(it Item, stamp cache.Stamp) bool {
+	now, err := o.fs(it.file.host).look(it.file.path)
+	return err == nil && !it.Pinned() && cache.StampOf(now.Info) == stamp
+}
 
 func (it Item) hasDigest(sum string) error {
-	return meets(it.claims, it.Route, func(f trust.File) bool { return f.Digest == sum })
+	return meets(it.claims, it.Route, func(f File) bool { return f.Digest == sum })
 }
 
 // ReadAll returns a file's bytes, which are the very bytes that any pin checked.
 func (o *Op) ReadAll(it Item, limit int64) ([]byte, fs.FileInfo, error) {
-	data, info, err := o.files.Read(it.file, limit)
+	data, info, err := o.read(it.file, limit)
 	if err == nil {
 		sum := sync.OnceValue(func() string { return digest.Of(data) })
-		err = meets(it.claims, it.Route, func(f trust.File) bool { return f.Digest == sum() })
+		err = meets(it.claims, it.Route, func(f File) bool { return f.Digest == sum() })
 	}
 	if err != nil {
 		return nil, nil, err
@@ -86,8 +96,8 @@ func (o *Op) ReadAll(it Item, limit int64) ([]byte, fs.FileInfo, error) {
 // Open streams a file. A pinned one is read whole first, since only bytes that
 // were hashed may be handed out.
 func (o *Op) Open(it Item) (io.ReadCloser, fs.FileInfo, error) {
-	if len(it.claims) == 0 {
-		return o.files.Open(it.file)
+	if !it.Pinned() {
+		return o.open(it.file, math.MaxInt64)
 	}
 	data, info, err := o.ReadAll(it, o.ResourceSize)
 	return inMemory{bytes.NewReader(data)}, info, err
@@ -99,21 +109,21 @@ func (inMemory) Close() error { return nil }
 
 // Stat sets the Info of what can be read as it is now, pins included.
 func (o *Op) Stat(it Item) (_ Item, err error) {
-	it.Info, err = o.files.Stat(cmp.Or(it.file, it.folder), it.Kind)
-	if err != nil || len(it.claims) == 0 {
+	it.Info, err = o.stat(cmp.Or(it.file, it.folder), it.Kind)
+	if err != nil || !it.Pinned() {
 		return it, err
 	}
 	// A resized file is refused unread, so a pin costs no more than its own size,
 	// and needs no budget.
-	if err = meets(it.claims, it.Route, func(f trust.File) bool { return f.Size == it.Info.Size() }); err == nil {
-		o.files.Exempt(it.file, it.Info.Size())
+	if err = meets(it.claims, it.Route, func(f File) bool { return f.Size == it.Info.Size() }); err == nil {
+		o.paid[it.file] = it.Info.Size()
 		_, err = o.Sum(it, io.Discard)
 	}
 	return it, err
 }
 
 // Equals reports whether a file is the one that a stored pin records.
-func (o *Op) Equals(it Item, pinned trust.File) bool {
+func (o *Op) Equals(it Item, pinned File) bool {
 	it.claims = []claim{{File: pinned}}
 	_, err := o.Stat(it)
 	return err == nil
@@ -121,20 +131,20 @@ func (o *Op) Equals(it Item, pinned trust.File) bool {
 
 // Afford pays, from their Info, for hashing the files of one skill.
 func (o *Op) Afford(items []Item) error {
-	sizes := map[files.Spot]int64{}
+	sizes := map[location]int64{}
 	for _, it := range items {
-		if len(it.claims) == 0 {
+		if !it.Pinned() {
 			sizes[it.file] = it.Info.Size()
 		}
 	}
-	return o.files.Afford(sizes)
+	return o.afford(sizes)
 }
 
 // Sum hashes a file that has been paid for, and copies it to scan the first time.
-func (o *Op) Sum(it Item, scan io.Writer) (trust.File, error) {
-	sum, err := o.files.Sum(it.file, scan)
+func (o *Op) Sum(it Item, scan io.Writer) (File, error) {
+	sum, err := o.sum(it.file, scan)
 	if err = cmp.Or(err, it.hasDigest(sum.Digest)); err != nil {
-		return trust.File{}, err
+		return File{}, err
 	}
 	return sum, nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/beneath/beneath/internal/gate/internal/files"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/state"
@@ -22,195 +21,207 @@ type Source struct {
 	Scope   string
 	Default bool // one of the user's usual roots
 	Typed   bool // its Fence is from FenceOf
-	Foreign bool // someone else wrote part of Path, as a plugin's manifest does, so it opens no top
+	Foreign bool // someone else chose Path, as a plugin's manifest does
 }
 
-// Choices is all that a policy is made from.
+// Choices and the operation's [Settings] are all that a policy is made from.
 type Choices struct {
 	Sources     []Source
 	Extras      []string
-	Project     string // canonical, or ""
-	Home        string // or "" if it is unknown
 	Approvals   *Approvals
 	GateProject bool
 }
 
-// Roots resolves the choices. It returns a Root for each source, and why each
-// extra directory that grants nothing does not.
+// ofProject fails closed: only a scope that is known not to be the project's passes.
+func (src Source) ofProject() bool {
+	return !slices.Contains([]string{"user", "plugin", "builtin"}, src.Scope)
+}
+
+func (c Choices) gates(src Source) bool { return c.GateProject && src.ofProject() }
+
+// Roots resolves the choices. It returns a Root for each source, and why each extra directory
+// that grants nothing does not.
 func (o *Op) Roots(c Choices) (roots []*Root, ignored []*problem.Error) {
 	_, roots, ignored = o.resolve(c)
 	return roots, ignored
 }
 
 func (o *Op) resolve(c Choices) (p *policy, roots []*Root, ignored []*problem.Error) {
-	p = &policy{Approvals: cmp.Or(c.Approvals, new(Approvals)), anchors: map[string]string{}, named: map[string]bool{}, noLinks: o.files.NoLinks}
-	if c.Home != "" {
-		resolved, _ := o.files.Disk.Resolve(c.Home)
-		p.homes.Add(c.Home)
+	p = newPolicy(o.settings.Project)
+	p.Approvals, p.noLinks = cmp.Or(c.Approvals, p.Approvals), o.noLinks
+	if home := o.settings.Home; home != "" {
+		resolved, _ := o.resolver.Resolve(home)
+		p.homes.Add(home)
 		p.homes.Add(resolved.Real)
 	}
-	// Every top must be known before any route is judged.
-	if c.Project != "" {
-		p.addTop(c.Project, c.GateProject)
+	// Every fence must be known before any route is judged.
+	if o.settings.Project != "" {
+		p.addFence(o.settings.Project, c.GateProject)
 	}
-	c.Sources = slices.Clone(c.Sources)
-	for i, src := range c.Sources {
-		if src.Typed {
-			src = o.refence(src, c)
-			c.Sources[i] = src
+	sources := slices.Clone(c.Sources)
+	for i := range sources {
+		if sources[i].Typed {
+			sources[i] = o.refence(sources[i])
 		}
-		if src.Fence != "" {
-			fence, _ := o.files.Disk.Resolve(src.Fence)
-			p.addTop(fence.Real, c.gates(src))
+		if src := sources[i]; src.Fence != "" {
+			fence, _ := o.resolver.Resolve(src.Fence)
+			p.addFence(fence.Real, c.gates(src))
+			if src.ofProject() && !src.Typed {
+				p.projects.Add(fence.Real)
+			}
 		}
 	}
-	inFence := map[string]map[string]bool{}
-	for _, src := range c.Sources {
+	for _, src := range sources {
 		switch {
 		case src.FS != nil:
 			root := Folder(src.Shown)
-			root.host = &files.Host{Label: src.Shown, FS: src.FS}
+			root.host = &host{label: src.Shown, fs: src.FS}
+			root.policy.Damaged = p.Damaged
 			roots = append(roots, root)
 		case src.Fence == "":
-			roots = append(roots, o.userRoot(p, src, c.Home))
+			roots = append(roots, o.userRoot(p, src))
 		default:
-			roots = append(roots, o.fencedRoot(p, src, c, inFence))
+			roots = append(roots, o.fencedRoot(p, src, c.gates(src)))
 		}
 	}
 	for _, dir := range c.Extras {
-		ignored = append(ignored, o.addExtra(p, dir, c.Home))
+		ignored = append(ignored, o.addExtra(p, dir))
 	}
 	for _, root := range roots {
-		if _, refused := root.decide(request{Route: root.Route}); refused != nil && root.Err == nil && p.holdsTop(root.Real) {
-			root.Err = refused // or it would be offered as a skill, with the whole project in it
+		if root.Err == nil && p.holdsTop(root.Real) {
+			_, root.Err = o.Search(root, root.Route) // or it would be offered as a skill, with the whole project in it
 		}
 	}
-	return p, roots, slices.DeleteFunc(ignored, func(r *problem.Error) bool { return r == nil || p.allowed(r.Target) != "" })
+	return p, roots, slices.DeleteFunc(ignored, func(r *problem.Error) bool { return r == nil || p.chosenAnchor(r.Target) != "" })
 }
 
-// gates fails closed: only a scope that is known not to be the project's passes.
-func (c Choices) gates(src Source) bool {
-	return c.GateProject && !slices.Contains([]string{"user", "plugin", "builtin"}, src.Scope)
-}
-
-func (p *policy) addTop(dir string, gated bool) {
-	if p.tops.Add(dir); gated {
-		p.gated.Add(dir)
-	}
-}
-
-// Folder returns a root that allows the canonical dir alone, under no pin.
+// Folder returns a root for all that lies in the canonical dir, under no pin. The user must have
+// named dir for this very purpose.
 func Folder(dir string) *Root {
 	route := paths.Route{Found: dir, Real: dir, Kind: fs.ModeDir}
-	return &Root{Route: route, Fence: dir, policy: &policy{Approvals: new(Approvals)}, rule: folderRule{dir}}
+	return &Root{Route: route, Fence: dir, policy: newPolicy(""), whole: true}
 }
 
-// Project is [Folder] for a project's top.
-func Project(dir string) *Root {
+// Fence returns a root for the files that a client takes by their names in a project or a plugin's
+// folder. Nothing outside the canonical dir is allowed.
+func (o *Op) Fence(dir string) *Root {
 	root := Folder(dir)
-	root.policy.tops.Add(dir)
+	root.policy, root.whole = newPolicy(o.settings.Project), false
+	root.policy.addFence(dir, false)
 	return root
+}
+
+// A steering says what the links in fences have done to the route to a root, a fence or an extra directory.
+type steering struct {
+	anchor  string // the outermost fence that holds such a link, or else the route's end
+	steered bool
+	allowed bool
+}
+
+// steer is the first half of rule 3. A link that lies in a fence is that repository's choice, and
+// may only choose a place strictly beneath the fence.
+func (o *Op) steer(p *policy, end string, links []paths.Link) steering {
+	s := steering{anchor: end, allowed: true}
+	for _, l := range links {
+		for _, fence := range p.fencesOf(paths.Parent(l.At), o.facts(nil)) {
+			if !paths.Within(fence, paths.Parent(end)) {
+				return steering{steered: true}
+			}
+			s.anchor, s.steered = min(s.anchor, fence), true // both hold end, so this is the outer one
+		}
+	}
+	return s
 }
 
 // directory resolves a path that the user chose.
 func (o *Op) directory(p *policy, path, shown string) (paths.Route, error) {
-	route, err := o.files.Disk.Resolve(path)
+	const noFolder = "is not a directory, or lies beneath a file; Git may have checked a link out as text (see core.symlinks)"
+	route, err := o.resolver.Resolve(path)
 	route = route.As(shown)
-	anchor, _ := p.steer(route.Real, route.Links)
 	switch {
 	case err != nil && (route.Dangling || !errors.Is(err, syscall.ENOTDIR)):
 		return route, err
 	case !route.Kind.IsDir():
-		return route, problem.New(problem.Unreadable, route, "", "is not a directory, or lies beneath a file; Git may have checked a link out as text (see core.symlinks)")
-	case p.noLinks && (anchor != route.Real || slices.ContainsFunc(route.Links, route.IsWhole)):
+		return route, problem.New(problem.Unreadable, route, "", noFolder)
+	case p.noLinks && (o.steer(p, route.Real, route.Links).steered || isLink(route)):
 		return route, problem.Never(route, problem.ErrLinks)
 	}
 	return route, nil
 }
 
+func isLink(route paths.Route) bool { return slices.ContainsFunc(route.Links, route.IsWhole) }
+
 // tooBroad reports whether route is itself a link that opens up home.
-func tooBroad(route paths.Route, home string) bool {
-	return slices.ContainsFunc(route.Links, route.IsWhole) && state.ExposesHome(route.Real, home)
+func (o *Op) tooBroad(route paths.Route) bool {
+	return isLink(route) && state.ExposesHome(route.Real, o.settings.Home)
 }
 
-func (o *Op) userRoot(p *policy, src Source, home string) *Root {
-	root := &Root{policy: p, rule: userRule{}}
-	if root.Route, root.Err = o.directory(p, src.Path, src.Shown); root.Err != nil {
-		return root
-	}
-	if tooBroad(root.Route, home) {
+func (o *Op) userRoot(p *policy, src Source) *Root {
+	root := &Root{policy: p}
+	root.Route, root.Err = o.directory(p, src.Path, src.Shown)
+	if root.Err == nil && o.tooBroad(root.Route) {
 		root.Err = problem.OutsideAt(root.Route)
+	}
+	if root.Err != nil {
 		return root
 	}
 	links := root.Links
-	// People work inside their own dotfiles, so this one link is theirs even when
-	// it lies in the project. Any link after it is not.
+	// People work inside their own dotfiles, so this one link is theirs even when it lies in the
+	// project. Any link after it is not.
 	if own := slices.IndexFunc(links, root.IsWhole); own >= 0 && src.Default {
 		links = slices.Delete(slices.Clone(links), own, own+1)
 	}
-	if anchor, ok := p.steer(root.Real, links); ok {
-		p.anchors[root.Real] = anchor
-		p.name(root.Route)
+	if s := o.steer(p, root.Real, links); s.allowed {
+		// A commit can point that link at any folder of its checkout.
+		named := !o.steer(p, root.Real, root.Links).steered
+		p.addPlace(root.Real, place{anchor: s.anchor, root: true, named: named, collection: true})
+		root.judgedLinks = len(root.Links)
 	}
 	return root
 }
 
-// name records that the user named this very folder, unless a link in a top did.
-func (p *policy) name(root paths.Route) {
-	if anchor, _ := p.steer(root.Real, root.Links); anchor == root.Real {
-		p.named[root.Real] = true
-	}
-}
-
-func (o *Op) fencedRoot(p *policy, src Source, c Choices, inFence map[string]map[string]bool) *Root {
-	gated := c.gates(src)
-	fence, err := o.files.Disk.Resolve(src.Fence)
-	if inFence[fence.Real] == nil {
-		inFence[fence.Real] = map[string]bool{}
-	}
-	fenced := fencedRule{fence: fence.Real, roots: inFence[fence.Real]}
-	if c.GateProject && !gated && paths.Within(fence.Real, paths.Parent(c.Project)) {
-		fenced.apart = c.Project
-	}
-	root := &Root{policy: p, rule: fenced, Fence: fence.Real, foreign: src.Foreign}
-	if gated {
-		root.rule = gatedRule{fenced}
-	}
+func (o *Op) fencedRoot(p *policy, src Source, gated bool) *Root {
+	fence, err := o.resolver.Resolve(src.Fence)
+	root := &Root{policy: p, Fence: fence.Real, gated: gated, foreign: src.Foreign}
 	root.Route, root.Err = o.directory(p, src.Path, src.Shown)
 	// The project and a typed root's fence were canonical, so a link there is new.
-	moved := len(fence.Links) > 0 && (src.Typed || src.Fence == c.Project)
-	if _, ok := p.steer(fence.Real, fence.Links); (moved || !ok) && err == nil {
+	moved := len(fence.Links) > 0 && (src.Typed || src.Fence == o.settings.Project)
+	if err == nil && (moved || !o.steer(p, fence.Real, fence.Links).allowed) {
 		err = problem.OutsideAt(fence)
 	}
-	if root.Err = cmp.Or(err, root.Err); root.Err != nil {
+	root.Err = cmp.Or(err, root.Err)
+	s := o.steer(p, root.Real, root.Links)
+	if root.Err != nil || !s.allowed || !paths.Within(fence.Real, root.Real) {
 		return root
 	}
-	if _, ok := p.steer(root.Real, root.Links); !ok || !paths.Within(fence.Real, root.Real) {
+	// A plugin that is loaded in place lies among the user's working files. A client's copy does not.
+	inPlace := src.Foreign && src.Typed
+	if inPlace && p.holdsTop(root.Real) && !p.approves(root.Real) {
+		const format = "is or holds all of a plugin's or a project's working folder, so it is searched only once you approve exactly that folder"
+		root.Err = problem.New(problem.Outside, root.Route, root.Real, format)
 		return root
 	}
-	if src.Foreign && p.holdsTop(root.Real) && !p.approves(root.Real) {
-		root.Err = problem.New(problem.Outside, root.Route, root.Real, "is or holds all of a plugin's or a project's working folder, so it is searched only once you approve exactly that folder")
-		return root
-	}
-	fenced.roots[root.Real] = true
-	p.name(root.Route)
-	if !gated {
-		p.anchors[root.Real] = fence.Real
-	}
+	// A plugin shares its files with all its skills, as far as they can be told from the user's.
+	sharesFence := src.Foreign && (!inPlace || o.facts(nil).Top(fence.Real) != "")
+	isCopy := src.Foreign && !inPlace && !src.ofProject()
+	named := !s.steered && (!src.Foreign || isCopy)
+	p.addPlace(root.Real, place{anchor: fence.Real, root: true, named: named, collection: !sharesFence})
+	root.judgedLinks = len(root.Links)
 	return root
 }
 
-func (o *Op) addExtra(p *policy, dir, home string) *problem.Error {
+func (o *Op) addExtra(p *policy, dir string) *problem.Error {
 	route, err := o.directory(p, dir, dir)
-	anchor, ok := p.steer(route.Real, route.Links)
+	s := o.steer(p, route.Real, route.Links)
 	switch {
 	case paths.Absent(err):
 		return nil
 	case err != nil:
 		return problem.For(route, err)
-	case !ok || tooBroad(route, home):
+	case !s.allowed || o.tooBroad(route):
 		return problem.New(problem.Outside, route, route.Real, "a link leads it to %q; list that directory itself if you mean it", route.Real)
 	}
-	p.anchors[route.Real] = anchor
+	// A repository that chooses where it leads does not approve itself.
+	p.addPlace(route.Real, place{anchor: s.anchor, extra: !s.steered, collection: true})
 	return nil
 }

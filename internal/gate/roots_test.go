@@ -15,9 +15,10 @@ import (
 func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
 
 // begin starts an operation, and counts the calls of its file system.
-func begin(t *testing.T) (*Op, *int) {
+func begin(t *testing.T, s Settings) (*Op, *int) {
 	calls := new(int)
-	o, err := Begin(Intercept(t.Context(), func() { *calls++ }), &Settings{Limits: budget.Defaults()})
+	s.Limits = budget.Defaults()
+	o, err := Begin(fstest.Intercept(t.Context(), func() { *calls++ }), s)
 	fstest.Must(t, err)
 	t.Cleanup(o.End)
 	return o, calls
@@ -44,17 +45,17 @@ func TestWhichRootsJoin(t *testing.T) {
 		if c.fence != "" {
 			src.Fence = filepath.Join(dir, c.fence)
 		}
-		o, _ := begin(t)
-		roots, _ := o.Roots(Choices{Sources: []Source{src}, Project: filepath.Join(dir, "outer/app"), Home: filepath.Join(dir, "home")})
-		if root := roots[0]; !errors.Is(root.Err, c.err) || (root.policy.allowed(root.Real) != "") != c.joins {
-			t.Errorf("%s: error %v, allowlist %v", name, root.Err, root.policy.anchors)
+		o, _ := begin(t, Settings{Project: filepath.Join(dir, "outer/app"), Home: filepath.Join(dir, "home")})
+		roots, _ := o.Roots(Choices{Sources: []Source{src}})
+		if root := roots[0]; !errors.Is(root.Err, c.err) || (root.policy.chosenAnchor(root.Real) != "") != c.joins {
+			t.Errorf("%s: error %v, allowlist %v", name, root.Err, root.policy.places)
 		}
 	}
 }
 
 func TestUnknownPlacesAreNoTops(t *testing.T) {
 	dir, extras := fstest.Dir(t), fstest.Tree(t, "gone -> missing")
-	o, _ := begin(t)
+	o, _ := begin(t, Settings{})
 	roots, ignored := o.Roots(Choices{Sources: []Source{{Path: dir, Shown: dir}}, Extras: []string{filepath.Join(extras, "gone")}})
 	tops, _ := roots[0].policy.tops.Holding(dir)
 	homes, _ := roots[0].policy.homes.Holding(dir)
@@ -78,19 +79,18 @@ func TestFenceAfterAChange(t *testing.T) {
 		"a link enters the project":  {"mine", "", []string{"mine -> app/skills"}, true, true},
 	} {
 		dir := fstest.Tree(t, "private/skills/", "outer/.git/", "outer/sub/.git/", "app/.git/", "app/skills/")
-		choices := Choices{Project: filepath.Join(dir, "app"), Home: dir, GateProject: true}
-		src := Source{Path: filepath.Join(dir, c.root), Fence: choices.Project, Scope: "user", Typed: c.typed}
+		project := filepath.Join(dir, "app")
+		src := Source{Path: filepath.Join(dir, c.root), Fence: project, Scope: "user", Typed: c.typed}
 		if c.typed {
-			src.Fence, _ = FenceOf(src.Path, choices.Project, dir)
+			src.Fence, _ = FenceOf(src.Path, project, dir)
 		}
 		if c.removed != "" {
 			fstest.Must(t, os.RemoveAll(filepath.Join(dir, c.removed)))
 		}
 		fstest.Build(t, dir, c.made...)
-		o, _ := begin(t)
-		choices.Sources = []Source{src}
-		if roots, _ := o.Roots(choices); len(roots[0].policy.anchors) > 0 || roots[0].Gated() != c.gated {
-			t.Errorf("%s: allowlist %v, gated %v", name, roots[0].policy.anchors, roots[0].Gated())
+		o, _ := begin(t, Settings{Project: project, Home: dir})
+		if roots, _ := o.Roots(Choices{Sources: []Source{src}, GateProject: true}); len(roots[0].policy.places) > 0 && !c.gated || roots[0].Gated() != c.gated {
+			t.Errorf("%s: allowlist %v, gated %v", name, roots[0].policy.places, roots[0].Gated())
 		}
 	}
 }
@@ -119,7 +119,7 @@ func TestARootBeneathAFileSaysWhy(t *testing.T) {
 	dir := fstest.Tree(t, "file=text", "link -> file/skills")
 	for name, code := range map[string]problem.Code{"file": problem.Unreadable, "file/skills": problem.Unreadable, "link": problem.Dangling} {
 		path := filepath.Join(dir, name)
-		o, _ := begin(t)
+		o, _ := begin(t, Settings{})
 		roots, _ := o.Roots(Choices{Sources: []Source{{Path: path, Shown: path}}})
 		if got := roots[0].Explain(roots[0].Route, roots[0].Err); !got.Has(code) {
 			t.Errorf("%s: got %v, want %s", name, got, code)

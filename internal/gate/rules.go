@@ -4,11 +4,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/securefs"
 )
+
+// This file holds the terms of rules 1 to 4 and 6. Whatever grants compares paths exactly, and
+// whatever restricts takes every spelling.
 
 // SkillFile is the name of the file that makes a folder a skill.
 const SkillFile = "SKILL.md"
@@ -16,143 +21,234 @@ const SkillFile = "SKILL.md"
 // IsSkillFile reports whether path ends in that name, in any letter case.
 func IsSkillFile(path string) bool { return strings.EqualFold(filepath.Base(path), SkillFile) }
 
-// A rule says where a route may end. It returns the anchor to open it from, which
-// holds r.dir(), or why there is none.
-type rule interface {
-	place(p *policy, r request) (anchor string, refused *problem.Error)
+// anyStop reports whether is holds where a route ends, or where one of its links lies.
+func anyStop(r paths.Route, is func(path string) bool) bool {
+	return is(r.Real) || slices.ContainsFunc(r.Links, func(l paths.Link) bool { return is(l.At) })
 }
 
-// folderRule allows one folder and nothing else: the host's own file system, a
-// directory that is being pinned, or a project for its server files.
-type folderRule struct{ dir string }
-
-func (f folderRule) place(_ *policy, r request) (string, *problem.Error) {
-	if !paths.Within(f.dir, r.Real) {
-		return "", problem.OutsideAt(r.Route)
+// InGit reports whether path can be or lie in a .git. It leaves out the fence's own path, since
+// a worktree may be kept in a .git.
+func InGit(fence, path string) bool {
+	if rel, ok := paths.Rel(fence, path); ok {
+		path = rel
 	}
-	return f.dir, nil
+	return spelling.ThroughGit(path)
 }
 
-// userRule is for a root that the user chose. Its links may end anywhere in the
-// allowlist.
-type userRule struct{}
-
-func (userRule) place(p *policy, r request) (string, *problem.Error) {
-	if anchor := p.allowed(r.dir()); anchor != "" {
-		return anchor, nil
-	}
-	// Only what looks like a skill is offered, or a link could ask for ~/.ssh.
-	if r.purpose == readSkill && (IsSkillFile(r.Real) || r.dir() == r.folder) {
-		return "", p.offer(r, r.dir())
-	}
-	return "", problem.OutsideAt(r.Route)
+func (d *decision) passesGit() bool {
+	return anyStop(d.Route, func(path string) bool { return InGit(d.root.Fence, path) })
 }
 
-// fencedRule is for someone else's root. Its author may arrange skills freely
-// within the fence, and may link to a whole skill of the user's. But a resource
-// must belong to its skill, so no link can fetch another file of the user's.
-type fencedRule struct {
-	fence string
-	roots map[string]bool // those that end in the fence
-	// apart is a gated project that the fence holds, for a root that is not gated. It is no
-	// part of the fence, or a link from around the project would lead past the gate.
-	apart string
-}
-
-func (f fencedRule) place(p *policy, r request) (string, *problem.Error) {
-	dir, anchor := r.dir(), f.fence
-	inFence := paths.Within(f.fence, dir) && (f.apart == "" || !spelling.Within(f.apart, dir))
-	if !inFence {
-		anchor = p.allowed(dir)
-	}
-	switch {
-	case r.purpose == readSkill:
-		// A top's file may be read as a SKILL.md, since it leaves the gate only if
-		// it is a valid skill. Beyond the fence it must also be named as one.
-		if !inFence && !IsSkillFile(r.Real) {
-			return "", problem.OutsideAt(r.Route)
-		}
-		if anchor == "" {
-			return "", p.offer(r, dir)
-		}
-		return anchor, nil
-	case anchor == "":
-		return "", problem.OutsideAt(r.Route)
-	case (r.purpose == search || f.belongs(p, r)) && !p.closed(dir):
-		return anchor, nil
-	case r.folder == r.realFolder && paths.Within(r.folder, dir) && p.closed(r.folder):
-		return "", p.offer(r, r.folder) // a repository that is itself one skill
-	}
-	return "", problem.OutsideAt(r.Route)
-}
-
-// belongs reports whether a resource lies in its skill's real folder or in a root
-// of the fence. A real folder that holds a top holds all of that repository, so
-// one link must not be enough to claim it.
-func (f fencedRule) belongs(p *policy, r request) bool {
-	if r.Real == r.folder {
-		return true // only to be listed: each entry is judged on its own
-	}
-	if paths.Within(r.realFolder, r.dir()) && (!p.holdsTop(r.realFolder) || p.exactly(r.realFolder)) {
-		return true
-	}
-	for dir := r.dir(); dir != ""; dir = paths.Parent(dir) {
-		if f.roots[dir] {
-			return true
-		}
-	}
-	return false
-}
-
-// gatedRule is fencedRule where the fence grants nothing but the search.
-type gatedRule struct{ fencedRule }
-
-func (g gatedRule) place(p *policy, r request) (string, *problem.Error) {
-	anchor, refused := g.fencedRule.place(p, r)
-	if refused != nil || r.purpose == search {
-		return anchor, refused
-	}
-	dirs := []string{r.dir()}
-	if r.purpose == readSkill {
-		// An agent looks for a skill's scripts beside its SKILL.md, so a link to an
-		// approved one must not bring its own folder through the gate.
-		for _, l := range r.Links {
-			if r.IsWhole(l) {
-				dirs = append(dirs, paths.Parent(l.At))
+// passesEnv leaves out the path of home and of the anchor, which no repository chose.
+func (d *decision) passesEnv() bool {
+	return anyStop(d.Route, func(path string) bool {
+		deepest := ""
+		for name, end := range spelling.Names(path) {
+			if spelling.IsEnv(name) {
+				deepest = path[:end]
 			}
 		}
+		if deepest == "" {
+			return false
+		}
+		dir := paths.Parent(path)
+		if path == d.Real {
+			dir = d.dir()
+		}
+		return !paths.Within(deepest, d.anchorOf(dir)) && !d.holdsHome(deepest)
+	})
+}
+
+// anchorOf returns the fence of the root if that holds dir, or else the anchor of a place that
+// the user chose. It returns "" if there is neither.
+func (d *decision) anchorOf(dir string) string {
+	if paths.Within(d.root.Fence, dir) {
+		return d.root.Fence
 	}
-	waiting := slices.IndexFunc(dirs, func(dir string) bool { return p.allowed(dir) == "" })
+	return d.chosenAnchor(dir)
+}
+
+// notChosen offers only what looks like a skill or its collection, or a link could ask for ~/.ssh.
+func (d *decision) notChosen() *problem.Error {
 	switch {
-	case waiting < 0:
-		return anchor, nil
-	case r.purpose == readSkill:
-		return "", p.offer(r, dirs[waiting])
+	case d.purpose == readSkill && (IsSkillFile(d.Real) || d.dir() == d.skill.foundIn()):
+		return d.offer(d.dir())
+	case d.purpose == resource && !d.root.whole && paths.Within(d.collection(), d.dir()):
+		return d.offer(d.collection())
 	}
-	return "", problem.OutsideAt(r.Route)
+	return problem.OutsideAt(d.Route)
 }
 
-// instructionRule is for a project's instruction files. They may lie in the project or
-// the allowlist. No other folder is offered, or a link could ask for the user's notes.
-type instructionRule struct {
-	project string
-	gated   bool
+// offer refuses the request, and asks for approval of dir if that is safe to ask.
+func (d *decision) offer(dir string) *problem.Error {
+	switch {
+	case !d.Kind.IsRegular() && !d.lists():
+		return problem.For(d.Route, securefs.ErrNotRegular)
+	case strings.ContainsRune(dir, utf8.RuneError), d.holdsHome(dir), paths.Parent(dir) == "":
+		return problem.OutsideAt(d.Route) // the trust store would not take it
+	}
+	return problem.Unapproved(d.Route, dir)
 }
 
-func (i instructionRule) place(p *policy, r request) (string, *problem.Error) {
-	anchor := i.project
-	if !paths.Within(i.project, r.dir()) {
-		anchor = p.allowed(r.dir())
+// fencesOf returns the fences that hold dir: the project, those of the roots, and the nearest checkout.
+func (p *policy) fencesOf(dir string, disk facts) (fences []string) {
+	tops, _ := p.tops.Holding(dir)
+	for _, top := range tops {
+		fences = append(fences, top.Start)
 	}
-	if anchor == "" {
-		return "", problem.OutsideAt(r.Route)
+	if top := disk.Top(dir); top != "" {
+		fences = append(fences, top)
 	}
-	// To make an approved text the project's instructions is the project's word too, so
-	// each of its links must be approved as well.
-	for _, stop := range stops(r.Route) {
-		if dir := paths.Parent(stop); i.gated && paths.Within(i.project, dir) && p.allowed(dir) == "" {
-			return "", p.offer(r, dir)
+	return fences
+}
+
+// leadsOutOfFence reports whether the link or importing file at path lies in a fence that does not
+// hold the route's end.
+func (d *decision) leadsOutOfFence(path string) bool {
+	return slices.ContainsFunc(d.fencesOf(paths.Parent(path), d.disk), func(fence string) bool {
+		return !paths.Within(fence, d.dir())
+	})
+}
+
+func (d *decision) leavesFence() bool {
+	linkLeaves := func(l paths.Link) bool { return d.leadsOutOfFence(l.At) }
+	switch {
+	case d.root.whole || d.reports():
+		return false
+	case d.purpose == search:
+		// A search hands out only skills, so it may follow a link to a folder of the user's. But no
+		// link may turn a whole repository into a root.
+		return d.root.Fence != "" && d.tops.Has(d.Real) && !d.approves(d.Real) && !d.places[d.Real].named
+	case d.purpose == readSkill && IsSkillFile(d.Real):
+		return false
+	case d.purpose == readSkill:
+		return d.skill.FileName == "" || slices.ContainsFunc(d.newLinks(), linkLeaves)
+	case d.purpose == resource:
+		return !paths.Within(d.skill.endsIn(), d.dir()) && slices.ContainsFunc(d.newLinks(), linkLeaves)
+	}
+	return slices.ContainsFunc(d.strangersChoices(), d.leadsOutOfFence)
+}
+
+// collection returns the folder whose shared files the skill may read, or "".
+func (d *decision) collection() string {
+	own := d.skill.endsIn()
+	top := d.disk.Top(own)
+	switch {
+	case own == top || d.fences[own]:
+		return ""
+	case d.projectOf(own) != "":
+		return d.projectOf(own)
+	}
+	for dir := paths.Parent(own); dir != ""; dir = paths.Parent(dir) {
+		if dir == top || d.fences[dir] || d.places[dir].collection || d.approves(dir) {
+			return dir
 		}
 	}
-	return anchor, nil
+	return ""
+}
+
+func (d *decision) leavesSkill() bool {
+	switch {
+	case d.purpose != resource:
+		return false
+	case d.root.whole && d.climb == nil:
+		return !paths.Within(d.root.Fence, d.dir())
+	case d.climb != nil && !paths.Within(d.climbLimit(), d.climb.top):
+		return true
+	case d.root.whole:
+		return false
+	}
+	return d.ownFolder() == "" && !paths.Within(d.collection(), d.dir())
+}
+
+// climbLimit is how far up a name may climb. In the host's own files that is their top.
+func (d *decision) climbLimit() string {
+	if d.root.whole {
+		return d.root.Fence
+	}
+	return d.collection()
+}
+
+// ownFolder returns the skill's own folder that holds the route's end, or "".
+func (d *decision) ownFolder() string {
+	for _, own := range []string{d.skill.endsIn(), d.skill.foundIn()} {
+		if paths.Within(own, d.dir()) {
+			return own
+		}
+	}
+	return ""
+}
+
+func (d *decision) outsideSkill() *problem.Error {
+	if d.climb == nil {
+		return problem.OutsideAt(d.Route)
+	}
+	if limit := d.climbLimit(); limit != "" {
+		return problem.New(problem.Outside, d.Route, "", "climbs out of the skill's collection, which is %q", limit)
+	}
+	return problem.New(problem.Outside, d.Route, "", "climbs out of the skill, which is part of no collection")
+}
+
+// A climb is a resource's name that starts with "..".
+type climb struct {
+	top   string // the real folder that it climbs to
+	rest  string // the name from there, with forward slashes
+	asker Asker
+}
+
+// An Asker says whether a real folder is that of a skill it knows, and whether it could load that by name.
+type Asker func(folder string) (known, loads bool)
+
+func (c *climb) entersHiddenName() bool {
+	return c.rest != "." && slices.ContainsFunc(strings.Split(c.rest, "/"), spelling.IsHidden)
+}
+
+// entersOtherSkill reports whether the end or a link lies in skills, and in none that the asker loads.
+func (d *decision) entersOtherSkill() bool {
+	limit := d.climbLimit()
+	return anyStop(d.Route, func(path string) (closed bool) {
+		for dir := paths.Parent(path); paths.Within(limit, dir); dir = paths.Parent(dir) {
+			known, loads := d.climb.asker(dir)
+			if loads {
+				return false
+			}
+			closed = closed || known || d.disk.mayBeSkill(dir)
+		}
+		return closed
+	})
+}
+
+// waitsForApproval asks for the first folder of a gated project that the route needs. A search
+// goes on, to tell the user what waits.
+func (d *decision) waitsForApproval() *problem.Error {
+	if d.purpose == search || !d.gates {
+		return nil
+	}
+	dirs := []string{d.dir()}
+	links := d.Links
+	if d.purpose == resource {
+		links = d.newLinks()
+	}
+	if d.purpose == readSkill && d.repeatsRoot() {
+		links = links[len(d.skill.Entry.Links):]
+	}
+	for _, l := range links {
+		dirs = append(dirs, paths.Parent(l.At))
+	}
+	for _, dir := range dirs {
+		if d.isGated(dir) && !d.isApproved(dir) {
+			return d.offer(dir)
+		}
+	}
+	return nil
+}
+
+// repeatsRoot reports whether the links to a skill only show it under the name that it has in
+// another root of the project, as installers link one skill into each agent's root. Such links
+// add no word of the project's.
+func (d *decision) repeatsRoot() bool {
+	entry := d.skill.Entry
+	name, found := strings.CutPrefix(entry.Found, d.root.Found)
+	other, same := strings.CutSuffix(entry.Real, name)
+	return found && same && !d.root.foreign && d.places[other].named && paths.Within(d.root.Fence, other)
 }

@@ -3,155 +3,150 @@ package gate
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
-	"github.com/beneath/beneath/internal/frontmatter"
-	"github.com/beneath/beneath/internal/gate/internal/files"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/securefs"
 )
 
-// A Skill is one resolution of a SKILL.md. Its folder, its resources and its pins
-// are all judged from these two routes, and neither is resolved a second time.
+// A Skill is one resolution of a SKILL.md. Its folder, its resources and its pins are all judged
+// from these two routes, and neither is resolved a second time.
 type Skill struct {
 	Root     *Root
 	Entry    paths.Route // the folder as found, or a link straight to the file
 	FileName string      // in that folder; "" for such a link
 	File     paths.Route
-	Head     *files.Head // nil unless the file was granted and is a valid skill
+	Pinned   bool // its SKILL.md is
+
+	valid bool // the file was granted, and its reader took it for a skill
 }
 
-// reach resolves the SKILL.md of s and calls read with the grant. Most files are
-// no link, so it first tries that: an open that succeeds has proved it.
-func (o *Op) reach(s *Skill, read func(Item) error) (err error) {
-	r := request{Route: s.Entry, purpose: readSkill}
-	if s.FileName != "" {
-		r.Route, r.folder = s.Entry.Step(s.FileName, 0), s.Entry.Real
-		if it, err := o.grant(s.Root, r); err == nil && paths.OneSpelling {
-			s.File = r.Route
-			if err = read(it); !errors.Is(err, securefs.ErrSymlink) {
-				return err
-			}
-		}
-		r.Route, err = o.Follow(s.Root, s.Entry, s.FileName)
-	}
-	var it Item
-	if s.File = r.Route; err == nil {
-		it, err = o.grant(s.Root, r)
-	}
-	if err != nil {
-		return err
-	}
-	return read(it)
-}
-
-// Skill reads the frontmatter of the file fileName in the folder entry. With an
-// error it still returns the routes, as far as they go.
-func (o *Op) Skill(root *Root, entry paths.Route, fileName string) (Skill, error) {
-	s := Skill{Root: root, Entry: entry, FileName: fileName}
-	err := o.reach(&s, func(it Item) error {
-		h, err := o.files.Head(files.HeadOf{Spot: it.file, WithDigest: len(it.claims) > 0})
-		if err != nil {
-			return err
-		}
-		if err = cmp.Or(it.hasDigest(h.Digest), problem.Unparsed(h.Invalid)); err == nil {
-			s.Head = h
-		}
-		return err
-	})
-	return s, err
-}
-
-// Content is a whole SKILL.md.
-type Content struct {
-	Raw        []byte
-	Text, Body string
-}
-
-// Load is [Op.Skill] for the whole file. No byte leaves unless it is a valid skill.
-func (o *Op) Load(root *Root, entry paths.Route, fileName string) (Skill, Content, error) {
-	s, content := Skill{Root: root, Entry: entry, FileName: fileName}, Content{}
-	err := o.reach(&s, func(it Item) error {
-		raw, _, err := o.ReadAll(it, o.SkillSize)
-		if err != nil {
-			return err
-		}
-		doc, text, body, err := frontmatter.Read(raw, true, o.FrontmatterSize)
-		if err != nil {
-			return problem.Unparsed(err)
-		}
-		s.Head, content = &files.Head{Doc: doc}, Content{raw, text, body}
-		return nil
-	})
-	return s, content, err
-}
-
-// OwnFile returns the SKILL.md of s, to be hashed. s must be valid.
-func (o *Op) OwnFile(s Skill) (Item, error) {
-	return o.grant(s.Root, request{Route: s.File, purpose: readSkill, folder: s.Entry.Real})
-}
-
-// Folder returns the folder that makes a valid skill one skill, by whatever route.
-func (s Skill) Folder() string {
+// foundIn returns the real folder in which the SKILL.md was found, or "" for a link straight to it.
+func (s *Skill) foundIn() string {
 	if s.FileName == "" {
-		return paths.Parent(s.File.Real)
+		return ""
 	}
 	return s.Entry.Real
 }
 
-// Shown returns the entry and the file of a valid skill as a model may see them.
-// Under a gated root that is where they really are, unless the approved path
-// already holds every name that the project wrote.
-func (s Skill) Shown() (entry, file string) {
-	if !s.Root.Gated() || !s.Root.foreign && strings.HasSuffix(s.Entry.Real, s.Entry.Found[len(s.Root.Found):]) {
-		return s.Entry.Found, s.File.Found
+// entryFile is the SKILL.md where it was found, whether or not it is a link.
+func (s *Skill) entryFile() string {
+	if s.FileName == "" {
+		return s.File.Real
 	}
-	return s.Folder(), paths.Join(s.Folder(), cmp.Or(s.FileName, filepath.Base(s.File.Real)))
+	return paths.Join(s.Entry.Real, s.FileName)
+}
+
+// endFile is where the SKILL.md ends. Only a valid skill can claim the folder there.
+func (s *Skill) endFile() string {
+	if !s.valid {
+		return s.entryFile()
+	}
+	return s.File.Real
+}
+
+func (s *Skill) endsIn() string { return paths.Parent(s.endFile()) }
+
+// Folder returns the folder that makes a valid skill one skill, by whatever route.
+func (s *Skill) Folder() string { return cmp.Or(s.foundIn(), s.endsIn()) }
+
+// Skill resolves the file fileName in the folder entry, and calls read with the grant. read must
+// fail unless the file is a valid skill. With an error the routes are still set, as far as they go.
+func (o *Op) Skill(root *Root, entry paths.Route, fileName string, read func(Item) error) (Skill, error) {
+	s := Skill{Root: root, Entry: entry, FileName: fileName, File: entry}
+	try := func() error {
+		it, err := o.grant(root, request{Route: s.File, purpose: readSkill, skill: &s, firstLink: root.judgedLinks})
+		if err == nil {
+			err = read(it)
+		}
+		s.valid, s.Pinned = err == nil, it.Pinned()
+		return err
+	}
+	if fileName == "" {
+		err := try()
+		return s, err
+	}
+	// Most files are no link, so that is tried first: an open that succeeds has proved it.
+	if paths.OneSpelling {
+		s.File = entry.Step(fileName, 0)
+		err := try()
+		if problem.As(err) == nil && !errors.Is(err, securefs.ErrSymlink) {
+			return s, err
+		}
+	}
+	var err error
+	s.File, err = o.Follow(root, entry, fileName)
+	if err == nil {
+		err = try()
+	}
+	return s, err
 }
 
 // A View is the resources of one skill, or the files of one [Folder].
 type View struct {
 	*Op
-	Root       *Root
-	Top        paths.Route // where names are looked up
-	realFolder string
+	Root  *Root
+	Top   paths.Route // where names are looked up
+	skill *Skill
 }
 
-// View returns the resources of s. A skill that is not valid has no real folder.
+// View returns the resources of s.
 func (o *Op) View(s Skill) View {
-	v := View{Op: o, Root: s.Root, Top: s.Entry}
-	if s.Head == nil {
+	v := View{Op: o, Root: s.Root, Top: s.Entry, skill: &s}
+	if !s.valid {
 		return v
 	}
-	o.files.Resolver(s.Root.host).Opened(s.File.Real) // it can be asked for as a resource too
-	v.realFolder = paths.Parent(s.File.Real)
-	// Names are looked up where the skill was found, as a person would, unless only
-	// its real folder may be listed.
+	o.resolverOf(s.Root.host).Opened(s.File.Real) // it can be asked for as a resource too
+	// Names are looked up where the skill was found, as a person would, unless that may not be listed.
 	if _, err := o.Search(s.Root, s.Entry); err != nil || s.FileName == "" {
 		v.Top = s.File.Folder(s.Entry.Found)
 	}
 	return v
 }
 
-// Grant returns leave to list the folder, or read the file, at which r ends.
-func (v View) Grant(r paths.Route) (Item, error) {
-	ask := request{Route: r, purpose: readFile, folder: v.Top.Real, realFolder: v.realFolder}
-	if r.Kind.IsDir() {
-		ask.purpose = listFolder
-	}
-	return v.grant(v.Root, ask)
+// ViewFolder returns the files beneath top, which lies in a [Folder].
+func (o *Op) ViewFolder(folder *Root, top paths.Route) View {
+	return o.View(Skill{Root: folder, Entry: top, FileName: SkillFile})
 }
 
-// Find is Grant for a valid name of package fs. A name that is missing from a
-// refused place is refused too, so that the answer does not say what is there.
-func (v View) Find(name string) (Item, error) {
-	r, missing := v.Follow(v.Root, v.Top, name)
-	if missing != nil && (r.Dangling || !paths.Absent(missing)) {
-		return Item{Route: r}, missing
+// Grant allows listing the folder, or reading the file, at which r ends. r must start at Top.
+func (v View) Grant(r paths.Route) (Item, error) {
+	return v.grant(v.Root, request{Route: r, purpose: resource, skill: v.skill, firstLink: len(v.Top.Links)})
+}
+
+// Find is Grant for a valid name of package fs, which may come after any number of "../". Such a
+// name starts where the SKILL.md ends, as its author meant it to.
+func (v View) Find(name string, asker Asker) (Item, error) {
+	ask := request{Route: v.Top, purpose: resource, skill: v.skill, firstLink: len(v.Top.Links)}
+	if top, rest := climbFrom(v.skill.endsIn(), name); rest != name {
+		found := paths.Join(v.Top.Found, filepath.FromSlash(strings.TrimSuffix(name, "/"+rest)))
+		ask.Route, ask.firstLink = paths.Route{Found: found, Real: top, Kind: fs.ModeDir}, 0
+		ask.climb, name = &climb{top, rest, asker}, rest
+		if top == "" {
+			return Item{Route: ask.Route}, problem.New(problem.Outside, ask.Route, "", "climbs out of the file system")
+		}
 	}
-	// A missing name keeps the kind of its folder, so that no pin takes it for a new file.
-	it, err := v.Grant(r)
+	var missing error
+	ask.Route, missing = v.Follow(v.Root, ask.Route, name)
+	if missing != nil && (ask.Dangling || !paths.Absent(missing)) {
+		return Item{Route: ask.Route}, missing
+	}
+	// A name that is missing from a refused place is refused too, so that the answer does not say
+	// what is there. It keeps the kind of its folder, so that no pin takes it for a new file.
+	it, err := v.grant(v.Root, ask)
+	if errors.Is(err, problem.ErrUnshared) && missing != nil {
+		return it, missing // Git does not track what is not there
+	}
 	return it, cmp.Or(err, missing)
+}
+
+// climbFrom takes each ".." from the start of name, and returns the folder that they lead to.
+func climbFrom(dir, name string) (top, rest string) {
+	for name == ".." || strings.HasPrefix(name, "../") {
+		dir, name = paths.Parent(dir), cmp.Or(name[min(len(name), len("../")):], ".")
+	}
+	return dir, name
 }

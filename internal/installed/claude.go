@@ -48,51 +48,61 @@ func (rs *claudeRecords) UnmarshalJSON(raw []byte) error {
 }
 
 func (r *reader) claude() {
-	enabled := r.claudeEnabled()
+	own, withProject := r.claudeEnabled()
 	dir := filepath.Join(r.Own, "plugins")
 	installed, _ := ownJSON[struct{ Plugins map[string]claudeRecords }](r, filepath.Join(dir, "installed_plugins.json"))
 	known, _ := ownJSON[map[string]claudeKnown](r, filepath.Join(dir, "known_marketplaces.json"))
 	marketplaces := map[string]claudeMarketplace{}
 	for _, id := range sortedKeys(installed.Plugins) {
 		at := slices.IndexFunc(installed.Plugins[id], r.applies)
-		if on := enabled[id]; at < 0 || string(on) != "true" && !bytes.HasPrefix(on, []byte("[")) {
+		if at < 0 || !own[id] && !withProject[id] {
 			continue
 		}
 		name, from := splitID(id)
 		if _, read := marketplaces[from]; !read {
 			marketplaces[from] = r.claudeMarketplace(known[from].InstallLocation)
 		}
+		first := len(r.Plugins)
 		r.claudePlugin(name, installed.Plugins[id][at], known[from], marketplaces[from])
+		for i := first; i < len(r.Plugins); i++ {
+			r.Plugins[i].OnByProject, r.Plugins[i].OffByProject = !own[id], !withProject[id]
+		}
 	}
 }
 
-// claudeEnabled reads the settings, lowest precedence first. A project may switch a plugin that
-// the user has installed, but cannot switch on a skill that the user has switched off.
-func (r *reader) claudeEnabled() map[string]json.RawMessage {
-	own, _ := ownJSON[claudeSettings](r, filepath.Join(r.Own, "settings.json"))
-	layers := []claudeSettings{own}
-	if r.Project != "" {
-		for _, path := range slices.Compact([]string{
-			filepath.Join(r.Dir, ".claude", "settings.json"), filepath.Join(r.Dir, ".claude", "settings.local.json"),
-			filepath.Join(r.Project, ".claude", "settings.local.json"),
-		}) {
-			settings, _ := fencedJSON[claudeSettings](r, r.Project, path)
-			layers = append(layers, settings)
+// claudeEnabled reads which plugins are on by the user's settings alone, and with the project's too.
+// A project may switch a plugin that the user has installed, but cannot switch on a skill that the
+// user has switched off.
+func (r *reader) claudeEnabled() (own, withProject map[string]bool) {
+	settings, _ := ownJSON[claudeSettings](r, filepath.Join(r.Own, "settings.json"))
+	own = map[string]bool{}
+	settings.apply(own, r.own)
+	withProject = maps.Clone(own)
+	if r.Project == "" {
+		return own, withProject
+	}
+	for _, path := range slices.Compact([]string{ // lowest precedence first
+		filepath.Join(r.Dir, ".claude", "settings.json"), filepath.Join(r.Dir, ".claude", "settings.local.json"),
+		filepath.Join(r.Project, ".claude", "settings.local.json"),
+	}) {
+		settings, _ := fencedJSON[claudeSettings](r, r.Project, path)
+		settings.apply(withProject, r.project)
+	}
+	return own, withProject
+}
+
+func (s claudeSettings) apply(plugins map[string]bool, skills switches) {
+	for id, on := range s.EnabledPlugins {
+		plugins[id] = string(on) == "true" || bytes.HasPrefix(on, []byte("["))
+	}
+	for name, state := range s.SkillOverrides {
+		switch state {
+		case "off":
+			skills.off[strings.ToLower(name)] = true
+		case "user-invocable-only":
+			skills.userOnly[strings.ToLower(name)] = true
 		}
 	}
-	enabled := map[string]json.RawMessage{}
-	for _, settings := range layers {
-		maps.Copy(enabled, settings.EnabledPlugins)
-		for name, state := range settings.SkillOverrides {
-			switch state {
-			case "off":
-				r.off[strings.ToLower(name)] = true
-			case "user-invocable-only":
-				r.userOnly[strings.ToLower(name)] = true
-			}
-		}
-	}
-	return enabled
 }
 
 // applies reports whether a plugin was installed for every project, or for this one.

@@ -44,10 +44,10 @@ func (r *reader) codex() {
 		table, _ := entry.(map[string]any)
 		off := !enabled(table)
 		if name, ok := table["name"].(string); ok {
-			r.off[strings.ToLower(name)] = off
+			r.own.off[strings.ToLower(name)] = off
 		}
 		if path, ok := table["path"].(string); ok {
-			r.off[r.skillFile(path)] = off
+			r.own.off[r.skillFile(path)] = off
 		}
 	}
 }

@@ -22,9 +22,9 @@ func (r *reader) gemini() {
 	}
 	settings, _ := ownJSON[struct{ Skills struct{ Disabled stringList } }](r, filepath.Join(r.Own, "settings.json"))
 	for _, name := range settings.Skills.Disabled {
-		r.off[strings.ToLower(name)] = true
+		r.own.off[strings.ToLower(name)] = true
 		for _, root := range r.Plugins { // Gemini CLI puts no namespace before their skills
-			r.off[strings.ToLower(root.Namespace+":"+name)] = true
+			r.own.off[strings.ToLower(root.Namespace+":"+name)] = true
 		}
 	}
 }

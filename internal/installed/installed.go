@@ -39,14 +39,25 @@ type Setup struct {
 	Named    []string        // further roots that the user named
 	Problems []problem.Error // the files and folders that could not be used
 
-	off, userOnly map[string]bool // by a skill's name in lower case, or the real path of its file
+	own, project switches // what the user's settings say, and the project's
 }
 
-// Off reports whether the user has switched a skill off.
-func (s *Setup) Off(name, file string) bool { return s.off[strings.ToLower(name)] || s.off[file] }
+// switches are keyed by a skill's name in lower case, or the real path of its file.
+type switches struct{ off, userOnly map[string]bool }
 
-// UserOnly reports whether the user has kept a skill from the model.
-func (s *Setup) UserOnly(name string) bool { return s.userOnly[strings.ToLower(name)] }
+func newSwitches() switches { return switches{map[string]bool{}, map[string]bool{}} }
+
+// Off reports whether a skill is switched off. A gated project has no say.
+func (s *Setup) Off(name, file string, gated bool) bool {
+	name = strings.ToLower(name)
+	return s.own.off[name] || s.own.off[file] || !gated && s.project.off[name]
+}
+
+// UserOnly reports whether a skill is kept from the model. A gated project has no say.
+func (s *Setup) UserOnly(name string, gated bool) bool {
+	name = strings.ToLower(name)
+	return s.own.userOnly[name] || !gated && s.project.userOnly[name]
+}
 
 var readers = map[string]func(*reader){
 	clients.Claude.Name: (*reader).claude, clients.Codex.Name: (*reader).codex,
@@ -55,7 +66,7 @@ var readers = map[string]func(*reader){
 
 // Read returns the setup of a client. What cannot be read adds no root.
 func Read(c clients.Client, at Place) *Setup {
-	r := &reader{at, &Setup{off: map[string]bool{}, userOnly: map[string]bool{}}}
+	r := &reader{at, &Setup{own: newSwitches(), project: newSwitches()}}
 	if read := readers[c.Name]; read != nil {
 		read(r)
 	}
@@ -86,9 +97,13 @@ func ownJSON[T any](r *reader, path string) (value T, ok bool) {
 
 // fencedJSON decodes someone else's file, which must lie in the canonical fence.
 func fencedJSON[T any](r *reader, fence, path string) (value T, found bool) {
-	err := within(fence, path, func(op *gate.Op, it gate.Item) error {
+	err := r.within(fence, path, func(op *gate.Op, root *gate.Root, route paths.Route) error {
+		it, err := op.SettingsFile(root, route)
+		if err != nil {
+			return err
+		}
 		raw, _, err := op.ReadAll(it, mcpjson.MaxSize)
-		if err = cmp.Or(err, op.SpendSettings(mcpjson.Footprint(raw))); err == nil {
+		if err = cmp.Or(err, op.Spend(budget.Settings, mcpjson.Footprint(raw))); err == nil {
 			value, err = decode[T](raw)
 			found = true
 		}
@@ -101,7 +116,11 @@ func fencedJSON[T any](r *reader, fence, path string) (value T, found bool) {
 func (r *reader) subfolders(dir string) (names []string) {
 	resolved, err := paths.Resolve(dir)
 	if err == nil {
-		err = within(resolved, resolved, func(op *gate.Op, it gate.Item) error {
+		err = r.within(resolved, resolved, func(op *gate.Op, _ *gate.Root, route paths.Route) error {
+			it, err := op.Search(gate.Folder(resolved), route)
+			if err != nil {
+				return err
+			}
 			entries, err := op.List(it)
 			for _, e := range entries {
 				if !e.Type().IsRegular() {
@@ -118,10 +137,14 @@ func (r *reader) subfolders(dir string) (names []string) {
 	return names
 }
 
-// within calls use on path, through the gate, unless it is absent. Each call has a budget of
+// within calls use with the route to path, unless that is absent. Each call has a budget of
 // its own, so that no plugin or project can use up another's.
-func within(fence, path string, use func(*gate.Op, gate.Item) error) error {
-	op, err := gate.Begin(context.Background(), &gate.Settings{Limits: budget.Defaults()})
+func (r *reader) within(fence, path string, use func(*gate.Op, *gate.Root, paths.Route) error) error {
+	settings := gate.Settings{Limits: budget.Defaults(), Home: r.Home}
+	if fence == r.Project {
+		settings.Project = fence
+	}
+	op, err := gate.Begin(context.Background(), settings)
 	if err != nil {
 		return err
 	}
@@ -130,12 +153,12 @@ func within(fence, path string, use func(*gate.Op, gate.Item) error) error {
 	if !ok {
 		return errOutside
 	}
-	root := gate.Project(fence)
-	it, err := op.View(gate.Skill{Root: root, Entry: root.Route}).Find(rel)
+	root := op.Fence(fence)
+	route, err := op.Follow(root, root.Route, rel)
 	if err == nil {
-		err = use(op, it)
+		err = use(op, root, route)
 	}
-	if refused := root.Explain(it.Route, err); refused != nil {
+	if refused := root.Explain(route, err); refused != nil {
 		return refused
 	}
 	return nil

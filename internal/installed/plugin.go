@@ -26,6 +26,9 @@ type Root struct {
 	InPlace   bool // its fence is that of a path that the user typed, and the rest of Dir is its author's choice
 	InProject bool
 	Whole     bool // Dir is the plugin's own folder
+
+	// The project's settings differ from the user's. Those of a gated project do not count.
+	OnByProject, OffByProject bool
 }
 
 // A plugin is a folder and its fence. The fence comes from the user's files alone.
@@ -139,7 +142,7 @@ func (r *reader) add(p plugin, namespace string, folders []string) {
 	first := len(r.Plugins)
 	for _, rel := range folders {
 		dir, ok := r.below(p.dir, rel)
-		root := Root{dir, p.fence, namespace, p.inPlace, p.inProject, dir == p.dir}
+		root := Root{Dir: dir, Fence: p.fence, Namespace: namespace, InPlace: p.inPlace, InProject: p.inProject, Whole: dir == p.dir}
 		if ok && !slices.Contains(r.Plugins[first:], root) {
 			r.Plugins = append(r.Plugins, root)
 		}

@@ -28,6 +28,7 @@ const (
 	Unreadable    Code = "unreadable"
 	Invalid       Code = "invalid"
 	Stray         Code = "not-a-skill"
+	Store         Code = "trust-store"
 )
 
 // The codes for a skill that still loads.
@@ -41,10 +42,11 @@ const (
 
 // The causes that callers tell apart.
 var (
-	ErrGit     = errors.New("is, or leads through, a name that some volumes take for .git")
-	ErrEnv     = errors.New("is, or leads to, a project's .env, which is never served")
-	ErrLinks   = errors.New("leads through a link, and links are forbidden")
-	ErrInvalid = errors.New("is not valid")
+	ErrGit      = errors.New("is, or leads through, a name that some volumes take for .git")
+	ErrEnv      = errors.New("is, or leads through, a .env, which is never served")
+	ErrLinks    = errors.New("leads through a link, and links are forbidden")
+	ErrUnshared = errors.New("is not shipped by its checkout")
+	ErrInvalid  = errors.New("is not valid")
 )
 
 // An Error is a problem with one file. If the file was refused, it never quotes it.
@@ -95,6 +97,18 @@ func Unapproved(r paths.Route, dir string) *Error {
 		return New(NeedsApproval, r, dir, "lies in %q, which is not approved", dir)
 	}
 	return New(NeedsApproval, r, dir, "leads to %q, which is not approved", dir)
+}
+
+// Unshared words a refusal of r anew, for a file that its checkout does not ship.
+func Unshared(e *Error, r paths.Route, why string) *Error {
+	e.Message, e.Err = why, ErrUnshared
+	if len(r.Links) > 0 {
+		e.Message = text.Sprintf("leads to %q, which ", r.Real) + why
+	}
+	if e.Code == NeedsApproval {
+		e.Message += ", or approve the skill's folder"
+	}
+	return e
 }
 
 // LoopAt refuses a link to a folder that holds it.

@@ -35,7 +35,7 @@ func Children(v gate.View, dir Entry, visit func(Entry) error) error {
 			break
 		}
 		if child, ok := child(v, dir, e); ok {
-			err = cmp.Or(v.Err(), v.SpendNames(len(child.Name)+child.Weight))
+			err = cmp.Or(v.Err(), v.Spend(budget.Names, len(child.Name)+child.Weight))
 			if err == nil {
 				err = visit(child)
 			}
@@ -154,7 +154,7 @@ func Manifest(v gate.View) (trust.Manifest, []Entry, error) {
 			return trust.Manifest{}, nil, v.Err()
 		}
 		if sum.Path = f.Name; err == nil {
-			files = append(files, sum)
+			files = append(files, trust.File(sum))
 		} else if f.Err = v.Root.Explain(f.Route, err); f.Err != nil {
 			l.Refused = append(l.Refused, f)
 		}

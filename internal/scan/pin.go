@@ -44,7 +44,7 @@ func Changes(v gate.View, pin *trust.Manifest) ([]trust.Change, error) {
 		}
 		private[e.Name] = errors.Is(e.Err, problem.ErrEnv)
 	}
-	// A new pin leaves a checkout's .env out, but a stored one may hold it.
+	// A new pin leaves each .env out, but a stored one may hold it.
 	for _, f := range pin.Files {
 		name := f.Path
 		for name != "." && !private[name] {
@@ -58,12 +58,13 @@ func Changes(v gate.View, pin *trust.Manifest) ([]trust.Change, error) {
 			l.Files = append(l.Files, Entry{Item: it, Name: f.Path})
 		}
 	}
+	pinned := make(map[string]trust.File, len(pin.Files))
+	for _, f := range pin.Files {
+		pinned[f.Path] = f
+	}
 	for _, e := range l.Files {
-		file, same := gate.Pinned(pin, e.Name)
-		if same {
-			same = v.Equals(e.Item, file)
-		}
-		if !same {
+		file, known := pinned[e.Name]
+		if !known || !v.Equals(e.Item, gate.File(file)) {
 			file = trust.File{Path: e.Name}
 		}
 		now = append(now, file)

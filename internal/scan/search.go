@@ -1,5 +1,5 @@
-// Package scan searches a root for skills, and walks the files of one. It decides
-// nothing: each listing and each read is the gate's.
+// Package scan searches a root for skills, walks the files of one, and parses what it finds. It
+// decides nothing: each listing and each read is the gate's.
 package scan
 
 import (
@@ -22,7 +22,7 @@ import (
 
 // A Found is a skill, or an entry of a root that could not be used.
 type Found struct {
-	gate.Skill
+	Skill
 	Err *problem.Error
 }
 
@@ -53,7 +53,7 @@ type Options struct {
 type search struct {
 	Options
 	Result
-	op   *gate.Op
+	op   *Op
 	root *gate.Root
 
 	visited     map[string]struct{} // real folders
@@ -66,7 +66,7 @@ type search struct {
 
 // A node is a directory entry that may be a skill folder.
 type node struct {
-	skill  gate.Skill // its Entry is the node's route
+	skill  Skill // its Entry is the node's route
 	err    error
 	parent *paths.Route // set if the entry is a link
 	name   string
@@ -75,11 +75,15 @@ type node struct {
 	search bool // is to be listed
 }
 
+func unread(root *gate.Root, entry paths.Route) Skill {
+	return Skill{Skill: gate.Skill{Root: root, Entry: entry}}
+}
+
 // Search finds the skills under root. Its error is that of the operation's context.
-func Search(op *gate.Op, root *gate.Root, opts Options) (Result, error) {
+func Search(op *Op, root *gate.Root, opts Options) (Result, error) {
 	s := &search{Options: opts, op: op, root: root, visited: map[string]struct{}{}, entriesLeft: op.Entries}
 	s.Aliases = map[string][]string{}
-	level := []node{{skill: gate.Skill{Root: root, Entry: root.Route}, err: root.Err, skip: root.Err != nil}}
+	level := []node{{skill: unread(root, root.Route), err: root.Err, skip: root.Err != nil}}
 	for depth := 0; len(level) > 0; depth++ {
 		s.examine(level)
 		if err := s.namesSpent.Load(); err != nil {
@@ -104,7 +108,7 @@ func Search(op *gate.Op, root *gate.Root, opts Options) (Result, error) {
 // flood cannot hide it.
 func (s *search) spend(n int) bool {
 	own := s.names.Add(int64(n))
-	if err := s.op.SpendNames(n); err != nil && own > s.op.PathNames {
+	if err := s.op.Spend(budget.Names, n); err != nil && own > s.op.PathNames {
 		s.namesSpent.Store(new(err))
 	}
 	return s.namesSpent.Load() == nil
@@ -293,7 +297,7 @@ func (s *search) children(dir paths.Route, entries []fs.DirEntry, depth int, nex
 			s.tooDeep = true
 			break
 		}
-		child := node{skill: gate.Skill{Root: s.root, Entry: dir.Step(e.Name(), fs.ModeDir)}, name: e.Name()}
+		child := node{skill: unread(s.root, dir.Step(e.Name(), fs.ModeDir)), name: e.Name()}
 		if link {
 			child.parent = &dir
 		}

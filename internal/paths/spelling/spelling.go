@@ -134,8 +134,8 @@ func mayStart(name, with string) bool {
 	return name != "" && (name[0] >= utf8.RuneSelf || strings.IndexByte(with, name[0]) >= 0)
 }
 
-// IsEnv reports whether name can be ".env" or ".env.*", apart from the endings
-// that mark a sample. A short name has lost too much of its ending to be one.
+// IsEnv reports whether name can start with ".env", apart from the endings that mark a sample. A
+// short name has lost too much of its ending to be one.
 func IsEnv(name string) bool {
 	if !mayStart(name, ".eE") {
 		return false
@@ -144,6 +144,12 @@ func IsEnv(name string) bool {
 	if s, short := shortName(name); short {
 		return strings.HasPrefix(s.stem, "env") || strings.HasPrefix(s.stem, "en") && hashedStem.MatchString(s.stem)
 	}
-	isSample := slices.Contains([]string{".example", ".sample", ".template"}, filepath.Ext(name))
-	return name == ".env" || strings.HasPrefix(name, ".env.") && !isSample
+	ending := name[strings.LastIndexAny(name, ".-_")+1:]
+	return strings.HasPrefix(name, ".env") && !slices.Contains([]string{"example", "sample", "template"}, ending)
+}
+
+// IsHidden reports whether name can start with a dot. A short name does not show whether it does.
+func IsHidden(name string) bool {
+	folded := Fold(name)
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(folded, ".") || IsShort(folded)
 }

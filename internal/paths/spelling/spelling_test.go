@@ -43,8 +43,10 @@ func TestGitAndEnv(t *testing.T) {
 	check(IsGit, true, ".git", ".GIT", ".git\u00ad", "\u200c.git", ".git.", ".git ", ".git::$INDEX_ALLOCATION", "GIT~1", "git~2", "GI7EBA~1", "\uff0egit")
 	check(IsGit, false, "", "git", ".github", ".gitignore", ".git.bak", "GITHUB~1", "git~1.txt", "xgit~1", "a.git")
 	check(IsEnv, true, ".env", ".ENV", ".env.", ".env.local", ".Env.Production ", "\u200b.env", ".env:x", "ENV~1", "env~1.loc", "ENV~1.EXA",
-		"EN12AB~1", ".env.example.bak")
-	check(IsEnv, false, "", "env", ".envrc", "a.env", ".env.example", ".ENV.Sample", ".env.local.template", "ENTRY~1", "EX12AB~1")
+		"EN12AB~1", ".env.example.bak", ".envrc", ".env-prod", ".envexample")
+	check(IsEnv, false, "", "env", ".env-example", ".env_sample", "a.env", ".env.example", ".ENV.Sample", ".env.local.template", "ENTRY~1", "EX12AB~1")
+	check(IsHidden, true, ".netrc", "...", "\u200c.netrc", "NETRC~1")
+	check(IsHidden, false, "a.md", "a~", "")
 }
 
 func TestHolding(t *testing.T) {

@@ -3,8 +3,8 @@
 //
 // It has no access rules of its own. The gate says what the loader would serve,
 // and only that is hashed. A sweep then covers what an agent without beneath would
-// reach. Nothing outside the directory is even looked at, so the answer is the same
-// on every machine. Paths in a report are relative, with forward slashes.
+// reach. Outside the directory only Git's own files are looked at, so the answer is the
+// same on every machine. Paths in a report are relative, with forward slashes.
 package audit
 
 import (
@@ -24,6 +24,7 @@ import (
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
@@ -42,12 +43,15 @@ type Report struct {
 	Findings            []Finding // most severe first, then by path
 	Lock                Lock      // what is there now
 	Instructions, Hooks int       // how many were examined
+
+	LeftOut []string // sorted: the private files and folders that Lock does not hold
+	Doubt   error    // why Lock may hold some, and must not be written
 }
 
 // An auditor is one audit. Its paths are canonical until they enter a finding.
 type auditor struct {
 	Options
-	op    *gate.Op
+	op    *scan.Op
 	top   *gate.Root
 	spent bool // the operation's budget is
 
@@ -55,8 +59,10 @@ type auditor struct {
 	reported, dropped map[*Rule]int // bytes, and findings
 	landmarks         cache.Map[string, string]
 
-	lock, locked Lock  // as it would be written now, and as it was
-	lockErr      error // why there is no locked
+	lock, locked Lock            // as it would be written now, and as it was
+	lockErr      error           // why there is no locked
+	unlocked     map[string]bool // relative: what is there, and is left out of the lock
+	doubt        error           // why it is not known what to leave out
 	endings      cache.Map[string, []string]
 
 	// The sweep, and skills.
@@ -79,7 +85,7 @@ type auditor struct {
 
 	// The clients' other files.
 	steps          []func()
-	looked         map[spotKey]bool
+	looked         map[folderVisitKey]bool
 	patterns       cache.Map[clients.File, *place]
 	examined       map[examination]bool
 	facts          cache.Map[parsedFile, []dialect.Fact]
@@ -97,16 +103,17 @@ func begin(ctx context.Context, dir string) (*auditor, error) {
 	}
 	limits := budget.Defaults()
 	limits.Entries = budget.MaxEntries
-	op, err := gate.Begin(ctx, &gate.Settings{Limits: limits, Floor: top})
+	home, _ := state.Home("") // without one, only the filesystem's top is no checkout
+	op, err := scan.Begin(ctx, gate.Settings{Limits: limits, Home: home, Project: top, Floor: top})
 	if err != nil {
 		return nil, err
 	}
 	a := &auditor{
-		op: op, top: gate.Project(top), lock: newLock(),
+		op: op, top: op.Fence(top), lock: newLock(), unlocked: map[string]bool{},
 		findings: map[Finding]struct{}{}, reported: map[*Rule]int{}, dropped: map[*Rule]int{},
 		swept: map[sweep]bool{}, isRoot: map[string]bool{}, faulty: map[string]bool{}, skills: map[string]*skill{},
 		hides: map[string]bool{}, markdown: map[string]bool{}, servers: map[string]bool{}, mayAct: map[string]bool{},
-		looked: map[spotKey]bool{}, examined: map[examination]bool{}, prompts: map[string]bool{}, hooks: map[recordIn]bool{}, defined: map[recordIn]bool{},
+		looked: map[folderVisitKey]bool{}, examined: map[examination]bool{}, prompts: map[string]bool{}, hooks: map[recordIn]bool{}, defined: map[recordIn]bool{},
 	}
 	a.behind.seen = map[behindEntry]bool{}
 	a.guesser.Floor, a.guesser.Look = top, a.lookLoosely
@@ -155,7 +162,7 @@ func Run(ctx context.Context, dir string, opts Options) (Report, error) {
 		return cmp.Or(slices.Index(Levels, x.Level())-slices.Index(Levels, y.Level()), strings.Compare(x.Path, y.Path),
 			x.Line-y.Line, strings.Compare(x.Rule.ID, y.Rule.ID), strings.Compare(x.Message, y.Message))
 	})
-	return Report{findings, a.lock, len(a.prompts), len(a.hooks)}, nil
+	return Report{findings, a.lock, len(a.prompts), len(a.hooks), slices.Sorted(maps.Keys(a.unlocked)), a.doubt}, nil
 }
 
 // checkWayIn reports whether dir may be audited. If a link in some checkout leads
@@ -203,7 +210,7 @@ func (a *auditor) stopped() bool { return a.spent || a.op.Err() != nil }
 
 // spend counts n bytes of names for path, and reports whether to go on.
 func (a *auditor) spend(path string, n int) bool {
-	if err := a.op.SpendNames(n); err != nil {
+	if err := a.op.Spend(budget.Names, n); err != nil {
 		a.unexamined(path, err)
 	}
 	return !a.stopped()

@@ -67,7 +67,21 @@ func withoutServers(found []string) []string {
 	return slices.DeleteFunc(found, func(f string) bool { return strings.HasPrefix(f, serverCommand.ID+" ") })
 }
 
+// index is the entry of an index that ships the skill a, and these files too.
+func index(names ...string) string {
+	return ".git/index=" + string(fstest.Index(append(names, a+"SKILL.md")...))
+}
+
 var cases = []ruleCase{
+	{shippedEnv, a + ".envrc", a + ".envrc= ; " + index(a+".envrc"), a + ".envrc= ; " + index()},
+	{
+		notShipped, "api/key", fstest.Skill("api") + " ; api/key=\u202e ; " + index("api/SKILL.md"),
+		fstest.Skill("api") + " ; api/key= ; " + index("api/SKILL.md", "api/key"),
+	},
+	{
+		linkRefused, "AGENTS.md", "AGENTS.md -> notes.md ; notes.md=\u202e ; " + index("AGENTS.md"),
+		"AGENTS.md -> notes.md ; notes.md= ; " + index("AGENTS.md", "notes.md"),
+	},
 	{linkEscape, a + "l", a + "l -> ../../../../outside/SKILL.md", a + "l -> SKILL.md"},
 	{linkEscape, a + "l", a + "l -> /nowhere/.ssh/id", "docs/l -> /nowhere"},
 	{linkEscape, root + "b", root + "b -> ../../../outside", root + "b -> ../../tools/b ; " + fstest.Skill("tools/b")},
@@ -183,6 +197,7 @@ func TestFindsWhatTheLoaderLoads(t *testing.T) {
 func TestLockOfARepositoryThatIsOneSkill(t *testing.T) {
 	dir := fstest.Tree(t, "SKILL.md="+fstest.SkillText("x", "D."), ".git/", ".env=KEY=1", "node_modules/p/f=", "ref.md=",
 		`.vscode/mcp.json={"mcpServers": {}}`)
+	fstest.Ship(t, dir, ".env")
 	report, _ := run(t, dir)
 	fstest.Must(t, report.Lock.Write(dir))
 	if report, _ = run(t, dir); len(report.Lock.Skills["."].Files) != 3 {

@@ -20,14 +20,25 @@ type behindLinks struct {
 // A behindEntry is a real file or folder. As in the sweep, installed packages are
 // left out of one that was reached through the repository's top.
 type behindEntry struct {
-	path    string
-	kind    fs.FileMode
-	fromTop bool
+	path     string
+	kind     fs.FileMode
+	fromTop  bool
+	chosenBy string // the SKILL.md or the link that led here, a shipped one if there is one
 }
 
-// leadsTo notes the end of such a link.
-func (a *auditor) leadsTo(r paths.Route) {
-	a.behind.ends = append(a.behind.ends, behindEntry{r.Real, r.Kind, false})
+// leadsTo notes the end of such a link. chosenBy is the SKILL.md of its skill, or "".
+func (a *auditor) leadsTo(chosenBy string, r paths.Route) {
+	a.behind.ends = append(a.behind.ends, behindEntry{r.Real, r.Kind, false, a.chooser(chosenBy, r)})
+}
+
+// chooser returns a link of r that may be shipped, or else before.
+func (a *auditor) chooser(before string, r paths.Route) string {
+	for _, l := range r.Links {
+		if a.mayBeShipped(l.At) {
+			return l.At
+		}
+	}
+	return before
 }
 
 // collect finds what lies at the ends. The sweep has already reported its links.
@@ -35,10 +46,11 @@ func (b *behindLinks) collect(a *auditor) {
 	for queue := b.ends; len(queue) > 0; queue = queue[1:] {
 		e := queue[0]
 		e.fromTop = e.kind.IsDir() && (e.fromTop || e.path == a.top.Real)
-		if b.seen[e] || !a.isTracked(e.path) || !a.spend(e.path, len(a.rel(e.path))) {
+		key := behindEntry{path: e.path, fromTop: e.fromTop}
+		if b.seen[key] || !a.isTracked(e.path) || !a.spend(e.path, len(a.rel(e.path))) || a.op.Fetches(a.top, at(e.path, e.kind), e.chosenBy) {
 			continue
 		}
-		b.seen[e] = true
+		b.seen[key] = true
 		if e.kind.IsRegular() {
 			b.files = append(b.files, e.path)
 			continue
@@ -49,7 +61,7 @@ func (b *behindLinks) collect(a *auditor) {
 				continue
 			}
 			if next, _, err := a.follow(at(e.path, fs.ModeDir), child); err == nil && (next.Kind.IsDir() || next.Kind.IsRegular()) {
-				queue = append(queue, behindEntry{next.Real, next.Kind, e.fromTop})
+				queue = append(queue, behindEntry{next.Real, next.Kind, e.fromTop, a.chooser(e.chosenBy, next)})
 			}
 		}
 	}

@@ -161,7 +161,7 @@ func TestImportEndsWhereAnyClientEndsIt(t *testing.T) {
 			t.Errorf("%q gave %q", form, found)
 		}
 	}
-	if _, found := run(t, repo(t, "CLAUDE.md=@.env.example, @.envrc, @.env_file [@.env-guide.md](y)")); len(found) > 0 {
+	if _, found := run(t, repo(t, "CLAUDE.md=@.env.example, @.entry [@.env-sample](y)")); len(found) > 0 {
 		t.Errorf("got %q", found)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/beneath/beneath/internal/digest"
-	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/trust"
 )
 
@@ -59,8 +58,14 @@ func (a *auditor) compareSkill(s *skill, dir string, now LockedSkill) {
 		a.report(lockDrift, s.entry(), "this skill is not in %s", LockName)
 		return
 	}
-	changes := was.Diff(now.Manifest)
-	if len(changes) == 0 && (was.Digest != now.Digest || was.Name != now.Name) {
+	compared := trust.Manifest{Files: slices.Clone(now.Files)}
+	for _, f := range was.Files { // a lock may hold what a new one leaves out
+		if served, ok := s.served[f.Path]; ok {
+			compared.Files = append(compared.Files, served)
+		}
+	}
+	changes := was.Diff(compared)
+	if len(changes) == 0 && len(compared.Files) == len(now.Files) && (was.Digest != now.Digest || was.Name != now.Name) {
 		a.drift(LockName, "the name or digest of %q does not match its files", dir)
 	}
 	digests := make(map[string]string, len(was.Files))
@@ -73,8 +78,8 @@ func (a *auditor) compareSkill(s *skill, dir string, now LockedSkill) {
 			a.reportModified(file, digests[change.Path])
 		case change.Kind == trust.Added:
 			a.drift(file, "was added since %s was written", LockName)
-		case dir == "." && spelling.IsEnv(change.Path):
-			a.drift(LockName, "holds the digest of %q, which is private and is no longer locked", change.Path)
+		case a.isPrivate(file):
+			a.noLongerLocked(file)
 		default:
 			a.drift(LockName, "%q was removed from the skill in %q", change.Path, dir)
 		}
@@ -146,7 +151,9 @@ func (a *auditor) compareServers() {
 	}
 	for file, servers := range a.locked.MCP {
 		for name := range servers {
-			if _, ok := a.lock.MCP[file][name]; !ok {
+			if _, ok := a.lock.MCP[file][name]; !ok && a.unlocked[file] {
+				a.noLongerLocked(file)
+			} else if !ok {
 				a.drift(LockName, "server %q was removed from %q", name, file)
 			}
 		}
@@ -162,7 +169,11 @@ func (a *auditor) compareInstructions() {
 		}
 	}
 	for file := range a.locked.Instructions {
-		if _, ok := a.lock.Instructions[file]; !ok {
+		switch _, ok := a.lock.Instructions[file]; {
+		case ok:
+		case a.unlocked[file]:
+			a.noLongerLocked(file)
+		default:
 			a.drift(LockName, "%q was removed, or is no longer read", file)
 		}
 	}
@@ -190,7 +201,7 @@ func (a *auditor) compareRecords(was, now map[string]Records) {
 	}
 	for file, records := range was {
 		for r := range records {
-			if !now[file][r] && !changed[[2]string{file, r.Key}] {
+			if !now[file][r] && !a.unlocked[file] && !changed[[2]string{file, r.Key}] {
 				a.drift(LockName, "%q was removed from %q, whole or in part", r.Key, file)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit/internal/dialect"
+	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
@@ -14,11 +15,12 @@ import (
 
 // An origin is how a client came to a file, which decides what the paths in it mean.
 type origin struct {
-	entry   string // the file's own name, in a real folder; it may be a link
-	project string // the real folder of the project or plugin
-	folder  string // that holds the entry, by the client's route
-	named   bool   // another file named it
-	private bool   // it could be any private text, so little of it is quoted and nothing is locked
+	entry    string // the file's own name, in a real folder; it may be a link
+	project  string // the real folder of the project or plugin
+	folder   string // that holds the entry, by the client's route
+	named    bool   // another file named it
+	chosenBy string // that file, or the mark of the plugin that holds it, or ""
+	private  bool   // it could be any private text, so little of it is quoted and nothing is locked
 }
 
 // A parsedFile is a real file, read as one dialect.
@@ -49,6 +51,9 @@ func (a *auditor) examineFile(route paths.Route, d clients.Dialect, from origin)
 	if !route.Kind.IsRegular() || !a.isTracked(route.Real) || !a.begins(file, from) {
 		return
 	}
+	if a.fetchesPrivate(route, from) {
+		return
+	}
 	isServers := d == clients.Servers || d == clients.EditorServers
 	if d == clients.TrustStore {
 		a.report(trustOverride, from.entry, "is a trust store, which belongs in the user's home")
@@ -76,11 +81,16 @@ func (a *auditor) examineFile(route paths.Route, d clients.Dialect, from origin)
 }
 
 // lockText records a prompt or a program. Its digest is kept only if the gate would serve
-// it, since a link or an import can name any private file.
+// it. Behind a link or an import it must be Markdown, or each edit to package.json would be drift.
 func (a *auditor) lockText(route paths.Route, d clients.Dialect, from origin) (hashed bool) {
-	it, err := a.op.Instruction(a.top, route)
+	importer := ""
+	if from.named {
+		importer = from.chosenBy
+	}
+	it, err := a.op.Instruction(a.top, route, importer)
 	var locked LockedFile
-	if err == nil && (!from.named || gate.IsMarkdown(route.Real)) {
+	byOwnName := !from.named && len(route.Links) == 0
+	if err == nil && (byOwnName || gate.IsMarkdown(route.Real)) {
 		sum, _ := a.scan(it) // it has been hashed once already
 		locked = LockedFile{sum.Size, sum.Digest}
 	}
@@ -99,7 +109,7 @@ func (a *auditor) lockText(route paths.Route, d clients.Dialect, from origin) (h
 
 // examineDotenv reads a .env for the variables that steer a client, and for nothing else.
 func (a *auditor) examineDotenv(route paths.Route, d clients.Dialect, from origin) {
-	if _, err := a.op.Inspect(a.top, route); err == nil && a.begins(parsedFile{route.Real, d}, from) {
+	if _, err := a.op.Inspect(a.top, route); err == nil && !a.op.Fetches(a.top, route, from.chosenBy) && a.begins(parsedFile{route.Real, d}, from) {
 		a.takeFacts(parsedFile{route.Real, d}, from)
 	}
 }
@@ -111,7 +121,7 @@ func (a *auditor) parse(file parsedFile) ([]dialect.Fact, error) {
 		if err != nil {
 			return nil, err
 		}
-		return dialect.Examine(file.dialect, raw, a.op.SpendSettings)
+		return dialect.Examine(file.dialect, raw, func(size int) error { return a.op.Spend(budget.Settings, size) })
 	})
 }
 
@@ -123,7 +133,7 @@ func (a *auditor) takeFacts(file parsedFile, from origin) {
 	}
 	const frame = 256 // about what a fact and its finding take, in bytes
 	for _, f := range facts {
-		if err := a.op.SpendSettings(frame + len(f.Says)); err != nil {
+		if err := a.op.Spend(budget.Settings, frame+len(f.Says)); err != nil {
 			a.unexamined(from.entry, err)
 			return
 		}

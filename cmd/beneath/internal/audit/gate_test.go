@@ -13,7 +13,6 @@ import (
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/gate"
 )
 
 // The gate refuses the first link of each, and another agent would not.
@@ -160,6 +159,7 @@ func TestLockHoldsNoPrivateDigest(t *testing.T) {
 		}
 	}
 	dir := repo(t, "SKILL.md="+fstest.SkillText("top", "T."), private[0], private[1], "l -> .env", ".env.example=")
+	fstest.Ship(t, dir)
 	report, _ := run(t, dir)
 	if locked := fmt.Sprint(report.Lock); strings.Contains(locked, digest.Of([]byte(fstest.Secret))) || !strings.Contains(locked, ".env.example") {
 		t.Errorf("a repository that is one skill locks %s", locked)
@@ -177,7 +177,7 @@ func TestSkillFileAtTheTopIsLocked(t *testing.T) {
 // counted audits dir, and counts the calls of the gate's file system.
 func counted(t *testing.T, dir string) (Report, int64) {
 	var calls atomic.Int64
-	report, err := Run(gate.Intercept(t.Context(), func() { calls.Add(1) }), dir, Options{})
+	report, err := Run(fstest.Intercept(t.Context(), func() { calls.Add(1) }), dir, Options{})
 	fstest.Must(t, err)
 	return report, calls.Load()
 }

@@ -54,7 +54,7 @@ func (a *auditor) scan(it gate.Item) (trust.File, bool) {
 	if a.buf = finder.buf; finder.mayAct {
 		a.mayAct[it.Real] = true
 	}
-	return sum, true
+	return trust.File(sum), true
 }
 
 func (a *auditor) reportHidden(file string, size int64, finder *hiddenFinder) {

@@ -175,10 +175,10 @@ func TestUntrackedFilesAreLeftOut(t *testing.T) {
 	}
 }
 
-// A skill may read from a root only if that root's search finds it.
+// Outside a checkout, a skill may read from a root only if that root's search finds it.
 func TestDanglingLinkAddsNoRoot(t *testing.T) {
 	for link, want := range map[string]int{"../pkg/x": 2, "gone/../../pkg/x": 1} {
-		report, _ := run(t, fstest.Tree(t, ".git/", fstest.Skill("pkg/x"), "pkg/x/ref -> ../../skills/ref", "skills/ref=", "skills/x -> "+link))
+		report, _ := run(t, fstest.Tree(t, fstest.Skill("pkg/x"), "pkg/x/ref -> ../../skills/ref", "skills/ref=", "skills/x -> "+link))
 		if files := report.Lock.Skills["pkg/x"].Files; len(files) != want {
 			t.Errorf("%s: locked %v", link, files)
 		}

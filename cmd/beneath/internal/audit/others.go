@@ -32,7 +32,7 @@ func OtherServers(ctx context.Context, project string) (files []ServerFile, err 
 				continue
 			}
 			route, there := a.lookUp(f.Path)
-			if !there || endsAtEnv(route, nil, 0) {
+			if !there || endsAtEnv(route, nil, 0) || a.op.Fetches(a.top, route, "") {
 				continue
 			}
 			facts, _ := a.parse(parsedFile{route.Real, f.Dialect})

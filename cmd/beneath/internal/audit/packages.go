@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/frontmatter"
 )
 
@@ -126,7 +127,7 @@ func (a *auditor) redirectedScopes(npmrc string) map[string]bool {
 		}
 		raw, err := a.read(route.Real, 1<<20)
 		content, _ := frontmatter.Text(raw)
-		scopes := map[string]bool{"": err != nil || a.op.SpendSettings(len(raw)) != nil} // what cannot be read may say anything
+		scopes := map[string]bool{"": err != nil || a.op.Spend(budget.Settings, len(raw)) != nil} // what cannot be read may say anything
 		for line := range strings.Lines(content) {
 			if m := npmrcKey.FindStringSubmatch(line); m != nil && !publicRegistry.MatchString(m[2]) {
 				scopes[m[1]] = true

@@ -100,23 +100,24 @@ var (
 	unmarkedPlaces = newPlaces(clients.PluginHooks)
 )
 
-// A spot is a folder that a client looks in.
-type spot struct {
-	route   paths.Route // from the project or plugin on
-	place   *place
-	project string // the real folder of that project or plugin
-	named   bool   // the repository wrote the patterns
+// A folderVisit is a folder that a client looks in.
+type folderVisit struct {
+	route    paths.Route // from the project or plugin on
+	place    *place
+	project  string // the real folder of that project or plugin
+	named    bool   // the repository wrote the patterns
+	chosenBy string // see origin
 }
 
-// A spotKey is what makes looking in a spot worth doing again.
-type spotKey struct {
+// A folderVisitKey is what makes looking in a folderVisit worth doing again.
+type folderVisitKey struct {
 	dir, project string
 	place        *place
 }
 
 // startAt looks at an entry of a folder in which a client might be started.
 func (a *auditor) startAt(dir string, e fs.DirEntry, folded string) {
-	here := spot{route: at(dir, fs.ModeDir), place: projectPlaces, project: dir}
+	here := folderVisit{route: at(dir, fs.ModeDir), place: projectPlaces, project: dir}
 	if a.asVersion1 {
 		here.place = version1Places
 		a.lookAt(here, e, folded)
@@ -126,7 +127,8 @@ func (a *auditor) startAt(dir string, e fs.DirEntry, folded string) {
 	if here.place = unmarkedPlaces; e.IsDir() {
 		a.lookAt(here, e, folded)
 	}
-	if here.place = pluginPlaces; slices.Contains(clients.PluginMarks, folded) {
+	if slices.Contains(clients.PluginMarks, folded) {
+		here.place, here.chosenBy = pluginPlaces, paths.Join(dir, e.Name())
 		a.lookIn(here)
 	}
 }
@@ -142,8 +144,8 @@ func (a *auditor) takeSteps() {
 	}
 }
 
-func (a *auditor) lookIn(s spot) {
-	key := spotKey{s.route.Real, s.project, s.place}
+func (a *auditor) lookIn(s folderVisit) {
+	key := folderVisitKey{s.route.Real, s.project, s.place}
 	if a.looked[key] || !a.spend(s.route.Real, len(s.route.Found)+s.route.Bulk()) {
 		return
 	}
@@ -158,7 +160,7 @@ func (a *auditor) lookIn(s spot) {
 }
 
 // lookAt follows an entry if a client would, and deals with what lies there.
-func (a *auditor) lookAt(s spot, e fs.DirEntry, folded string) {
+func (a *auditor) lookAt(s folderVisit, e fs.DirEntry, folded string) {
 	next := s.place.match(folded)
 	// A pattern in a setting can cover the whole repository, so its "**" takes no link.
 	deeper := s.place.anyDepth && (e.IsDir() || !s.named && !e.Type().IsRegular())
@@ -170,7 +172,7 @@ func (a *auditor) lookAt(s spot, e fs.DirEntry, folded string) {
 		a.report(linkPrivate, entry, "is a .env, where secrets are kept, and a pattern in a setting matches it")
 		return
 	}
-	from := origin{entry: entry, project: s.project, folder: s.route.Found, named: s.named}
+	from := origin{entry: entry, project: s.project, folder: s.route.Found, named: s.named, chosenBy: s.chosenBy}
 	if len(next) == 1 && slices.ContainsFunc(next[0].dialects, isDotenv) {
 		// One that leaves, or is no file, holds a developer's own secrets.
 		if route, _, err := a.follow(s.route, e); err == nil && route.Kind.IsRegular() && a.isTracked(route.Real) {
@@ -187,7 +189,7 @@ func (a *auditor) lookAt(s spot, e fs.DirEntry, folded string) {
 	}
 	for _, p := range next {
 		if a.recordLink(entry, route); route.Kind.IsDir() && (p.names != nil || p.globs != nil) {
-			a.lookIn(spot{route, p, s.project, s.named})
+			a.lookIn(folderVisit{route, p, s.project, s.named, s.chosenBy})
 		}
 		for _, d := range p.dialects {
 			a.later(func() { a.examineFile(route, d, from) })

@@ -73,7 +73,7 @@ func (a *auditor) checkPath(r reference) {
 	default:
 		a.followReference(r, from.project, name)
 		if ref.From == dialect.FromEach && !strings.Contains(name, "..") && projectPlaces.names[spelling.Fold(name)] == nil {
-			a.searchFolder(at(from.project, fs.ModeDir), ref.Dialect, "**/"+path.Clean(name), from.project)
+			a.searchFolder(at(from.project, fs.ModeDir), r, "**/"+path.Clean(name))
 		}
 	}
 }
@@ -142,7 +142,7 @@ func (a *auditor) reach(r reference, rel, pattern string) {
 		a.unexamined(r.file, err)
 	case d == 0 || !a.isTracked(route.Real):
 	case route.Kind.IsRegular():
-		from := origin{entry: route.Real, project: r.from.project, folder: paths.Parent(route.Real), named: true}
+		from := origin{entry: route.Real, project: r.from.project, folder: paths.Parent(route.Real), named: true, chosenBy: r.file}
 		if pattern == "" && d < clients.SkillsFolder {
 			a.later(func() { a.examineFile(route, d, from) })
 		}
@@ -152,16 +152,17 @@ func (a *auditor) reach(r reference, rel, pattern string) {
 		if pattern != "" {
 			a.checkPattern(r, route.Real, pattern)
 		}
-		a.searchFolder(route, d, pattern, r.from.project)
+		a.searchFolder(route, r, pattern)
 	}
 }
 
 // searchFolder takes the files of a folder that a setting names.
-func (a *auditor) searchFolder(route paths.Route, d clients.Dialect, pattern, project string) {
+func (a *auditor) searchFolder(route paths.Route, r reference, pattern string) {
+	d, project := r.Reference.Dialect, r.from.project
 	dir := at(route.Real, fs.ModeDir)
 	switch {
 	case d == clients.PluginFolder:
-		a.lookIn(spot{route: dir, place: pluginPlaces, project: dir.Real})
+		a.lookIn(folderVisit{route: dir, place: pluginPlaces, project: dir.Real, chosenBy: r.file})
 		a.later(func() { a.sweepFrom(visit{sweep{dir: dir.Real}, filepath.Base(dir.Real), dir}) })
 		return
 	case d == clients.SkillsFolder:
@@ -179,5 +180,5 @@ func (a *auditor) searchFolder(route paths.Route, d clients.Dialect, pattern, pr
 	}
 	file := clients.File{Path: pattern, Dialect: d}
 	places, _ := a.patterns.Do(file, func() (*place, error) { return newPlaces(file), nil })
-	a.lookIn(spot{route: route, place: places, project: project, named: true})
+	a.lookIn(folderVisit{route: route, place: places, project: project, named: true, chosenBy: r.file})
 }

@@ -86,7 +86,7 @@ var (
 		"Mend the file, then check it with: beneath skills validate",
 	}
 	linkRefused = &Rule{
-		"link-refused", Warning, "A symbolic link stays in the repository, but leaves the place that its skill may read",
+		"link-refused", Warning, "A link or an import stays in the repository, but leads to what that does not share",
 		"beneath refuses to serve the link, and other agents follow it. It can reach files that are not committed.",
 		"Move the target into the skill or its skills folder.",
 	}
@@ -146,9 +146,19 @@ var (
 		"The skill loads in beneath, but a strict agent may refuse it or read it otherwise.",
 		"Check it with: beneath skills validate",
 	}
+	notShipped = &Rule{
+		"untracked", Note, "A shipped skill's folder holds a file that Git does not track",
+		"The file may be private, so it is not read. An agent without beneath could still read it.",
+		"If it belongs to the skill, add it to Git.",
+	}
+	shippedEnv = &Rule{
+		"skill-env", Warning, "A skill ships a file whose name starts with .env",
+		"beneath neither serves nor locks such a file, so a change to it is no drift. Other agents read it.",
+		"Rename it. A name that ends in .example, .sample or .template is an ordinary file.",
+	}
 	oldLock = &Rule{
 		"lock-version", Note, "beneath.lock is in an older format",
-		"It is checked for what it holds, which is only skills and some servers.",
+		"It is checked for what it holds, as far as that may still be read.",
 		"Write it again with: beneath lock",
 	}
 )
@@ -157,5 +167,6 @@ var (
 var Rules = []*Rule{
 	linkEscape, linkIntoGit, linkPrivate, pathEscape, specialFile, trustOverride, hiddenCharacters, lockDrift, incomplete,
 	runsCommand, widensPermissions, skillUnloadable, linkRefused, linkDangling, linkLoop, duplicateName, serverInvalid, loaderVariable, shadowedPackage, lineEndings,
-	serverCommand, runsProjectFile, unpinnedPackage, specDeparture, oldLock,
+	shippedEnv,
+	serverCommand, runsProjectFile, unpinnedPackage, specDeparture, notShipped, oldLock,
 }

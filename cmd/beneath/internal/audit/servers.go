@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit/internal/dialect"
+	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
@@ -21,9 +23,17 @@ import (
 // checkServerFile judges and locks a server file as the loader reads it. It reports whether
 // the gate lets anything of the file out.
 func (a *auditor) checkServerFile(entry string, route paths.Route, kind clients.Dialect) bool {
-	file, err := a.op.Servers(a.top, route)
+	it, err := a.op.SettingsFile(a.top, route)
+	if problem.As(err).Has(problem.Outside) && !errors.Is(err, problem.ErrEnv) {
+		a.reportLink(linkRefused, entry, "leads to a file that the loader refuses")
+		it, err = a.op.Inspect(a.top, route) // other agents do not
+	}
+	var file scan.ServerFile
+	if err == nil {
+		file, err = a.op.Servers(it)
+	}
 	if a.servers[route.Real] { // its servers must be judged again from this place
-		err = cmp.Or(a.op.SpendSettings(file.Footprint), err)
+		err = cmp.Or(a.op.Spend(budget.Settings, file.Footprint), err)
 	}
 	switch err = cmp.Or(err, file.Err); {
 	case errors.Is(err, problem.ErrEnv):

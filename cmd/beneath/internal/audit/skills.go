@@ -38,7 +38,8 @@ type skill struct {
 	mayAct  bool     // its frontmatter could run something, or was not read
 	routes  []string // relative: its entry in each root
 	listing scan.Listing
-	partial bool // its files could not all be listed, or were too many to hash
+	served  map[string]trust.File // by name: the files that are served and not locked
+	partial bool                  // its files could not all be listed, or were too many to hash
 }
 
 func (s *skill) entry() string { return paths.Join(s.dir, s.fileName) }
@@ -46,7 +47,7 @@ func (s *skill) entry() string { return paths.Join(s.dir, s.fileName) }
 func (a *auditor) skillIn(dir, name string) *skill {
 	s := a.skills[dir]
 	if s == nil {
-		s = &skill{dir: dir}
+		s = &skill{dir: dir, served: map[string]trust.File{}}
 		a.skills[dir] = s
 	}
 	s.names = append(s.names, name)
@@ -60,13 +61,12 @@ func (a *auditor) rootAt(dirs ...string) *gate.Root {
 	if key == a.lastPaths { // as for most skills of one root
 		return a.lastRoot
 	}
-	choices := gate.Choices{Project: a.top.Real}
-	var usual []string
+	var choices gate.Choices
 	for _, root := range clients.Deepagents.Folders() {
-		usual = append(usual, a.abs(root))
+		choices.Sources = append(choices.Sources, gate.Source{Path: a.abs(root), Shown: a.abs(root), Fence: a.top.Real})
 	}
-	for _, path := range append(usual, dirs...) {
-		choices.Sources = append(choices.Sources, gate.Source{Path: path, Shown: path, Fence: a.top.Real})
+	for _, dir := range dirs {
+		choices.Sources = append(choices.Sources, gate.Source{Path: dir, Shown: dir, Fence: a.top.Real, Foreign: !isClientsRoot(dir)})
 	}
 	roots, _ := a.op.Roots(choices)
 	for _, root := range roots {
@@ -74,6 +74,11 @@ func (a *auditor) rootAt(dirs ...string) *gate.Root {
 	}
 	a.lastPaths, a.lastRoot = key, roots[len(roots)-1]
 	return a.lastRoot
+}
+
+// isClientsRoot reports whether a client takes dir for a root by its name. The repository chose any other.
+func isClientsRoot(dir string) bool {
+	return slices.Contains(agentFolders[filepath.Base(paths.Parent(dir))], filepath.Base(dir))
 }
 
 // searchRoots runs the loader's search on each root that the sweep found.
@@ -132,7 +137,7 @@ func (a *auditor) takeFound(root *gate.Root, f scan.Found) *skill {
 	if link, ok := ownLink(f.Entry); ok && !a.faulty[link] && f.Err.Has(problem.Loop) && f.FileName == "" {
 		a.reportLink(linkLoop, link, "leads to a folder that holds it")
 	}
-	dir := a.op.View(f.Skill).Top.Real
+	dir := a.op.View(f.Skill.Skill).Top.Real
 	if f.Head == nil && a.skills[dir] == nil {
 		return nil
 	}
@@ -208,22 +213,22 @@ func (a *auditor) examine(s *skill) {
 	case !a.faulty[s.entry()]:
 		a.report(skillUnloadable, s.entry(), "%v", a.unloadable(err))
 	}
-	view := a.op.View(opened)
+	view := a.op.View(opened.Skill)
 	s.listing, err = scan.Files(view, func(e scan.Entry) bool {
 		local := s.dir == a.top.Real && e.At() == e.Real && a.local(e.Real, e.Kind)
 		if local && e.Kind.IsRegular() { // the lock cannot hold itself, but it is served
-			a.leadsTo(e.Route)
+			a.leadsTo(s.entry(), e.Route)
 		}
 		return local || !a.isTracked(e.At()) || e.Err == nil && !a.isTracked(e.Real)
 	})
 	for _, e := range s.listing.Refused {
-		a.checkRefusal(s, opened, e)
+		a.checkRefusal(s, e)
 	}
 	s.listing.Refused = nil
 	if errors.Is(err, problem.ErrEnv) {
-		a.leadsTo(at(s.dir, fs.ModeDir))
+		a.leadsTo(s.entry(), at(s.dir, fs.ModeDir))
 	} else if err == nil {
-		err = s.listing.Afford(a.op)
+		err = s.listing.Afford(a.op.Op)
 	}
 	if err != nil && !errors.Is(err, problem.ErrEnv) {
 		s.listing, s.partial = scan.Listing{}, true
@@ -257,31 +262,22 @@ func (a *auditor) checkFrontmatter(s *skill, doc *frontmatter.Doc) {
 }
 
 // checkRefusal deals with an entry of a skill that the gate would not serve.
-func (a *auditor) checkRefusal(s *skill, opened gate.Skill, e scan.Entry) {
+func (a *auditor) checkRefusal(s *skill, e scan.Entry) {
 	entry := e.At()
 	switch {
 	case a.faulty[entry] || spelling.IsGit(path.Base(e.Name)):
 	case e.Err.Code == problem.Loop:
 		a.reportLink(linkLoop, entry, "leads to a folder that holds it")
-		a.leadsTo(e.Route)
+		a.leadsTo(s.entry(), e.Route)
 	case !e.Err.Has(problem.Outside, problem.NeedsApproval), errors.Is(e.Err, paths.ErrAbove), errors.Is(e.Err, problem.ErrGit):
 		a.unexamined(entry, e.Err)
-	case entry == s.entry() && s.name != "":
-		// A SKILL.md that links to one of the top's files is served, though as no resource.
-		it, err := a.op.OwnFile(opened)
-		if err == nil {
-			it, err = a.op.Stat(it)
-		}
-		if err == nil {
-			s.listing.Files = append(s.listing.Files, scan.Entry{Item: it, Name: e.Name})
-		} else {
-			a.unexamined(entry, err)
-		}
+	case entry == e.Real:
+		a.checkUnserved(s, e)
 	default:
-		if entry != e.Real && entry != s.entry() {
-			a.reportLink(linkRefused, entry, "leaves the skill's folder and the skills roots, or ends at a .env, so the loader refuses it")
+		if entry != s.entry() {
+			a.reportLink(linkRefused, entry, "leads to a .env, or to what the project does not share, so the loader refuses it")
 		}
-		a.leadsTo(e.Route)
+		a.leadsTo(s.entry(), e.Route)
 	}
 }
 
@@ -290,9 +286,16 @@ func (a *auditor) lockSkill(s *skill) {
 	var files []trust.File
 	var executable []string
 	for _, e := range s.listing.Files {
-		if sum, ok := a.scan(e.Item); ok {
-			sum.Path = e.Name
-			if files = append(files, sum); e.Info.Mode()&0o100 != 0 {
+		sum, ok := a.scan(e.Item)
+		sum.Path = e.Name
+		switch {
+		case !ok:
+		case !a.locks(s, e):
+			a.leaveOut(e.At())
+			s.served[e.Name] = sum
+		default:
+			files = append(files, sum)
+			if e.Info.Mode()&0o100 != 0 {
 				executable = append(executable, e.Name)
 			}
 		}

@@ -226,7 +226,7 @@ func (a *auditor) enter(v visit, e fs.DirEntry) (paths.Route, bool) {
 	case dangles:
 		a.reportLink(linkDangling, entry, "leads nowhere")
 		if ok = err == nil; ok && v.reach != knownNames {
-			a.leadsTo(route)
+			a.leadsTo("", route)
 		}
 	default:
 		return route, a.isTracked(route.Real)

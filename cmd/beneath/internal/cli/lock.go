@@ -47,8 +47,17 @@ func (a *app) lock(ctx context.Context, filesFrom *pflag.Flag) error {
 	if f, ok := report.Incomplete(); ok {
 		return fmt.Errorf("%s: %s", f.Path, f.Message)
 	}
+	if report.Doubt != nil {
+		return report.Doubt
+	}
 	if err := report.Lock.Write(project); err != nil {
 		return err
+	}
+	for _, path := range report.LeftOut {
+		a.note(diagnostic{
+			Code: "lock-left-out", Severity: "warning", Path: path,
+			Message: "is not in the lock, since it is a .env or Git does not track it",
+		})
 	}
 	if tracked == nil {
 		for _, path := range report.Lock.Litter() {

@@ -12,7 +12,6 @@ import (
 	"github.com/beneath/beneath/cmd/beneath/internal/model"
 	"github.com/beneath/beneath/cmd/beneath/internal/model/worlds"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/skills"
 )
 
@@ -79,7 +78,7 @@ func TestInstructionsRaced(t *testing.T) {
 			opts, err := skills.DefaultOptions(dir+"/app", skills.Host{Home: dir + "/home", ManagedConfig: dir + "/managed.toml", Clients: []string{"codex"}})
 			fstest.Must(t, err)
 			calls := 0
-			files, _, err := skills.Instructions(gate.Intercept(t.Context(), func() {
+			files, _, err := skills.Instructions(fstest.Intercept(t.Context(), func() {
 				if calls++; calls == position+1 {
 					fstest.Must(t, os.Rename(dir+"/"+swapped, dir+"/gone"))
 					fstest.Build(t, dir, swapped+" -> $DIR/"+target)

@@ -13,7 +13,6 @@ import (
 	"github.com/beneath/beneath/cmd/beneath/internal/model"
 	"github.com/beneath/beneath/cmd/beneath/internal/model/worlds"
 	"github.com/beneath/beneath/internal/fstest"
-	"github.com/beneath/beneath/internal/gate"
 )
 
 // A race is one operation, during which the tree changes once.
@@ -164,7 +163,7 @@ func (tr *trial) raceAt(r race, position int) (calls int) {
 	}
 	var mu sync.Mutex
 	armed, undo := false, func() {}
-	ctx := gate.Intercept(tr.t.Context(), func() {
+	ctx := fstest.Intercept(tr.t.Context(), func() {
 		mu.Lock()
 		defer mu.Unlock()
 		if !armed {

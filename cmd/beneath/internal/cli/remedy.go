@@ -42,7 +42,7 @@ func remedy(d skills.Diagnostic) string {
 		if d.Path == d.Target || d.Target == "" {
 			return "" // no link is to blame
 		}
-		return "Replace the link with a copy. If you made it and trust where it leads, see: beneath skills trust --help"
+		return "Remove the link. If you made it and trust where it leads, see: beneath skills trust --help"
 	case skills.CodeDangling, skills.CodeLoop:
 		return "Mend the link, or remove it."
 	case skills.CodeShadowed:

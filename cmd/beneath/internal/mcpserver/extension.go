@@ -73,7 +73,7 @@ func (p *params) orEmpty() *params {
 
 func skillName(s skills.Skill) string { return s.Name }
 
-func (s server) listSkills(ctx context.Context, _ *mcp.ServerSession, p *params) (*listResult, error) {
+func (s server) listSkills(ctx context.Context, p *params) (*listResult, error) {
 	found, next, err := page(s.Catalog.Skills(), skillName, p.orEmpty().Cursor)
 	if err != nil {
 		return nil, s.protocolError(err)
@@ -111,7 +111,7 @@ func (s server) listSkills(ctx context.Context, _ *mcp.ServerSession, p *params)
 	return list, ctx.Err()
 }
 
-func (s server) getSkill(ctx context.Context, _ *mcp.ServerSession, p *params) (*getResult, error) {
+func (s server) getSkill(ctx context.Context, p *params) (*getResult, error) {
 	name, file, err := parseURI(p.orEmpty().URI)
 	if err == nil && file != gate.SkillFile {
 		err = fmt.Errorf("%q is not a skill's %s: %w", text.Clip(p.URI), gate.SkillFile, fs.ErrInvalid)
@@ -204,31 +204,25 @@ func (e entry) beyondSure() error {
 	return fmt.Errorf("it has %d files of %d bytes in all, and the extension's limits are %d files and 16 MiB", len(e.Resources), size, sureFiles)
 }
 
-// readFile returns a skill's file as text if that keeps every byte.
-func (s server) readFile(ctx context.Context, name, file string) (*mcp.ResourceContents, error) {
-	if !validPath(file) {
-		return nil, fmt.Errorf(`%q is not a path within the skill: it must be relative, with forward slashes and no "..": %w`, text.Clip(file), fs.ErrInvalid)
-	}
-	var data []byte
-	var err error
+// readFile returns a skill's file, for a client. file is a valid path.
+func (s server) readFile(ctx context.Context, name, file string) ([]byte, error) {
 	if file == gate.SkillFile { // in whatever case it is spelled on disk
-		var content skills.Content
-		content, err = s.Catalog.Load(ctx, name)
-		data = content.Raw
-	} else {
-		data, err = s.Catalog.ReadFile(ctx, name, file)
+		content, err := s.Catalog.Load(ctx, name)
+		return content.Raw, err
 	}
-	if err != nil {
-		return nil, err
-	}
+	return s.Catalog.ReadFile(ctx, name, file)
+}
+
+// contents returns a file as text if that keeps every byte.
+func (s server) contents(name, file string, data []byte) *mcp.ResourceContents {
 	contents := &mcp.ResourceContents{URI: uriOf(name, file)}
 	// The SDK leaves out an empty text, but keeps an empty blob.
 	if len(data) == 0 || !utf8.Valid(data) || bytes.ContainsFunc(data, isControl) {
-		contents.Blob, contents.MIMEType = s.flight.blob(data), cmp.Or(mimeType(file), "application/octet-stream")
+		contents.Blob, contents.MIMEType = s.outbox.blob(data), cmp.Or(mimeType(file), "application/octet-stream")
 	} else {
-		contents.Text, contents.MIMEType = s.flight.text(data), cmp.Or(mimeType(file), "text/plain")
+		contents.Text, contents.MIMEType = s.outbox.text(data), cmp.Or(mimeType(file), "text/plain")
 	}
-	return contents, nil
+	return contents
 }
 
 // isControl matches what marks binary data, and would take six bytes in JSON.
@@ -236,18 +230,19 @@ func isControl(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\f\r\
 
 func (s server) readResource(ctx context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 	name, file, err := parseURI(req.Params.URI)
-	var contents *mcp.ResourceContents
+	var data []byte
 	if err == nil {
-		contents, err = s.readFile(ctx, name, file)
+		data, err = s.readFile(ctx, name, file)
 	}
 	if err != nil {
 		return nil, s.protocolError(err)
 	}
+	contents := s.contents(name, file, data)
 	contents.URI = req.Params.URI
 	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{contents}}, nil
 }
 
-func (s server) readDirectory(_ context.Context, _ *mcp.ServerSession, p *params) (*directoryResult, error) {
+func (s server) readDirectory(_ context.Context, p *params) (*directoryResult, error) {
 	children, err := s.children(p.orEmpty().URI)
 	var next string
 	if err == nil {

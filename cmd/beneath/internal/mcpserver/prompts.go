@@ -15,19 +15,18 @@ import (
 const (
 	// argumentName is the one argument of each prompt.
 	argumentName = "arguments"
-	// anySkill is the only prompt that the SDK knows. Each request is passed off as one for it.
+	// anySkill is the only prompt that the SDK knows. Each request is passed off as one for it,
+	// with the skill's name as an argument of the same name.
 	anySkill = "skill"
 )
-
-// wanted is the context's key for the name that the client asked for.
-type wanted struct{}
 
 // prompts offers each skill that a user may invoke as a prompt.
 func (s server) prompts(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		var cursor string
 		if p, ok := req.GetParams().(*mcp.GetPromptParams); ok && p != nil {
-			ctx, p.Name = context.WithValue(ctx, wanted{}, p.Name), anySkill
+			p.Arguments = map[string]string{anySkill: p.Name, argumentName: p.Arguments[argumentName]}
+			p.Name = anySkill
 		}
 		if p, ok := req.GetParams().(*mcp.ListPromptsParams); ok && p != nil {
 			cursor, p.Cursor = p.Cursor, ""
@@ -65,7 +64,7 @@ func promptDescription(skill skills.Skill) string {
 }
 
 func (s server) getPrompt(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-	name, _ := ctx.Value(wanted{}).(string)
+	name := req.Params.Arguments[anySkill]
 	content, err := s.Catalog.Load(ctx, name)
 	if err == nil && !content.Skill.UserInvocable() {
 		err = fmt.Errorf("%q: only the model may invoke this skill (user-invocable: false): %w", text.Clip(name), fs.ErrInvalid)
@@ -78,7 +77,7 @@ func (s server) getPrompt(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.
 		return nil, s.protocolError(err)
 	}
 	// One message, since Gemini CLI takes only the first.
-	message := &mcp.PromptMessage{Role: "user", Content: &mcp.TextContent{Text: s.flight.text([]byte(filled))}}
+	message := &mcp.PromptMessage{Role: "user", Content: &mcp.TextContent{Text: s.outbox.text([]byte(filled))}}
 	return &mcp.GetPromptResult{Description: promptDescription(content.Skill), Messages: []*mcp.PromptMessage{message}}, nil
 }
 

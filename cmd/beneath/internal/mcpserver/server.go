@@ -16,7 +16,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
 )
@@ -40,7 +39,7 @@ type Config struct {
 
 type server struct {
 	Config
-	flight             *flight
+	outbox             *outbox
 	leftOut, oversized *warnings
 }
 
@@ -49,12 +48,12 @@ var uncached = mcp.Cacheable{TTLMs: 0, CacheScope: "private"}
 
 // Serve answers one client until in ends and all that it held is answered.
 func Serve(ctx context.Context, cfg Config, in io.ReadCloser, out io.Writer) error {
-	s := server{cfg, newFlight(out), newWarnings("leaves out", cfg.Warn), newWarnings("offers, though a host may refuse,", cfg.Warn)}
+	s := server{cfg, newOutbox(out), newWarnings("leaves out", cfg.Warn), newWarnings("offers, though a host may refuse,", cfg.Warn)}
 	m, err := s.build()
 	if err != nil {
 		return err
 	}
-	return m.Run(ctx, newStdio(in, s.flight))
+	return m.Run(ctx, newStdio(in, s.outbox))
 }
 
 func (s server) build() (*mcp.Server, error) {
@@ -66,34 +65,62 @@ func (s server) build() (*mcp.Server, error) {
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { *c = uncached },
 	})
 	m.AddReceivingMiddleware(s.refresh, s.greet, s.prompts, s.listResources)
-	m.AddPrompt(&mcp.Prompt{Name: anySkill}, s.getPrompt)
-	m.AddResourceTemplate(&mcp.ResourceTemplate{Name: "skill-file", URITemplate: scheme + "{+path}"}, s.readResource)
+	m.AddPrompt(&mcp.Prompt{Name: anySkill}, handler(s, server.getPrompt))
+	m.AddResourceTemplate(&mcp.ResourceTemplate{Name: "skill-file", URITemplate: scheme + "{+path}"}, handler(s, server.readResource))
 	s.addTools(m)
 	return m, errors.Join(
-		mcp.AddReceivingCustomMethod(m, "skills/list", s.listSkills),
-		mcp.AddReceivingCustomMethod(m, "skills/get", s.getSkill),
-		mcp.AddReceivingCustomMethod(m, "resources/directory/read", s.readDirectory),
+		mcp.AddReceivingCustomMethod(m, "skills/list", method(s, server.listSkills)),
+		mcp.AddReceivingCustomMethod(m, "skills/get", method(s, server.getSkill)),
+		mcp.AddReceivingCustomMethod(m, "resources/directory/read", method(s, server.readDirectory)),
 	)
 }
 
-// refresh makes edits, approvals and revocations count from the next request. All
-// that the request then reads is one operation of the gate, with one budget.
+// refresh makes edits, approvals and revocations count from the next request.
 func (s server) refresh(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		if family, _, _ := strings.Cut(method, "/"); !slices.Contains([]string{"initialize", "server", "tools", "prompts", "skills", "resources"}, family) {
 			return next(ctx, method, req)
 		}
-		seat, err := s.flight.board(ctx)
-		if err != nil {
+		if err := s.outbox.requests.Acquire(ctx, 1); err != nil {
 			return nil, err
 		}
-		defer seat.leave()
+		defer s.outbox.requests.Release(1)
 		if _, err := s.Catalog.Refresh(ctx); err != nil {
 			return nil, err
 		}
-		ctx, end := gate.OneRequest(ctx, seat.reserve)
-		defer end()
 		return next(ctx, method, req)
+	}
+}
+
+// inBatch runs answer on a copy of s whose reads share one budget, and wait for memory.
+func inBatch[R any](ctx context.Context, s server, answer func(server) (R, error)) (result R, err error) {
+	memory := &reservation{ctx: ctx, bytes: s.outbox.bytes}
+	defer memory.release()
+	s.Catalog, err = s.Catalog.Batch(ctx, memory.reserve)
+	if err != nil {
+		return result, err
+	}
+	defer s.Catalog.Close()
+	return answer(s)
+}
+
+// handler, method and toolHandler put each of the SDK's shapes of handler in a batch.
+func handler[Q, R any](s server, answer func(server, context.Context, Q) (R, error)) func(context.Context, Q) (R, error) {
+	return func(ctx context.Context, req Q) (R, error) {
+		return inBatch(ctx, s, func(s server) (R, error) { return answer(s, ctx, req) })
+	}
+}
+
+func method[R any](s server, answer func(server, context.Context, *params) (R, error)) func(context.Context, *mcp.ServerSession, *params) (R, error) {
+	return func(ctx context.Context, _ *mcp.ServerSession, p *params) (R, error) {
+		return handler(s, answer)(ctx, p)
+	}
+}
+
+func toolHandler[In any](s server, answer func(server, context.Context, In) (*mcp.CallToolResult, error)) mcp.ToolHandlerFor[In, any] {
+	return func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+		result, err := handler(s, answer)(ctx, in)
+		return result, nil, err
 	}
 }
 

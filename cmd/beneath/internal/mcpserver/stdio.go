@@ -30,7 +30,7 @@ const (
 // line, drops the answers under way when its input ends, and answers cancelled requests.
 type stdio struct {
 	in  io.ReadCloser
-	out *flight
+	out *outbox
 
 	messages chan jsonrpc.Message // closed once the input has ended and all is answered
 	ended    error                // why; set before that
@@ -63,7 +63,7 @@ type batch struct {
 	size    atomic.Int64
 }
 
-func newStdio(in io.ReadCloser, out *flight) *stdio {
+func newStdio(in io.ReadCloser, out *outbox) *stdio {
 	s := &stdio{
 		in: in, out: out, messages: make(chan jsonrpc.Message), closed: make(chan struct{}),
 		turn: make(chan struct{}, 1), batched: semaphore.NewWeighted(maxBatched), calls: map[jsonrpc.ID]*call{},

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -26,7 +28,7 @@ type (
 	}
 	readInput struct {
 		Name string `json:"name" jsonschema:"the skill's name"`
-		Path string `json:"path" jsonschema:"relative to the skill, such as references/guide.md"`
+		Path string `json:"path" jsonschema:"relative to the skill, such as references/guide.md or ../shared.md"`
 	}
 )
 
@@ -38,8 +40,8 @@ func (s server) addTools(m *mcp.Server) {
 		}
 	}
 	mcp.AddTool(m, tool(listSkills, "List or search the available skills, and what each is for."), s.listTool)
-	mcp.AddTool(m, tool(loadSkill, "Load a skill's instructions, and list its other files."), s.loadTool)
-	mcp.AddTool(m, tool("read_skill_file", "Read one of a skill's files."), s.readTool)
+	mcp.AddTool(m, tool(loadSkill, "Load a skill's instructions, and list its other files."), toolHandler(s, server.loadTool))
+	mcp.AddTool(m, tool("read_skill_file", "Read one of a skill's files."), toolHandler(s, server.readTool))
 	if s.Scripts != nil {
 		s.addScriptTool(m)
 	}
@@ -60,16 +62,16 @@ func (s server) suggest(name string, err error) error {
 	return err
 }
 
-func (s server) loadTool(ctx context.Context, _ *mcp.CallToolRequest, in loadInput) (*mcp.CallToolResult, any, error) {
+func (s server) loadTool(ctx context.Context, in loadInput) (*mcp.CallToolResult, error) {
 	skill, err := s.Catalog.ReadForModel(ctx, in.Name, "")
 	if err != nil {
-		return nil, nil, s.explain(s.suggest(in.Name, err))
+		return nil, s.explain(s.suggest(in.Name, err))
 	}
-	answer := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s.flight.text(skill)}}}
+	answer := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s.outbox.text(skill)}}}
 	if files := s.fileList(ctx, in.Name, "Files of this skill, for read_skill_file:", text.Escape); files != "" {
 		answer.Content = append(answer.Content, &mcp.TextContent{Text: files})
 	}
-	return answer, nil, nil
+	return answer, nil
 }
 
 // fileList returns a skill's files below a heading, or "" if it has only its SKILL.md.
@@ -88,17 +90,29 @@ func (s server) fileList(ctx context.Context, name, heading string, show func(pa
 	return strings.Join(lines, "\n")
 }
 
-func (s server) readTool(ctx context.Context, _ *mcp.CallToolRequest, in readInput) (*mcp.CallToolResult, any, error) {
-	if skill, _ := s.Catalog.Skill(in.Name); skill.DisableModelInvocation { // the read reports any error
-		return nil, nil, s.explain(fmt.Errorf("%q: %w", text.Clip(in.Name), skills.ErrUserOnly))
-	}
-	contents, err := s.readFile(ctx, in.Name, strings.TrimPrefix(in.Path, "./"))
+func (s server) readTool(ctx context.Context, in readInput) (*mcp.CallToolResult, error) {
+	file := path.Clean(in.Path)
+	data, err := s.readForModel(ctx, in.Name, file)
 	if err != nil {
-		return nil, nil, s.explain(s.suggest(in.Name, err))
+		return nil, s.explain(s.suggest(in.Name, err))
 	}
+	contents := s.contents(in.Name, file, data)
 	var content mcp.Content = &mcp.TextContent{Text: contents.Text}
 	if len(contents.Blob) > 0 {
 		content = &mcp.EmbeddedResource{Resource: contents}
 	}
-	return &mcp.CallToolResult{Content: []mcp.Content{content}}, nil, nil
+	return &mcp.CallToolResult{Content: []mcp.Content{content}}, nil
+}
+
+func (s server) readForModel(ctx context.Context, name, file string) ([]byte, error) {
+	skill, _ := s.Catalog.Skill(name) // the read reports any error
+	switch {
+	case skill.DisableModelInvocation:
+		return nil, fmt.Errorf("%q: %w", text.Clip(name), skills.ErrUserOnly)
+	case strings.HasPrefix(file, "../") && validPath(strings.ReplaceAll(file, "../", "")):
+		return s.Catalog.ReadForModel(ctx, name, file)
+	case !validPath(file):
+		return nil, fmt.Errorf("%q is not a path within the skill: it must be relative, with forward slashes: %w", text.Clip(file), fs.ErrInvalid)
+	}
+	return s.readFile(ctx, name, file)
 }

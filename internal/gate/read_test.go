@@ -1,4 +1,4 @@
-package files
+package gate
 
 import (
 	"context"
@@ -12,23 +12,11 @@ import (
 	"testing"
 	memfs "testing/fstest"
 
-	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/fstest"
 	"github.com/beneath/beneath/securefs"
 )
 
-func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
-
-// begin starts an operation, and counts the calls of its file system.
-func begin(ctx context.Context, t *testing.T, floor string) (*Op, *int) {
-	calls := new(int)
-	o, err := Begin(Intercept(ctx, func() { *calls++ }), &Settings{Limits: budget.Defaults(), Floor: floor})
-	fstest.Must(t, err)
-	t.Cleanup(o.End)
-	return o, calls
-}
-
-func spot(dir, name string) Spot { return Spot{Anchor: dir, Path: filepath.Join(dir, name)} }
+func within(dir, name string) location { return location{anchor: dir, path: filepath.Join(dir, name)} }
 
 func wantIs(t *testing.T, err, want error) {
 	t.Helper()
@@ -39,62 +27,62 @@ func wantIs(t *testing.T, err, want error) {
 
 func TestBadAnchorOpensNothing(t *testing.T) {
 	dir := fstest.Tree(t, "f=")
-	o, _ := begin(t.Context(), t, "")
-	_, _, err := o.Open(Spot{Path: filepath.Join(dir, "f")})
+	o, _ := begin(t, Settings{})
+	_, _, err := o.open(location{path: filepath.Join(dir, "f")}, 1<<20)
 	wantIs(t, err, securefs.ErrNotRegular)
-	_, err = o.List(spot(dir+"/.", "."))
+	_, err = o.list(within(dir+"/.", "."))
 	wantIs(t, err, fs.ErrInvalid)
-	_, err = Begin(t.Context(), &Settings{Floor: dir + "/."})
+	_, err = Begin(t.Context(), Settings{Floor: dir + "/."})
 	wantIs(t, err, fs.ErrInvalid)
-	if _, err = Begin(t.Context(), &Settings{FSOptions: []securefs.Option{securefs.MaxDepth(-1)}}); err == nil {
+	if _, err = Begin(t.Context(), Settings{FSOptions: []securefs.Option{securefs.MaxDepth(-1)}}); err == nil {
 		t.Error("a bad option was taken")
 	}
 }
 
 func TestAnchorsAreHeld(t *testing.T) {
 	top := fstest.Dir(t)
-	o, _ := begin(t.Context(), t, "")
+	o, _ := begin(t, Settings{})
 	for i := range maxHeld + 1 {
 		fstest.Build(t, top, fmt.Sprint(i, "/f=text"))
-		_, err := o.List(spot(filepath.Join(top, fmt.Sprint(i)), "."))
+		_, err := o.list(within(filepath.Join(top, fmt.Sprint(i)), "."))
 		fstest.Must(t, err)
 	}
 	if len(o.disk.held) != maxHeld {
 		t.Errorf("%d anchors are held", len(o.disk.held))
 	}
-	at := spot(filepath.Join(top, "0"), "f")
-	if err := os.Rename(at.Anchor, at.Anchor+".moved"); err != nil {
+	at := within(filepath.Join(top, "0"), "f")
+	if err := os.Rename(at.anchor, at.anchor+".moved"); err != nil {
 		t.Skip("an open folder cannot be moved here:", err)
 	}
-	if data, _, err := o.Read(at, 4); string(data) != "text" {
+	if data, _, err := o.read(at, 4); string(data) != "text" {
 		t.Errorf("the anchor was opened again: %v", err)
 	}
 }
 
 func TestLookAtALinkBehindALink(t *testing.T) {
 	dir := fstest.Tree(t, "out/f=", "out/l -> f", "in/d -> ../out")
-	o, _ := begin(t.Context(), t, "")
-	_, err := o.Disk.Look(filepath.Join(dir, "in/d/l"))
+	o, _ := begin(t, Settings{})
+	_, err := o.Look(filepath.Join(dir, "in/d/l"))
 	wantIs(t, err, securefs.ErrSymlink)
-	_, err = o.Disk.Look(filepath.Join(dir, "in/d/f"))
+	_, err = o.Look(filepath.Join(dir, "in/d/f"))
 	wantIs(t, err, nil) // its open is what fails
 
 	o.disk.opts = []securefs.Option{securefs.MaxDepth(-1)} // the folder cannot be opened at all
-	_, err = o.Disk.Look(filepath.Join(dir, "out/l"))
+	_, err = o.Look(filepath.Join(dir, "out/l"))
 	wantIs(t, err, nil)
 
-	o, _ = begin(t.Context(), t, filepath.Join(dir, "in"))
-	_, err = o.Disk.Look(filepath.Join(dir, "in/d/f"))
+	o, _ = begin(t, Settings{Floor: filepath.Join(dir, "in")})
+	_, err = o.Look(filepath.Join(dir, "in/d/f"))
 	wantIs(t, err, securefs.ErrSymlink)
 }
 
 func TestList(t *testing.T) {
-	at := spot(fstest.Tree(t, "f="), ".")
+	at := within(fstest.Tree(t, "f="), ".")
 	for before, want := range map[int]int{0: 1, keptEntries: 2} {
-		o, calls := begin(t.Context(), t, "")
-		fstest.Must(t, o.SpendEntries(before, false))
+		o, calls := begin(t, Settings{})
+		o.entries = before
 		for range 4 {
-			if entries, err := o.List(at); len(entries) != 1 {
+			if entries, err := o.list(at); len(entries) != 1 {
 				t.Fatal(entries, err)
 			}
 		}
@@ -103,11 +91,12 @@ func TestList(t *testing.T) {
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	o, _ := begin(ctx, t, "")
-	_, err := o.List(spot(at.Anchor, "missing"))
+	o, _ := begin(t, Settings{})
+	o.ctx = ctx
+	_, err := o.list(within(at.anchor, "missing"))
 	wantIs(t, err, fs.ErrNotExist)
 	cancel()
-	_, err = o.List(at)
+	_, err = o.list(at)
 	wantIs(t, err, context.Canceled)
 }
 
@@ -126,14 +115,14 @@ func (noStat) Stat() (fs.FileInfo, error) { return nil, fs.ErrPermission }
 
 func TestTypeIsCheckedOnTheDescriptor(t *testing.T) {
 	dir := fstest.Tree(t, "d/", "f=")
-	o, _ := begin(t.Context(), t, "")
-	_, _, err := o.Open(spot(dir, "d"))
+	o, _ := begin(t, Settings{})
+	_, _, err := o.open(within(dir, "d"), 1<<20)
 	wantIs(t, err, securefs.ErrNotRegular)
-	_, err = o.Stat(spot(dir, "f"), fs.ModeDir)
+	_, err = o.stat(within(dir, "f"), fs.ModeDir)
 	wantIs(t, err, securefs.ErrNotRegular)
-	at := spot(dir, "f")
-	at.Host = &Host{Label: dir, FS: noStat{FS: memfs.MapFS{"f": {}}}}
-	_, _, err = o.Open(at)
+	at := within(dir, "f")
+	at.host = &host{label: dir, fs: noStat{FS: memfs.MapFS{"f": {}}}}
+	_, _, err = o.open(at, 1<<20)
 	wantIs(t, err, fs.ErrPermission)
 }
 
@@ -149,34 +138,21 @@ func TestRead(t *testing.T) {
 		"cancelled": {4, func(_ string, cancel func()) error { cancel(); return nil }, context.Canceled},
 	} {
 		t.Run(name, func(t *testing.T) {
-			at := spot(fstest.Tree(t, "f=text"), "f")
+			at := within(fstest.Tree(t, "f=text"), "f")
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			ctx, end := OneRequest(ctx, func(int64) error { return c.reserve(at.Path, cancel) })
-			defer end()
-			o, _ := begin(ctx, t, "")
-			_, _, err := o.Read(at, c.limit)
+			o, _ := begin(t, Settings{Reserve: func(int64) error { return c.reserve(at.path, cancel) }})
+			o.ctx = ctx
+			_, _, err := o.read(at, c.limit)
 			wantIs(t, err, c.want)
 		})
 	}
 }
 
 func TestSumNeedsPayment(t *testing.T) {
-	o, _ := begin(t.Context(), t, "")
+	o, _ := begin(t, Settings{})
 	var seen strings.Builder
-	if _, err := o.Sum(spot(fstest.Tree(t, "f=text"), "f"), &seen); !errors.Is(err, securefs.ErrTooLarge) || seen.Len() > 0 {
+	if _, err := o.sum(within(fstest.Tree(t, "f=text"), "f"), &seen); !errors.Is(err, securefs.ErrTooLarge) || seen.Len() > 0 {
 		t.Errorf("read %q, with %v", seen.String(), err)
-	}
-}
-
-// Otherwise each call within a request would get a budget of its own.
-func TestRequestIsOneOperation(t *testing.T) {
-	ctx, end := OneRequest(t.Context(), nil)
-	defer end()
-	settings := &Settings{Limits: budget.Defaults()}
-	first, errFirst := Begin(ctx, settings)
-	second, errSecond := Begin(ctx, settings)
-	if err := errors.Join(errFirst, errSecond); err != nil || first != second {
-		t.Errorf("got %p and %p, with %v", first, second, err)
 	}
 }

@@ -1,54 +1,72 @@
-package files
+package gate
 
 import (
 	"bytes"
 	"cmp"
 	"io"
 	"io/fs"
-	"math"
 	"slices"
 	"sync"
 
 	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/digest"
-	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
-	"github.com/beneath/beneath/trust"
 )
 
-// keptEntries is how many entries an operation keeps of folders that it has listed
-// only once. A folder that links lead to again is always kept.
-const keptEntries = 100_000
+// This file knows no rules. It opens the path that it is given from the anchor that it is given,
+// follows no link, and checks type and size on the descriptor.
 
-// List returns the entries of a folder, apart from .git itself.
-func (o *Op) List(at Spot) (entries []fs.DirEntry, err error) {
-	entries, again := o.listed[at]
-	if err = cmp.Or(o.Err(), o.SpendEntries(0, again)); err != nil {
+// A location is a file, and the way in which it is opened. The zero value opens nothing.
+type location struct {
+	host         *host // nil for the disk
+	anchor, path string
+}
+
+// A listing is what an operation remembers of a folder.
+type listing struct {
+	entries []fs.DirEntry // nil if they were not kept
+	times   int
+}
+
+const (
+	// keptEntries is how many entries an operation keeps of folders that it has listed only once.
+	// A folder that is listed again is always kept.
+	keptEntries = 100_000
+	// plainListings is how often an audit lists a folder that no link leads to.
+	plainListings = 3
+)
+
+// list returns the entries of a folder, apart from .git itself.
+func (o *Op) list(at location) (entries []fs.DirEntry, err error) {
+	if err := cmp.Or(o.Err(), o.Spend(budget.Entries, 0)); err != nil {
 		return nil, err
 	}
+	was := o.listed[at]
+	entries = was.entries
 	if entries == nil {
-		if entries, err = o.fs(at.Host).list(at.Anchor, at.Path); err != nil {
+		entries, err = o.fs(at.host).list(at.anchor, at.path)
+		if err != nil {
 			return nil, err
 		}
 		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" })
 	}
-	o.listed[at] = nil
-	if again || o.Listed() < keptEntries {
-		o.listed[at] = entries
+	now := listing{times: was.times + 1}
+	if was.times > 0 || o.entries < keptEntries {
+		now.entries = entries
 	}
-	return entries, o.SpendEntries(len(entries), again)
+	o.listed[at] = now
+	switch {
+	case now.times == 1:
+		o.entries += len(entries)
+		err = o.Spend(budget.Entries, len(entries))
+	case now.times > plainListings:
+		err = o.Spend(budget.Repeats, len(entries))
+	}
+	return entries, err
 }
 
-// HoldsGit reports whether dir may hold a .git. An anchor that is held open may have
-// been moved since, and is still read from, so each is asked as well as the path.
-func (o *Op) HoldsGit(dir string) bool {
-	holds, _ := o.checkouts.Do(dir, func() (bool, error) {
-		git := paths.Join(dir, ".git")
-		_, err := o.Disk.Look(git)
-		return !paths.Absent(err) || o.disk.inHeld(git), nil
-	})
-	return holds
-}
+// Listed returns how many distinct directory entries the operation has seen.
+func (o *Op) Listed() int { return o.entries }
 
 // openAs opens a file and checks its type: 0 for a regular one, or fs.ModeDir.
 func openAs(kind fs.FileMode, fsys fileSystem, anchor, path string) (fs.File, fs.FileInfo, error) {
@@ -70,11 +88,9 @@ func openAs(kind fs.FileMode, fsys fileSystem, anchor, path string) (fs.File, fs
 	return f, info, nil
 }
 
-// Open opens a regular file of any size.
-func (o *Op) Open(at Spot) (fs.File, fs.FileInfo, error) { return o.open(at, math.MaxInt64) }
-
-func (o *Op) open(at Spot, limit int64) (fs.File, fs.FileInfo, error) {
-	f, info, err := openAs(0, o.fs(at.Host), at.Anchor, at.Path)
+// open opens a regular file of at most limit bytes.
+func (o *Op) open(at location, limit int64) (fs.File, fs.FileInfo, error) {
+	f, info, err := openAs(0, o.fs(at.host), at.anchor, at.path)
 	if err == nil && info.Size() > limit {
 		f.Close()
 		return nil, nil, budget.Exceeded("the file", limit, "bytes")
@@ -82,11 +98,11 @@ func (o *Op) open(at Spot, limit int64) (fs.File, fs.FileInfo, error) {
 	return f, info, err
 }
 
-// Stat describes a regular file, or with fs.ModeDir a folder. It opens it, so that
+// stat describes a regular file, or with fs.ModeDir a folder. It opens it, so that
 // whatever would refuse a read refuses this too.
-func (o *Op) Stat(at Spot, kind fs.FileMode) (fs.FileInfo, error) {
+func (o *Op) stat(at location, kind fs.FileMode) (fs.FileInfo, error) {
 	return o.infos.Do(at, func() (fs.FileInfo, error) {
-		f, info, err := openAs(kind, o.fs(at.Host), at.Anchor, at.Path)
+		f, info, err := openAs(kind, o.fs(at.host), at.anchor, at.path)
 		if err == nil {
 			f.Close()
 		}
@@ -94,14 +110,14 @@ func (o *Op) Stat(at Spot, kind fs.FileMode) (fs.FileInfo, error) {
 	})
 }
 
-// Read returns the whole of a regular file of at most limit bytes.
-func (o *Op) Read(at Spot, limit int64) ([]byte, fs.FileInfo, error) {
+// read returns the whole of a regular file of at most limit bytes.
+func (o *Op) read(at location, limit int64) ([]byte, fs.FileInfo, error) {
 	f, info, err := o.open(at, limit)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer f.Close()
-	if reserve := o.caller.reserve; reserve != nil {
+	if reserve := o.settings.Reserve; reserve != nil {
 		if err := reserve(info.Size()); err != nil {
 			return nil, nil, err
 		}
@@ -131,8 +147,8 @@ func (b *bounded) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Afford pays for hashing the files of one skill, given by their sizes.
-func (o *Op) Afford(sizes map[Spot]int64) error {
+// afford pays for hashing the files of one skill, given by their sizes.
+func (o *Op) afford(sizes map[location]int64) error {
 	var all, unpaid budget.Bytes
 	for at, size := range sizes {
 		all.Add(size)
@@ -142,31 +158,28 @@ func (o *Op) Afford(sizes map[Spot]int64) error {
 		return err
 	}
 	for at, size := range sizes {
-		o.Exempt(at, size)
+		o.paid[at] = size
 	}
 	return nil
 }
-
-// Exempt lets size bytes of a file be hashed free of the budget.
-func (o *Op) Exempt(at Spot, size int64) { o.paid[at] = size }
 
 const copySize = 64 << 10
 
 var copyBuffers = sync.Pool{New: func() any { return new([copySize]byte) }}
 
-// Sum hashes a file, and copies it to scan if this is the first time. It refuses a
+// sum hashes a file, and copies it to scan if this is the first time. It refuses a
 // file that is larger than what was paid for.
-func (o *Op) Sum(at Spot, scan io.Writer) (trust.File, error) {
-	return o.sums.Do(at, func() (trust.File, error) {
+func (o *Op) sum(at location, scan io.Writer) (File, error) {
+	return o.sums.Do(at, func() (File, error) {
 		f, _, err := o.open(at, o.paid[at])
 		if err != nil {
-			return trust.File{}, err
+			return File{}, err
 		}
 		defer f.Close()
 		buf := copyBuffers.Get().(*[copySize]byte)
 		defer copyBuffers.Put(buf)
 		hash := digest.New()
 		size, err := io.CopyBuffer(io.MultiWriter(hash, scan), &bounded{o, f, o.paid[at], 0}, buf[:])
-		return trust.File{Size: size, Digest: hash.String()}, err
+		return File{Size: size, Digest: hash.String()}, err
 	})
 }

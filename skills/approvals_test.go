@@ -1,4 +1,4 @@
-package gate
+package skills
 
 import (
 	"encoding/json"
@@ -28,50 +28,50 @@ func TestOddEntriesGrantNothing(t *testing.T) {
 	twice, damaged := filepath.Join(dir, "twice"), filepath.Join(dir, "damaged")
 	pinned, err := json.Marshal(map[string]trust.Manifest{"pin": trust.NewManifest(nil)})
 	fstest.Must(t, err)
-	a := ReadApprovals(storeOf(t, map[string]json.RawMessage{
+	a := readApprovals(storeOf(t, map[string]json.RawMessage{
 		"relative": []byte(`{}`), damaged: []byte(`{"pin": 1}`), twice: pinned, twice + "/": pinned,
-	}), nil, new(Approvals))
-	if !slices.Equal(slices.Compact(a.Dirs), []string{twice}) || len(a.pins.byDir[twice]) != 2 || !a.HasPins() {
-		t.Errorf("got %q and the pins %v, with %v", a.Dirs, a.pins.byDir, a.Err)
+	}), nil, noApprovals())
+	if !slices.Equal(slices.Compact(a.Dirs), []string{twice}) || a.Damaged {
+		t.Errorf("got %q, with %v", a.Dirs, a.own.err)
 	}
 }
 
 func TestStoreIsReadAgainUnlessItCannotHaveChanged(t *testing.T) {
 	const tick = 5 * time.Millisecond // well within the wait for a stamp to settle
 	var store *trust.Store
-	var last *Approvals
+	var last *approvals
 	for tries, young := 0, false; !young && tries < 100; tries++ {
 		start := time.Now()
 		store = storeOf(t, map[string]json.RawMessage{})
-		last = ReadApprovals(store, nil, new(Approvals))
-		if young = time.Since(start) < tick; young && ReadApprovals(store, nil, last) == last {
+		last = readApprovals(store, nil, noApprovals())
+		if young = time.Since(start) < tick; young && readApprovals(store, nil, last) == last {
 			t.Error("a store that could change unseen was not read again")
 		}
 	}
 	for deadline := time.Now().Add(3 * time.Second); !last.own.settled; time.Sleep(tick) {
-		if last = ReadApprovals(store, nil, last); time.Now().After(deadline) {
+		if last = readApprovals(store, nil, last); time.Now().After(deadline) {
 			if runtime.GOOS == "windows" {
 				t.Skip("this platform has no change time")
 			}
 			t.Fatal("the store never settled")
 		}
 	}
-	if ReadApprovals(store, nil, last) != last {
+	if readApprovals(store, nil, last) != last {
 		t.Error("an unchanged store was read again")
 	}
-	if once := []string{t.TempDir()}; !slices.Equal(ReadApprovals(store, once, last).Dirs, once) {
+	if once := []string{t.TempDir()}; !slices.Equal(readApprovals(store, once, last).Dirs, once) {
 		t.Error("a new approval was missed")
 	}
-	if last.Err = io.ErrUnexpectedEOF; ReadApprovals(store, nil, last).Err != nil {
+	if last.own.err = io.ErrUnexpectedEOF; readApprovals(store, nil, last).Damaged {
 		t.Error("a failed read was not tried again")
 	}
 }
 
 // settle reads the approvals until a change to either store would show in its stamp.
-func settle(t *testing.T, store *trust.Store, last *Approvals) *Approvals {
+func settle(t *testing.T, store *trust.Store, last *approvals) *approvals {
 	t.Helper()
 	for deadline := time.Now().Add(3 * time.Second); ; time.Sleep(5 * time.Millisecond) {
-		if last = ReadApprovals(store, nil, last); last.own.settled && last.former.settled {
+		if last = readApprovals(store, nil, last); last.own.settled && last.former.settled {
 			return last
 		} else if runtime.GOOS == "windows" {
 			t.Skip("this platform has no change time")
@@ -84,32 +84,32 @@ func settle(t *testing.T, store *trust.Store, last *Approvals) *Approvals {
 // A change counts even if it is old by the time that the stores are next read.
 func TestEitherStoreIsReadAgainAfterAChange(t *testing.T) {
 	const state = "/.state/skill_trust.json"
-	pinned, err := json.Marshal(map[string]any{"version": 1, "dirs": map[string]any{fstest.Dir(t): map[string]any{"pin": trust.NewManifest(nil)}}})
+	pinned, err := json.Marshal(map[string]any{"version": 1, "dirs": map[string]any{fstest.Dir(t): map[string]any{"pin": trust.NewManifest(nil), "pinned_skills": []string{"a"}}}})
 	fstest.Must(t, err)
 	for _, profile := range []string{"moved", "home/.deepagents"} {
 		dir := fstest.Tree(t, "home/.deepagents/.state/", "moved/.state/")
 		store, err := trust.NewStore(trust.Options{Home: filepath.Join(dir, "home"), Profile: filepath.Join(dir, "moved")})
 		fstest.Must(t, err)
-		absent := settle(t, store, new(Approvals))
-		if ReadApprovals(store, nil, absent) != absent {
+		absent := settle(t, store, noApprovals())
+		if readApprovals(store, nil, absent) != absent {
 			t.Errorf("%s: an absent store was read again", profile)
 		}
 		fstest.Build(t, dir, profile+state+" -> nowhere")
-		if a := ReadApprovals(store, nil, absent); a.Err == nil && a.FormerErr == nil {
+		if a := readApprovals(store, nil, absent); !a.Damaged {
 			t.Errorf("%s: a broken link was taken for no store", profile)
 		}
 		fstest.Must(t, os.Remove(filepath.Join(dir, profile+state)))
 		fstest.Build(t, dir, profile+state+"="+string(pinned))
-		settle(t, store, new(Approvals))
-		last := ReadApprovals(store, nil, absent)
-		if len(last.pins.byDir) != 1 {
+		settle(t, store, noApprovals())
+		last := readApprovals(store, nil, absent)
+		if len(last.pinnedNames) != 1 {
 			t.Errorf("%s: a new pin was missed", profile)
 		}
-		if last.FormerErr = io.ErrUnexpectedEOF; ReadApprovals(store, nil, last).FormerErr != nil {
+		if last.former.err = io.ErrUnexpectedEOF; readApprovals(store, nil, last).Damaged {
 			t.Errorf("%s: a failed read was not tried again", profile)
 		}
 	}
-	if none := ReadApprovals(nil, nil, new(Approvals)); ReadApprovals(nil, nil, none) != none {
+	if none := readApprovals(nil, nil, noApprovals()); readApprovals(nil, nil, none) != none {
 		t.Error("no store at all was read again")
 	}
 }
@@ -119,12 +119,12 @@ func TestStoreThatAppearsAfterItsStatWaitsForTheNextReading(t *testing.T) {
 	dir := fstest.Tree(t, "home/", "a/")
 	store, err := trust.NewStore(trust.Options{Home: filepath.Join(dir, "home")})
 	fstest.Must(t, err)
-	absent := newReading(store)
+	absent := statStore(store)
 	fstest.Must(t, store.Trust(filepath.Join(dir, "a")))
-	if dirs, err := absent.read(store, reading{}); len(dirs) > 0 || err != nil {
-		t.Errorf("%v, %v", dirs, err)
+	if dirs, _ := absent.read(store); len(dirs) > 0 {
+		t.Error(dirs)
 	}
-	if dirs, err := newReading(store).read(store, absent); len(dirs) != 1 || err != nil {
-		t.Errorf("the next reading: %v, %v", dirs, err)
+	if dirs := readApprovals(store, nil, noApprovals()).Dirs; len(dirs) != 1 {
+		t.Errorf("the next reading: %v", dirs)
 	}
 }

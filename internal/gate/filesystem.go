@@ -1,4 +1,4 @@
-package files
+package gate
 
 import (
 	"errors"
@@ -75,18 +75,6 @@ func (d *diskFS) hold(anchor string) error {
 	return err
 }
 
-// inHeld reports whether path may exist beneath an anchor that is held.
-func (d *diskFS) inHeld(path string) bool {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	for anchor, root := range d.held {
-		if _, err := root.Lstat(relative(anchor, path)); !paths.Absent(err) {
-			return true
-		}
-	}
-	return false
-}
-
 func (d *diskFS) close() {
 	for _, root := range d.held {
 		root.Close()
@@ -121,20 +109,27 @@ func (d *diskFS) list(anchor, path string) ([]fs.DirEntry, error) {
 	return beneath(d, anchor, path, (*securefs.Root).ReadDir, (*securefs.Set).ReadDir)
 }
 
-// A Host shows the host's own files under a label. It is trusted as it is, so it
+// A host shows the host's own files under a label. It is trusted as it is, so it
 // follows whatever links it has by itself.
-type Host struct {
-	Label string
-	FS    fs.FS
+type host struct {
+	label string
+	fs    fs.FS
 }
 
-func (h *Host) name(path string) string { return filepath.ToSlash(relative(h.Label, path)) }
+func (h *host) name(path string) string { return filepath.ToSlash(relative(h.label, path)) }
 
-func (h *Host) look(path string) (paths.Entry, error) {
-	info, err := fs.Stat(h.FS, h.name(path))
+func (h *host) look(path string) (paths.Entry, error) {
+	info, err := fs.Stat(h.fs, h.name(path))
 	return paths.Entry{Path: path, Info: info}, err
 }
 
-func (h *Host) open(_, path string) (fs.File, error) { return h.FS.Open(h.name(path)) }
+func (h *host) open(_, path string) (fs.File, error) { return h.fs.Open(h.name(path)) }
 
-func (h *Host) list(_, path string) ([]fs.DirEntry, error) { return fs.ReadDir(h.FS, h.name(path)) }
+func (h *host) list(_, path string) ([]fs.DirEntry, error) { return fs.ReadDir(h.fs, h.name(path)) }
+
+// failingFS is the file system of an operation that has been cancelled.
+type failingFS struct{ err error }
+
+func (f failingFS) look(string) (paths.Entry, error)        { return paths.Entry{}, f.err }
+func (f failingFS) open(_, _ string) (fs.File, error)       { return nil, f.err }
+func (f failingFS) list(_, _ string) ([]fs.DirEntry, error) { return nil, f.err }

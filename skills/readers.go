@@ -9,11 +9,11 @@ import (
 	"github.com/beneath/beneath/internal/scan"
 )
 
-// habits are how the chosen clients read one root. A skill counts if any of them would take it.
+// readers are the chosen clients that read one root. A skill counts if any of them would take it.
 // They narrow or widen a search, and never what the gate allows. A Source that the host made
 // has none.
-type habits struct {
-	readers []reader
+type readers struct {
+	clients []reader
 	level   int // of its folder below the project's top
 }
 
@@ -23,25 +23,27 @@ type reader struct {
 	setup *installed.Setup
 }
 
-// all reports whether there are readers, and each has a habit.
-func (h *habits) all(has func(reader) bool) bool {
-	return h != nil && !slices.ContainsFunc(h.readers, func(r reader) bool { return !has(r) })
+// all reports whether there are readers, and has holds for each.
+func (rs *readers) all(has func(reader) bool) bool {
+	return rs != nil && !slices.ContainsFunc(rs.clients, func(r reader) bool { return !has(r) })
 }
 
-func (h *habits) byFolder() bool { return h.all(func(r reader) bool { return r.ByFolder }) }
+func (rs *readers) byFolder() bool { return rs.all(func(r reader) bool { return r.ByFolder }) }
 
 // ofPlugin reports whether s is a root of a plugin that a client has installed.
-func (s *Source) ofPlugin() bool { return s.habits != nil && s.Namespace != "" }
+func (s *Source) ofPlugin() bool { return s.readers != nil && s.Namespace != "" }
 
 // obeySettings drops the skills that the user has switched off, and marks those that they keep
 // from the model. A link can give a skill another name, so one in someone else's root shares
 // the fate of the file that it leads to.
-func obeySettings(records []record) []record {
+func obeySettings(records []record, gated bool) []record {
 	off := func(r record) bool {
-		return r.src.habits.all(func(by reader) bool { return by.setup.Off(r.name, r.File.Real) })
+		return r.src.readers.all(func(by reader) bool { return by.setup.Off(r.name, r.File.Real, gated) })
 	}
 	kept := func(r record) bool {
-		return r.src.habits.all(func(by reader) bool { return by.setup.UserOnly(r.name) || by.setup.Off(r.name, r.File.Real) })
+		return r.src.readers.all(func(by reader) bool {
+			return by.setup.UserOnly(r.name, gated) || by.setup.Off(r.name, r.File.Real, gated)
+		})
 	}
 	offFiles, keptFiles := map[string]bool{}, map[string]bool{}
 	for _, r := range records {
@@ -57,14 +59,14 @@ func obeySettings(records []record) []record {
 
 // searchOptions says how to search s. limit is the host's own Limits.Depth, which binds every client.
 func (s *Source) searchOptions(limit int) scan.Options {
-	opts := scan.Options{Depth: s.Depth, Nested: s.Nested, SkipDots: s.habits.all(func(r reader) bool { return r.SkipsDots })}
-	if s.habits != nil && !s.ownDepth {
+	opts := scan.Options{Depth: s.Depth, Nested: s.Nested, SkipDots: s.readers.all(func(r reader) bool { return r.SkipsDots })}
+	if s.readers != nil && !s.ownDepth {
 		depth := 0
-		for _, r := range s.habits.readers {
+		for _, r := range s.readers.clients {
 			depth, opts.Nested = max(depth, cmp.Or(r.Depth, s.Depth)), opts.Nested || r.Nested
 		}
 		opts.Depth = min(depth, cmp.Or(limit, depth))
-		opts.EndsThere = opts.Depth == depth && s.habits.all(func(r reader) bool { return r.Depth > 0 })
+		opts.EndsThere = opts.Depth == depth && s.readers.all(func(r reader) bool { return r.Depth > 0 })
 	}
 	opts.FindStrays = !opts.Nested
 	return opts

@@ -1,9 +1,10 @@
-package files
+package scan
 
 import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,21 +12,31 @@ import (
 
 	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/securefs"
 )
 
+func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
+
+func begin(t *testing.T) *Op {
+	o, err := Begin(t.Context(), gate.Settings{Limits: budget.Defaults()})
+	fstest.Must(t, err)
+	t.Cleanup(o.End)
+	return o
+}
+
 func TestHeadIsKeptOnlyOnceSettled(t *testing.T) {
-	of := HeadOf{Spot: spot(fstest.Tree(t, fstest.Skill(".")), "SKILL.md")}
+	root := gate.Folder(fstest.Tree(t, fstest.Skill(".")))
 	after := func(last *Op, start time.Time) (*Op, *Head, error) {
-		o, _ := begin(t.Context(), t, "")
-		o.Last, o.start = last.Heads, start
-		h, err := o.Head(of)
-		return o, h, err
+		o := begin(t)
+		o.last, o.start = last.heads, start
+		s, err := o.Skill(root, root.Route, gate.SkillFile)
+		return o, s.Head, err
 	}
 	later := time.Now().Add(time.Hour)
 	o, young, err := after(new(Op), time.Now().Add(-time.Hour))
-	if err != nil || young.Digest != "" {
-		t.Fatalf("got %+v, %v; want a head with no digest", young, err)
+	if err != nil {
+		t.Fatalf("got %+v, %v", young, err)
 	}
 	if !young.Stamp.Settled(later) {
 		t.Skip("this platform has no change time")
@@ -38,9 +49,11 @@ func TestHeadIsKeptOnlyOnceSettled(t *testing.T) {
 	if again != settled {
 		t.Error("an unchanged file was read again")
 	}
-	fstest.Must(t, os.Remove(of.Path))
+	fstest.Must(t, os.Remove(filepath.Join(root.Real, gate.SkillFile)))
 	_, _, err = after(o, later)
-	wantIs(t, err, fs.ErrNotExist)
+	if !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestHeadsArePaidFor(t *testing.T) {
@@ -48,16 +61,19 @@ func TestHeadsArePaidFor(t *testing.T) {
 	dir := fstest.Tree(t, "empty=", "huge="+padded(100<<10), "large="+padded(30<<10))
 	const allowance = 8 << 20
 	head := func(name string, spent int) (h *Head, exhausted bool, err error) {
-		o, _ := begin(t.Context(), t, "")
+		o := begin(t)
 		_ = o.SpendFrontmatter(spent)
-		h, err = o.Head(HeadOf{Spot: spot(dir, name), WithDigest: name != "empty"})
+		raw, err := os.ReadFile(filepath.Join(dir, name))
+		fstest.Must(t, err)
+		h = new(Head)
+		err = o.parse(h, raw, true)
 		_, lowered := o.FrontmatterLimit()
 		return h, lowered != nil, err
 	}
-	if h, _, err := head("empty", 0); err != nil || h.Invalid == nil {
+	if h, _, err := head("empty", 0); err != nil || h.invalid == nil {
 		t.Errorf("an empty file gave %+v, %v", h, err)
 	}
-	if h, exhausted, err := head("huge", allowance); err != nil || !errors.Is(h.Invalid, securefs.ErrTooLarge) || !exhausted {
+	if h, exhausted, err := head("huge", allowance); err != nil || !errors.Is(h.invalid, securefs.ErrTooLarge) || !exhausted {
 		t.Errorf("an invalid file must keep its own fault and be paid for: %+v, %v, %v", h, exhausted, err)
 	}
 	for _, spent := range []int{allowance, 2 * allowance} {
@@ -87,9 +103,10 @@ func (f failingFile) Read(p []byte) (int, error) {
 
 func TestHeadOfAFileThatFailsIsNotParsed(t *testing.T) {
 	dir := fstest.Tree(t, fstest.Skill("."))
-	at := spot(dir, "SKILL.md")
-	at.Host = &Host{Label: dir, FS: failingFS{os.DirFS(dir)}}
-	o, _ := begin(t.Context(), t, "")
-	_, err := o.Head(HeadOf{Spot: at})
-	wantIs(t, err, syscall.EIO)
+	o := begin(t)
+	roots, _ := o.Roots(gate.Choices{Sources: []gate.Source{{Shown: dir, FS: failingFS{os.DirFS(dir)}}}})
+	_, err := o.Skill(roots[0], roots[0].Route, gate.SkillFile)
+	if !errors.Is(err, syscall.EIO) {
+		t.Errorf("got %v", err)
+	}
 }
