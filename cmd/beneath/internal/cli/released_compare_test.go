@@ -16,8 +16,11 @@ var freeValues = []string{
 	".data.version", ".data.platform", ".data.backend", ".data.paths[].path",
 }
 
+// growingLists may gain items and change order.
+var growingLists = []string{".diagnostics", ".pins"}
+
 // lostSince describes the first part of the JSON value was that now lacks, or
-// returns "". Objects may gain keys, and diagnostics may grow and change order.
+// returns "". Objects may gain keys.
 func lostSince(was, now any, at string) string {
 	if fmt.Sprintf("%T", was) != fmt.Sprintf("%T", now) {
 		return fmt.Sprintf("%s was %#v and is %#v", at, was, now)
@@ -47,10 +50,10 @@ func lostSince(was, now any, at string) string {
 }
 
 func lostFromList(was, now []any, at string) string {
-	if at == ".diagnostics" {
+	if slices.Contains(growingLists, at) {
 		for _, old := range was {
 			if !slices.ContainsFunc(now, func(d any) bool { return lostSince(old, d, at+"[]") == "" }) {
-				return fmt.Sprintf("the diagnostic %v is gone", old)
+				return fmt.Sprintf("%s has lost %v", at, old)
 			}
 		}
 		return ""

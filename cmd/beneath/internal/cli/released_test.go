@@ -20,7 +20,7 @@ import (
 
 // These tests hold today's command to what each release stored and answered.
 // testdata/README.md says how that is recorded.
-var releases = []release{dc4b61e}
+var releases = []release{dc4b61e, ed246b4}
 
 var recordRelease = flag.String("record-release", "", "rewrite testdata/COMMIT with that release's binary: `COMMIT=BINARY`")
 
@@ -30,6 +30,8 @@ type release struct {
 	// tree is what the release saw. Its digests are in the recorded files, so a
 	// change to what was hashed needs a new recording.
 	tree []string
+	// prepare, if set, adds what entries cannot describe, such as modes and a Git index.
+	prepare func(*releasedRun)
 	// history is what the release ran to write files.
 	history []string
 	// files says where each recorded file belongs in the tree.
@@ -94,7 +96,11 @@ func recordReleased(t *testing.T, arg string) {
 
 // start builds the release's tree.
 func (rel release) start(t *testing.T) *releasedRun {
-	return &releasedRun{T: t, release: rel, dir: fstest.Tree(t, rel.tree...)}
+	r := &releasedRun{T: t, release: rel, dir: fstest.Tree(t, rel.tree...)}
+	if rel.prepare != nil {
+		rel.prepare(r)
+	}
+	return r
 }
 
 func (rel release) runCases(t *testing.T) {
@@ -129,6 +135,23 @@ func (r *releasedRun) recordAnswers(file string) {
 }
 
 func (r *releasedRun) write(entries ...string) { fstest.Build(r, r.dir, entries...) }
+
+// makeCheckout makes a folder of the tree a Git checkout. Its index lists all
+// that the folder now holds, apart from .env* and node_modules.
+func (r *releasedRun) makeCheckout(folder string) {
+	r.Helper()
+	if _, err := exec.LookPath("git"); err != nil {
+		r.Skip("needs git to make the checkout that the release saw")
+	}
+	for _, args := range []string{"init", "add . :(exclude,glob)**/.env* :(exclude,glob)**/node_modules/**"} {
+		cmd := exec.Command("git", strings.Fields(args)...)
+		cmd.Dir = filepath.Join(r.dir, folder)
+		cmd.Env = []string{"HOME=" + filepath.Join(r.dir, "home"), "GIT_CONFIG_NOSYSTEM=1", "PATH=" + os.Getenv("PATH")}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			r.Fatalf("git %s: %v\n%s", args, err, out)
+		}
+	}
+}
 
 // read returns a file, with $WORK in place of the tree's path.
 func (r *releasedRun) read(dir, name string) string {
