@@ -2,7 +2,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 BENCHSTAT ?= go run golang.org/x/perf/cmd/benchstat@v0.0.0-20260908200009-22c9c6c9d4da
 APIDIFF ?= go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 # The release that later ones stay compatible with.
-REF ?= dc4b61e
+REF ?= ed246b4
 ROUNDS ?= 10
 MODULES := . adapters/adk adapters/eino bench
 FUZZTIME ?= 30s
@@ -80,7 +80,8 @@ bench: build
 	for round in $$(seq $(ROUNDS)); do BENEATH_COMMAND=$(CURDIR)/bin/beneath go test ./sandbox -run '^$$' -bench Start >>bin/bench.txt || exit; done
 	$(BENCHSTAT) bin/bench.txt
 
-# Fails if this checkout breaks programs written against REF, or REF's adapters.
+# Fails on a break of REF's API that CHANGELOG.md does not list, or if REF's adapters
+# or example agent no longer build.
 apidiff:
 	APIDIFF="$(APIDIFF)" .ci/apidiff $(REF)
 
