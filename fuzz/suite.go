@@ -90,12 +90,6 @@ func (extract ExtractFunc) run(format escape.Format) *run {
 	return r
 }
 
-// Test is [TestRead] without options.
-func Test(t *testing.T, read ReadFunc) {
-	t.Helper()
-	TestRead(t, read)
-}
-
 // TestRead runs every case as a subtest, and fails each that read does not pass.
 func TestRead(t *testing.T, read ReadFunc, opts ...Option) {
 	t.Helper()

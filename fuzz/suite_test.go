@@ -117,7 +117,7 @@ func TestSuiteCatchesUnsafeReaders(t *testing.T) {
 // The way a user runs the suite must really fail their test.
 func TestSuiteFailsTheTest(t *testing.T) {
 	if _, child := fstest.ChildArgs(); child {
-		fuzz.Test(t, func(dir, name string) ([]byte, error) {
+		fuzz.TestRead(t, func(dir, name string) ([]byte, error) {
 			if !strings.Contains(name, "secret") {
 				return nil, errRefused
 			}
@@ -131,4 +131,4 @@ func TestSuiteFailsTheTest(t *testing.T) {
 	}
 }
 
-func TestRoot(t *testing.T) { fuzz.Test(t, viaRoot()) }
+func TestRoot(t *testing.T) { fuzz.TestRead(t, viaRoot()) }
