@@ -9,8 +9,8 @@ FUZZTIME ?= 30s
 # Hundreds of thousands of raced operations on each back end.
 RACES ?= 100
 PYTHONS ?= python3
-MUTATE ?= ./internal/gate ./internal/gate/internal/files ./internal/paths/spelling
-MUTATE_TESTS ?= $(MUTATE) ./mcpconfig ./skills ./cmd/beneath/internal/audit ./cmd/beneath/internal/cli
+MUTATE ?= ./internal/gate ./internal/paths/spelling
+MUTATE_TESTS ?= $(MUTATE) ./internal/scan ./mcpconfig ./skills ./cmd/beneath/internal/audit ./cmd/beneath/internal/cli
 
 .PHONY: build test test-gvisor test-kernel test-clients soak lint demo fuzz mutate bench apidiff dist escape-table
 
@@ -78,6 +78,7 @@ bench: build
 	go test ./mcpconfig ./cmd/beneath/internal/audit -run '^$$' -bench . -benchtime 5x -count 6 >>bin/bench.txt
 	go test ./cmd/beneath/internal/mcpserver -run '^$$' -bench LoadSkill -count 6 >>bin/bench.txt
 	for round in $$(seq $(ROUNDS)); do BENEATH_COMMAND=$(CURDIR)/bin/beneath go test ./sandbox -run '^$$' -bench Start >>bin/bench.txt || exit; done
+	for round in $$(seq $(ROUNDS)); do BENEATH_COMMAND=$(CURDIR)/bin/beneath bin/bench.test -test.run '^$$' -test.bench Checkout >>bin/bench.txt || exit; done
 	$(BENCHSTAT) bin/bench.txt
 
 # Fails on a break of REF's API that CHANGELOG.md does not list, or if REF's adapters

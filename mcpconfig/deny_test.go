@@ -126,3 +126,17 @@ func TestUndenyLiftsEveryListOfTheUsers(t *testing.T) {
 	}
 	w.want("~a:user ~b:user")
 }
+
+func TestMistypedDenyStillDenies(t *testing.T) {
+	const servers = theirs + `{"a": {"command": "a"}, "b": {"command": "b"}, "c": {"command": "c"}}`
+	for _, list := range []string{"a b", "a;b", `["a", "b"]`, "a\tb"} {
+		w := newWorld(t, servers)
+		w.env[disable] = list
+		w.want("a:denied b:denied c:unapproved")
+	}
+	w := newWorld(t, servers, "home/"+userConfig+"[mcp]\ndisabled_project_servers = ['a b']\n")
+	w.want("a:denied b:denied c:unapproved")
+	_, err := mcpconfig.RemoveDeny(w.opts, "a")
+	fstest.Must(t, err)
+	w.want("a:unapproved b:denied c:unapproved")
+}

@@ -16,13 +16,15 @@
 //
 // Project and plugin roots are someone else's choice, so each has a fence: the
 // project, or the plugin's folder. Links to skills within the fence need no
-// approval. The resources of a fenced skill must lie beneath its real folder or a
-// root of the same fence, so a cloned skill cannot link its way into the user's
-// own skills. A [Source] with no fence is the user's own, so make one from a path
+// approval. A [Source] with no fence is the user's own, so make one from a path
 // that may lie in a clone with [Options.Root].
 //
-// A project's .env and anything in a .git are never read. docs/access.md in the
-// repository gives the exact rules.
+// # A skill's files
+//
+// A skill reads its own folder, and the shared files of the collection around it.
+// In a Git checkout, a commit cannot make it read a file that is not tracked. No
+// .env and nothing in a .git is ever read. docs/access.md in the repository gives
+// the rules.
 //
 // # What is not covered
 //

@@ -53,6 +53,14 @@ func (r request) dir() string {
 // newLinks are those that have not been judged before.
 func (r request) newLinks() []paths.Link { return r.Links[min(r.firstLink, len(r.Links)):] }
 
+// linksBeneathRoot leaves out the links that lead to the root. A name that climbs follows none of those.
+func (d *decision) linksBeneathRoot() []paths.Link {
+	if d.climb != nil {
+		return d.Links
+	}
+	return d.Links[min(len(d.root.Links), len(d.Links)):]
+}
+
 // A grant allows opening a route's end from anchor, if the bytes meet every claim.
 type grant struct {
 	anchor string
@@ -87,7 +95,7 @@ func (d *decision) decide() (grant, *problem.Error) {
 	switch {
 	case d.Damaged:
 		return grant{}, problem.New(problem.Store, d.Route, "", "is not served while the trust store cannot be read")
-	case d.noLinks && len(d.Links) > len(d.root.Links), d.noLinks && d.climb != nil && len(d.Links) > 0:
+	case d.noLinks && len(d.linksBeneathRoot()) > 0:
 		refused = problem.Never(d.Route, problem.ErrLinks)
 
 	// 1. No route passes a .git or a .env.

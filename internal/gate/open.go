@@ -24,10 +24,13 @@ type Item struct {
 	claims       []claim
 }
 
+func (o *Op) decision(root *Root, r request) *decision {
+	return &decision{request: r, policy: root.policy, root: root, disk: o.facts(root.host)}
+}
+
 // grant has a request decided, and is the only maker of an Item that can be opened.
 func (o *Op) grant(root *Root, r request) (Item, error) {
-	d := decision{request: r, policy: root.policy, root: root, disk: o.facts(root.host)}
-	g, refused := d.decide()
+	g, refused := o.decision(root, r).decide()
 	it := Item{Route: r.Route, claims: g.claims}
 	at := location{root.host, g.anchor, r.Real}
 	switch {

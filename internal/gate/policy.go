@@ -52,9 +52,19 @@ type policy struct {
 type place struct {
 	anchor     string
 	root       bool
-	named      bool // it is a root that the user or the defaults chose, and no link in a fence
+	named      bool       // it is a root whose path the user or the defaults chose, with no link in a fence
+	steeredBy  [][]string // for each such path that has some, those links
 	extra      bool
 	collection bool // it can be a skill's
+}
+
+// chooseBy records that the user chose a path to the place, on which these links lie in fences.
+func (at *place) chooseBy(links []string) {
+	if len(links) == 0 {
+		at.named = true
+	} else {
+		at.steeredBy = [][]string{links}
+	}
 }
 
 func newPolicy(project string) *policy {
@@ -80,6 +90,7 @@ func (p *policy) addPlace(dir string, now place) {
 	was := p.places[dir]
 	now.root = now.root || was.root
 	now.named = now.named || was.named
+	now.steeredBy = append(now.steeredBy, was.steeredBy...)
 	now.extra = now.extra || was.extra
 	now.collection = now.collection || was.collection
 	p.places[dir] = now

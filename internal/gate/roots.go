@@ -113,8 +113,8 @@ func (o *Op) Fence(dir string) *Root {
 
 // A steering says what the links in fences have done to the route to a root, a fence or an extra directory.
 type steering struct {
-	anchor  string // the outermost fence that holds such a link, or else the route's end
-	steered bool
+	anchor  string   // the outermost fence that holds such a link, or else the route's end
+	links   []string // where those links lie
 	allowed bool
 }
 
@@ -125,9 +125,10 @@ func (o *Op) steer(p *policy, end string, links []paths.Link) steering {
 	for _, l := range links {
 		for _, fence := range p.fencesOf(paths.Parent(l.At), o.facts(nil)) {
 			if !paths.Within(fence, paths.Parent(end)) {
-				return steering{steered: true}
+				s.allowed = false
 			}
-			s.anchor, s.steered = min(s.anchor, fence), true // both hold end, so this is the outer one
+			s.anchor = min(s.anchor, fence) // if both hold end, this is the outer one
+			s.links = append(s.links, l.At)
 		}
 	}
 	return s
@@ -143,7 +144,7 @@ func (o *Op) directory(p *policy, path, shown string) (paths.Route, error) {
 		return route, err
 	case !route.Kind.IsDir():
 		return route, problem.New(problem.Unreadable, route, "", noFolder)
-	case p.noLinks && (o.steer(p, route.Real, route.Links).steered || isLink(route)):
+	case p.noLinks && (len(o.steer(p, route.Real, route.Links).links) > 0 || isLink(route)):
 		return route, problem.Never(route, problem.ErrLinks)
 	}
 	return route, nil
@@ -172,9 +173,10 @@ func (o *Op) userRoot(p *policy, src Source) *Root {
 		links = slices.Delete(slices.Clone(links), own, own+1)
 	}
 	if s := o.steer(p, root.Real, links); s.allowed {
-		// A commit can point that link at any folder of its checkout.
-		named := !o.steer(p, root.Real, root.Links).steered
-		p.addPlace(root.Real, place{anchor: s.anchor, root: true, named: named, collection: true})
+		// A commit can point even that link at any folder of its checkout.
+		at := place{anchor: s.anchor, root: true, collection: true}
+		at.chooseBy(o.steer(p, root.Real, root.Links).links)
+		p.addPlace(root.Real, at)
 		root.judgedLinks = len(root.Links)
 	}
 	return root
@@ -204,8 +206,11 @@ func (o *Op) fencedRoot(p *policy, src Source, gated bool) *Root {
 	// A plugin shares its files with all its skills, as far as they can be told from the user's.
 	sharesFence := src.Foreign && (!inPlace || o.facts(nil).Top(fence.Real) != "")
 	isCopy := src.Foreign && !inPlace && !src.ofProject()
-	named := !s.steered && (!src.Foreign || isCopy)
-	p.addPlace(root.Real, place{anchor: fence.Real, root: true, named: named, collection: !sharesFence})
+	at := place{anchor: fence.Real, root: true, collection: !sharesFence}
+	if !src.Foreign || isCopy {
+		at.chooseBy(s.links)
+	}
+	p.addPlace(root.Real, at)
 	root.judgedLinks = len(root.Links)
 	return root
 }
@@ -222,6 +227,6 @@ func (o *Op) addExtra(p *policy, dir string) *problem.Error {
 		return problem.New(problem.Outside, route, route.Real, "a link leads it to %q; list that directory itself if you mean it", route.Real)
 	}
 	// A repository that chooses where it leads does not approve itself.
-	p.addPlace(route.Real, place{anchor: s.anchor, extra: !s.steered, collection: true})
+	p.addPlace(route.Real, place{anchor: s.anchor, extra: len(s.links) == 0, collection: true})
 	return nil
 }

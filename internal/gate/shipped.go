@@ -93,11 +93,15 @@ func sameName(a, b string) bool {
 func (d *decision) inUsersRoot() bool {
 	top := d.disk.Top(d.dir())
 	for dir := d.dir(); dir != top && top != ""; dir = paths.Parent(dir) {
-		if d.places[dir].named {
+		if d.places[dir].named || slices.ContainsFunc(d.places[dir].steeredBy, d.allUntracked) {
 			return true
 		}
 	}
 	return false
+}
+
+func (d *decision) allUntracked(links []string) bool {
+	return !slices.ContainsFunc(links, func(link string) bool { return !d.isUntracked(link) })
 }
 
 // inUsersSkill reports whether the end lies in an own folder of the skill that is the user's to

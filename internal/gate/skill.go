@@ -125,8 +125,9 @@ func (v View) Find(name string, asker Asker) (Item, error) {
 		found := paths.Join(v.Top.Found, filepath.FromSlash(strings.TrimSuffix(name, "/"+rest)))
 		ask.Route, ask.firstLink = paths.Route{Found: found, Real: top, Kind: fs.ModeDir}, 0
 		ask.climb, name = &climb{top, rest, asker}, rest
-		if top == "" {
-			return Item{Route: ask.Route}, problem.New(problem.Outside, ask.Route, "", "climbs out of the file system")
+		// Nothing is even looked up beyond the collection.
+		if d := v.decision(v.Root, ask); d.leavesSkill() {
+			return Item{Route: ask.Route}, d.outsideSkill()
 		}
 	}
 	var missing error

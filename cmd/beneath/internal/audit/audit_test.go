@@ -238,7 +238,7 @@ func TestLongLineIsCutBetweenCharacters(t *testing.T) {
 }
 
 func TestAgreesWithTheLoader(t *testing.T) {
-	dir := repo(t, root+"shared/x=x", a+"d -> ../shared", a+"env -> ../../../.env", ".env=", a+"sub/f=f", a+"alias -> sub/f", a+"up -> ..", a+".git/x=")
+	dir := repo(t, root+"shared/x=x", a+"d -> ../shared", a+"env -> ../../../.env", ".env=", a+"sub/f=f", a+"alias -> sub/f", a+"up -> ..", a+"sub/.git/x=")
 	report, _ := run(t, dir)
 	catalog, err := skills.Discover(t.Context(), skills.Options{Sources: []skills.Source{{Dir: dir + "/" + root, Fence: dir}}})
 	fstest.Must(t, err)

@@ -44,6 +44,9 @@ type skill struct {
 
 func (s *skill) entry() string { return paths.Join(s.dir, s.fileName) }
 
+// pathOf returns the path by which the lock knows a file of the skill.
+func (s *skill) pathOf(e scan.Entry) string { return paths.Join(s.dir, filepath.FromSlash(e.Name)) }
+
 func (a *auditor) skillIn(dir, name string) *skill {
 	s := a.skills[dir]
 	if s == nil {
@@ -264,6 +267,9 @@ func (a *auditor) checkFrontmatter(s *skill, doc *frontmatter.Doc) {
 // checkRefusal deals with an entry of a skill that the gate would not serve.
 func (a *auditor) checkRefusal(s *skill, e scan.Entry) {
 	entry := e.At()
+	if errors.Is(e.Err, problem.ErrUnshared) || errors.Is(e.Err, problem.ErrEnv) {
+		a.leaveOut(s.pathOf(e))
+	}
 	switch {
 	case a.faulty[entry] || spelling.IsGit(path.Base(e.Name)):
 	case e.Err.Code == problem.Loop:
@@ -291,7 +297,7 @@ func (a *auditor) lockSkill(s *skill) {
 		switch {
 		case !ok:
 		case !a.locks(s, e):
-			a.leaveOut(e.At())
+			a.leaveOut(s.pathOf(e))
 			s.served[e.Name] = sum
 		default:
 			files = append(files, sum)

@@ -63,7 +63,6 @@ func (a *auditor) noLongerLocked(rel string) {
 
 // checkUnserved deals with a skill's own file or folder that the gate refuses.
 func (a *auditor) checkUnserved(s *skill, e scan.Entry) {
-	a.leaveOut(e.Real)
 	isEnv := errors.Is(e.Err, problem.ErrEnv)
 	switch {
 	case isEnv:

@@ -102,7 +102,7 @@ func exitCode(err error) int {
 	case err == nil:
 		return 0
 	case errors.Is(err, securefs.ErrEscape), errors.Is(err, trust.ErrTooBroad),
-		skillErr != nil && skillErr.Code == skills.CodeChanged:
+		skillErr != nil && (skillErr.Code == skills.CodeChanged || skillErr.Code == skills.CodeStore):
 		return exitRefused
 	}
 	return exitFailure

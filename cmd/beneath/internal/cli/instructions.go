@@ -13,7 +13,7 @@ func (a *app) instructionsCommand() *cobra.Command {
 	cmd := a.leaf(&cobra.Command{
 		Use: "instructions", Short: "Print the project's instruction files, such as AGENTS.md",
 		Long: `Print the instruction files from the project's top down to the working directory.
-A link must end at a Markdown file in the project or in the allowlist. Any other is left out with a warning.`,
+A link or an import that the project ships must lead to a file that it ships. Any other is left out with a warning.`,
 		Example: "  beneath instructions\n  beneath instructions --client claude --json",
 	}, a.instructions)
 	a.clientFlag(cmd, "print only the files that `NAME` reads")

@@ -2,7 +2,11 @@
 
 package cli
 
-import "github.com/beneath/beneath/internal/fstest"
+import (
+	"path/filepath"
+
+	"github.com/beneath/beneath/internal/fstest"
+)
 
 var dc4b61e = release{
 	commit:  "dc4b61e",
@@ -10,6 +14,7 @@ var dc4b61e = release{
 	history: dc4b61eHistory,
 	files:   dc4b61eFiles,
 	cases:   dc4b61eCases,
+	prepare: func(r *releasedRun) { fstest.Ship(r, filepath.Join(r.dir, "single"), ".env", "node_modules") },
 }
 
 var dc4b61eTree = []string{

@@ -140,17 +140,9 @@ func (r *releasedRun) write(entries ...string) { fstest.Build(r, r.dir, entries.
 // that the folder now holds, apart from .env* and node_modules.
 func (r *releasedRun) makeCheckout(folder string) {
 	r.Helper()
-	if _, err := exec.LookPath("git"); err != nil {
-		r.Skip("needs git to make the checkout that the release saw")
-	}
-	for _, args := range []string{"init", "add . :(exclude,glob)**/.env* :(exclude,glob)**/node_modules/**"} {
-		cmd := exec.Command("git", strings.Fields(args)...)
-		cmd.Dir = filepath.Join(r.dir, folder)
-		cmd.Env = []string{"HOME=" + filepath.Join(r.dir, "home"), "GIT_CONFIG_NOSYSTEM=1", "PATH=" + os.Getenv("PATH")}
-		if out, err := cmd.CombinedOutput(); err != nil {
-			r.Fatalf("git %s: %v\n%s", args, err, out)
-		}
-	}
+	dir := filepath.Join(r.dir, folder)
+	fstest.Git(r, dir, "init")
+	fstest.Git(r, dir, "add", ".", ":(exclude,glob)**/.env*", ":(exclude,glob)**/node_modules/**")
 }
 
 // read returns a file, with $WORK in place of the tree's path.

@@ -193,6 +193,7 @@ func TestServeRefusesClimbing(t *testing.T) {
 			}
 		}
 		_, pathRefused := c.tool("read_skill_file", "name", "a", "path", path)
+		pathRefused = pathRefused != (path == "../a/SKILL.md") // the tool may climb within the collection
 		if _, nameRefused := c.tool("read_skill_file", "name", path, "path", "secret"); !pathRefused || !nameRefused {
 			t.Errorf("the tool accepted %s", path)
 		}
