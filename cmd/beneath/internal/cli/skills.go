@@ -45,7 +45,7 @@ func (a *app) skillsCommand() *cobra.Command {
 		}, a.skillsFiles),
 		a.leaf(&cobra.Command{
 			Use: "read NAME PATH", Short: "Print one of a skill's files", ValidArgsFunction: a.complete(a.completeFile),
-			Example: "  beneath skills read release-notes references/style.md",
+			Example: "  beneath skills read release-notes references/style.md\n  beneath skills read call-prep ../../CONNECTORS.md",
 		}, a.skillsRead),
 		a.leaf(&cobra.Command{
 			Use: "prompt", Short: "Print the <available_skills> block for a system prompt",
