@@ -151,3 +151,21 @@ func TestMistypedRestrictionRestricts(t *testing.T) {
 		}
 	}
 }
+
+// Whose pin it is was settled when it was made, so no later change narrows its claim.
+func TestUsersPinInACheckoutClaimsItsNamesEverywhere(t *testing.T) {
+	w := newWorld(t, "team/.git/", skill("team/.agents/skills/a"), user+"a -> $DIR/team/.agents/skills/a", skill(project+"a"))
+	w.cwd = "team"
+	w.discover().pin("team/.agents/skills/a")
+	fstest.Must(t, os.Remove(w.path(user+"a")))
+	w.cwd = "src/repo"
+	w.discover().want("", "changed "+project+"a/SKILL.md "+project+"a")
+}
+
+func TestProjectsPinFollowsAMovedProject(t *testing.T) {
+	w := newWorld(t, skill(project+"a")).discover()
+	w.pin(project + "a")
+	fstest.Must(t, os.Rename(w.path("src/repo"), w.path("moved")))
+	w.cwd = "moved"
+	w.discover().want("", "changed moved/.agents/skills/a/SKILL.md moved/.agents/skills/a")
+}

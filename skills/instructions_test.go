@@ -69,7 +69,7 @@ func TestInstructionImports(t *testing.T) {
 		"src/repo/keys.json="+fstest.Secret, "src/notes.md="+fstest.Secret, "src/repo/link.md -> ../notes.md")
 	fstest.Reaches(t, w.path("src/repo/link.md"))
 	w.as("claude", "src/repo").wantInstructions("CLAUDE.md="+text+" AGENTS.md=@docs/a.md docs/a.md=@../CLAUDE.md",
-		"outside src/repo/CLAUDE.md", "outside src/repo/CLAUDE.md", "outside src/repo/keys.json src/repo/keys.json", "outside src/repo/link.md src/notes.md")
+		"outside src/repo/CLAUDE.md", "outside src/repo/CLAUDE.md", "outside src/repo/keys.json", "outside src/repo/link.md src/notes.md")
 	w.as("codex", "src/repo").wantInstructions("AGENTS.md=@docs/a.md")
 
 	const forms = "```@no.md``` **@a.md** @b.md#part @c\\ d.md\n````\n```\n@no.md\n````\n@e.md"

@@ -15,7 +15,8 @@ import (
 // DirManifest hashes the files beneath the canonical dir and names its skills, for [trust.Pin]. It
 // reads nothing outside dir: a link that leaves it is reported and left out, so
 // the pin will refuse it. So are .env files, and names that some
-// volumes take for .git. Of opts it uses only Limits and FSOptions.
+// volumes take for .git. The files depend only on the Limits and FSOptions of opts. Its
+// project and roots decide whether the names are claimed everywhere, or in one project.
 func DirManifest(ctx context.Context, dir string, opts Options) (m trust.Manifest, notes []Diagnostic, err error) {
 	settings, err := opts.gateSettings()
 	if err != nil {
@@ -30,6 +31,9 @@ func DirManifest(ctx context.Context, dir string, opts Options) (m trust.Manifes
 		m.Skills, err = skillNames(op, v.Root)
 		return err
 	})
+	if err == nil {
+		m.Project, err = opts.pinnedFor(ctx, dir, m.Files)
+	}
 	return m, notes, err
 }
 

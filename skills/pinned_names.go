@@ -1,17 +1,19 @@
 package skills
 
 import (
-	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/cache"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/scan"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/trust"
 )
@@ -32,35 +34,87 @@ func skillNames(op *scan.Op, folder *gate.Root) ([]string, error) {
 	return slices.Compact(names), err
 }
 
-// holdToPinnedNames leaves out each skill that has a pinned name and no pin. It marks those that
-// have both, so that they cannot lose their pin between a search and a read.
-func (s *snapshot) holdToPinnedNames(op *scan.Op, p *plan, roots []*gate.Root) {
-	if len(s.approvals.pinnedNames) == 0 {
-		return
+// pinnedFor returns the project that a pin on dir is for, or "" if it is the user's. That is
+// decided once, when the user pins, so that no later commit or move can narrow the claim.
+func (o Options) pinnedFor(ctx context.Context, dir string, files []trust.File) (string, error) {
+	home, _ := state.Home(o.Home)
+	home, _ = paths.Resolve(home)
+	project := folderWithRoot(dir, files, home)
+	if paths.Within(o.project, dir) {
+		project = o.project
 	}
-	var reached spelling.Index // what this search has to do with
-	for _, root := range roots {
-		if root.Err == nil {
-			reached.Add(root.Real)
+	if project == "" {
+		return "", nil
+	}
+	o.Sources = slices.DeleteFunc(slices.Clone(o.Sources), func(s Source) bool { return s.Scope == ScopeProject })
+	p, err := newPlan(o)
+	if err != nil {
+		return "", err
+	}
+	own, err := p.search(ctx, nil, emptySnapshot())
+	if err != nil || overlaps(own.reached(), dir) {
+		return "", err
+	}
+	return project, nil
+}
+
+// folderWithRoot returns the folder, other than home, that has one of the skills in a client's root.
+func folderWithRoot(dir string, files []trust.File, home string) string {
+	for _, f := range files {
+		if !gate.IsSkillFile(f.Path) {
+			continue
+		}
+		file := filepath.Join(dir, filepath.FromSlash(f.Path))
+		for _, c := range clients.All {
+			for _, root := range c.Folders() {
+				folder, _, found := strings.Cut(file, filepath.FromSlash("/"+root+"/"))
+				if found && folder != home {
+					return folder
+				}
+			}
 		}
 	}
+	return ""
+}
+
+// reached returns the real folders at which the search found a skill, or was stopped.
+func (s *snapshot) reached() *spelling.Index {
+	reached := new(spelling.Index)
 	for _, r := range s.records {
 		reached.Add(r.Folder())
+		reached.Add(paths.Parent(r.File.Real))
 	}
 	for _, d := range s.notes {
 		if d.Name != "" && d.Target != "" {
 			reached.Add(d.Target)
 		}
 	}
-	elsewhere := map[string]bool{} // by pinned directory
+	return reached
+}
+
+func overlaps(folders *spelling.Index, dir string) bool {
+	around, holds := folders.Holding(dir)
+	return holds || len(around) > 0
+}
+
+// holdToPinnedNames leaves out each skill that has a pinned name and no pin. It marks those that
+// have both, so that they cannot lose their pin between a search and a read.
+func (s *snapshot) holdToPinnedNames(project string) {
+	if len(s.approvals.pinnedNames) == 0 {
+		return
+	}
+	here := s.reached()
+	if project != "" {
+		here.Add(project)
+	}
+	var inForce cache.Map[string, bool]
 	claims := func(pin trust.Entry) bool {
-		if _, known := elsewhere[pin.Dir]; !known {
-			project := projectOf(op, pin, p.settings.Home)
-			_, inUse := reached.Holding(project)
-			beneathRoot, _ := reached.Holding(pin.Dir)
-			elsewhere[pin.Dir] = project != "" && !inUse && len(beneathRoot) == 0 && !spelling.Within(project, p.project)
-		}
-		return !elsewhere[pin.Dir]
+		holds, _ := inForce.Do(pin.Pin.Project, func() (bool, error) {
+			// A project that is gone may have been moved here.
+			now, err := paths.Resolve(pin.Pin.Project)
+			return err != nil || now != pin.Pin.Project || overlaps(here, now), nil
+		})
+		return holds
 	}
 	supplied := map[string]string{} // the SKILL.md that a pinned folder has for a name
 	for _, r := range slices.Backward(s.records) {
@@ -95,32 +149,4 @@ func (r record) checkPinned(now gate.Skill) error {
 	}
 	const format = "is not pinned, and its name is that of a skill pinned in %q; pin it too, or revoke that pin"
 	return problem.New(problem.Changed, now.File, now.Folder(), format, r.pinnedIn)
-}
-
-// projectOf returns the project that a pinned directory belongs to, or "". That is its checkout, or
-// else the folder that has the directory, or a file of it, in a client's root.
-func projectOf(op *scan.Op, pin trust.Entry, home string) string {
-	if !filepath.IsAbs(pin.Dir) {
-		return ""
-	}
-	return cmp.Or(op.Checkouts.Top(pin.Dir), folderWithRoot(pin, home))
-}
-
-func folderWithRoot(pin trust.Entry, home string) string {
-	resolvedHome, _ := paths.Resolve(home)
-	for _, f := range pin.Pin.Files {
-		if !gate.IsSkillFile(f.Path) {
-			continue
-		}
-		file := filepath.Join(pin.Dir, filepath.FromSlash(f.Path))
-		for _, c := range clients.All {
-			for _, root := range c.Folders() {
-				folder, _, found := strings.Cut(file, filepath.FromSlash("/"+root+"/"))
-				if found && folder != resolvedHome {
-					return folder
-				}
-			}
-		}
-	}
-	return ""
 }

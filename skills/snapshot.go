@@ -74,7 +74,7 @@ func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snap
 	if len(p.clients) > 0 {
 		s.records = obeySettings(s.records, p.GateProject)
 	}
-	s.holdToPinnedNames(op, p, roots)
+	s.holdToPinnedNames(p.project)
 	if fruitful > 1 {
 		s.records = oneRouteEach(s.records)
 	}

@@ -100,8 +100,11 @@ func has(o *hujson.Object, name string) bool {
 	return slices.ContainsFunc(o.Members, func(m hujson.ObjectMember) bool { return nameOf(m) == name })
 }
 
-// keySkills stands beside "pin" and not in it, so that damage to the one does not lose the other.
-const keySkills = "pinned_skills"
+// These stand beside "pin" and not in it, so that damage to the one does not lose the other.
+const (
+	keySkills  = "pinned_skills"
+	keyProject = "pinned_for"
+)
 
 func skillsOf(fields *hujson.Object) (names []string, _ error) {
 	list, err := field(fields, keySkills)
@@ -180,7 +183,8 @@ func (d *document) entries() []Entry {
 		if err != nil {
 			e.Pin, e.PinErr = new(Manifest), fmt.Errorf("the pin cannot be read: %w", err)
 		}
-		e.Pin.Skills = append(e.Pin.Skills, skills...)
+		project, _ := field(fields, keyProject) // without one, the names are claimed everywhere
+		e.Pin.Skills, e.Pin.Project = append(e.Pin.Skills, skills...), stringOf(project)
 	}
 	return entries
 }
@@ -205,6 +209,7 @@ func (d *document) put(dir, when string, pin *Manifest) {
 			set(fields, "pin", hujson.Literal(pin.encode()))
 			names, _ := json.Marshal(append([]string{}, pin.Skills...)) //nolint:errchkjson // strings cannot fail
 			set(fields, keySkills, hujson.Literal(names))
+			set(fields, keyProject, hujson.String(pin.Project))
 		}
 	}
 	set(d.top, "version", hujson.Int(formatVersion))

@@ -19,8 +19,10 @@ type Manifest struct {
 	Files  []File `json:"files"` // sorted by Path, bytewise
 
 	// Skills are the names of the skills in the directory, in a manifest that is made for a pin. Only
-	// a pinned directory can then supply a skill of such a name. Digest does not cover them.
-	Skills []string `json:"-"`
+	// a pinned directory can then supply a skill of such a name. If Project is set, that holds only
+	// in that project. Digest covers neither.
+	Skills  []string `json:"-"`
+	Project string   `json:"-"`
 }
 
 // A File is one file of a [Manifest].

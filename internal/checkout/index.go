@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"hash/maphash"
@@ -124,13 +125,15 @@ func (x *index) submodule(name string) (commit string, listed bool) {
 const maxSpellings = 64
 
 // mayList reports whether some spelling of name is an entry, holds one, or lies in one that
-// stands for a whole folder: a submodule, or a folder that a sparse index leaves out.
-func (x *index) mayList(name string) bool {
+// stands for a whole folder: a submodule, or a folder that a sparse index leaves out. If name
+// lies in a checkout of its own, neither counts, since Git writes nothing there.
+func (x *index) mayList(name string, nested bool) bool {
 	if _, found := x.find(name); found {
 		return true
 	}
 	prefixes := []string{""}
-	for part := range strings.SplitSeq(name, "/") {
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
 		var next []string
 		for _, prefix := range prefixes {
 			children, tooMany := x.lookAlikes(prefix, part)
@@ -140,7 +143,8 @@ func (x *index) mayList(name string) bool {
 			for _, child := range children {
 				_, isEntry := x.find(prefix + child)
 				_, isSparse := x.find(prefix + child + "/")
-				if isEntry || isSparse || len(next) == maxSpellings {
+				counts := !nested || i == len(parts)-1
+				if counts && (isEntry || isSparse) || len(next) == maxSpellings {
 					return true
 				}
 				next = append(next, prefix+child+"/")
@@ -151,17 +155,26 @@ func (x *index) mayList(name string) bool {
 	return len(prefixes) > 0
 }
 
-// A folder is the names directly in one folder of the index, each by its first entry.
+// A folder is the names directly in one folder of the index.
 type folder struct {
-	first []int32
-	keys  []uint64 // of each name's folded form
-	short []int32  // those that have the shape of a short name
+	all   []child // sorted by key
+	short []child // those that have the shape of a short name
+}
+
+// A child is one such name.
+type child struct {
+	key   uint32 // a hash of its folded form
+	entry int32  // the first that starts with it
 }
 
 var seed = maphash.MakeSeed()
 
-func (x *index) child(prefix string, entry int32) string {
-	name, _, _ := bytes.Cut(x.name(int(entry))[len(prefix):], []byte("/"))
+func keyOf(folded string) uint32 { return uint32(maphash.String(seed, folded)) }
+
+func byKey(a, b child) int { return cmp.Compare(a.key, b.key) }
+
+func (x *index) childName(prefix string, entry int) string {
+	name, _, _ := bytes.Cut(x.name(entry)[len(prefix):], []byte("/"))
 	return string(name)
 }
 
@@ -169,18 +182,19 @@ func (x *index) folder(prefix string) *folder {
 	f, _ := x.folders.Do(prefix, func() (*folder, error) {
 		f := new(folder)
 		for i, end := x.beneath(prefix); i < end; i++ {
-			child := x.child(prefix, int32(i))
-			folded := spelling.Fold(child)
-			f.first = append(f.first, int32(i))
-			f.keys = append(f.keys, maphash.String(seed, folded))
+			name := x.childName(prefix, i)
+			folded := spelling.Fold(name)
+			c := child{keyOf(folded), int32(i)}
+			f.all = append(f.all, c)
 			if spelling.IsShort(folded) {
-				f.short = append(f.short, int32(i))
+				f.short = append(f.short, c)
 			}
-			if len(x.name(i)) > len(prefix)+len(child) {
-				_, after := x.beneath(prefix + child + "/")
+			if len(x.name(i)) > len(prefix)+len(name) {
+				_, after := x.beneath(prefix + name + "/")
 				i = after - 1
 			}
 		}
+		slices.SortFunc(f.all, byKey)
 		return f, nil
 	})
 	return f
@@ -189,22 +203,21 @@ func (x *index) folder(prefix string) *folder {
 // lookAlikes returns the names directly beneath prefix that some volume takes for name.
 func (x *index) lookAlikes(prefix, name string) (found []string, tooMany bool) {
 	f, folded := x.folder(prefix), spelling.Fold(name)
-	candidates := f.first // any name can have a short one
+	candidates := f.all // any name can have a short one
 	if !spelling.IsShort(folded) {
 		candidates = slices.Clone(f.short[:min(len(f.short), maxSpellings+1)])
-		key := maphash.String(seed, folded)
-		for i, other := range f.keys {
-			if other == key {
-				candidates = append(candidates, f.first[i])
-			}
+		key := keyOf(folded)
+		i, _ := slices.BinarySearchFunc(f.all, child{key: key}, byKey)
+		for ; i < len(f.all) && f.all[i].key == key && len(candidates) <= maxSpellings; i++ {
+			candidates = append(candidates, f.all[i])
 		}
 	}
 	if len(candidates) > maxSpellings {
 		return nil, true
 	}
-	for _, entry := range candidates {
-		if child := x.child(prefix, entry); spelling.Alike(spelling.Fold(child), folded) {
-			found = append(found, child)
+	for _, c := range candidates {
+		if other := x.childName(prefix, int(c.entry)); spelling.Alike(spelling.Fold(other), folded) {
+			found = append(found, other)
 		}
 	}
 	return found, false

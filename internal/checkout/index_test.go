@@ -102,14 +102,14 @@ func compareWithGit(t *testing.T, dir, listed string) {
 		tag, name, _ := strings.Cut(line, " ")
 		want = append(want, name)
 		path := filepath.Join(dir, name)
-		if finder.Ships(dir, path) != (tag != "S") || finder.Untracked(dir, path) {
-			t.Errorf("%q, which Git tags %s: shipped %v, untracked %v", name, tag, finder.Ships(dir, path), finder.Untracked(dir, path))
+		if finder.Ships(dir, path) != (tag != "S") || finder.Untracked(path) {
+			t.Errorf("%q, which Git tags %s: shipped %v, untracked %v", name, tag, finder.Ships(dir, path), finder.Untracked(path))
 		}
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
-	if finder.Untracked(dir, filepath.Join(dir, "new")) == slices.Contains(want, "new") {
+	if finder.Untracked(filepath.Join(dir, "new")) == slices.Contains(want, "new") {
 		t.Error("wrong about whether new is untracked")
 	}
 }
@@ -125,7 +125,7 @@ func TestDamagedIndexSaysNothing(t *testing.T) {
 	} {
 		fstest.Must(t, os.WriteFile(filepath.Join(dir, ".git", "index"), content, 0o600))
 		f := new(Finder)
-		if f.Ships(dir, filepath.Join(dir, "a")) || f.Untracked(dir, filepath.Join(dir, "new")) || f.Doubt(dir) == nil {
+		if f.Ships(dir, filepath.Join(dir, "a")) || f.Untracked(filepath.Join(dir, "new")) || f.Err(dir) == nil {
 			t.Errorf("%s: the index was believed", name)
 		}
 	}
@@ -135,7 +135,7 @@ func TestMissingSharedIndexIsNoEmptyIndex(t *testing.T) {
 	dir, _ := inForm(t, "split", "sha1")
 	shared, _ := filepath.Glob(filepath.Join(dir, ".git", "sharedindex.*"))
 	fstest.Must(t, os.Remove(shared[0]))
-	if f := new(Finder); f.Untracked(dir, filepath.Join(dir, "a")) || f.Doubt(dir) == nil {
+	if f := new(Finder); f.Untracked(filepath.Join(dir, "a")) || f.Err(dir) == nil {
 		t.Error("a shipped file counts as untracked")
 	}
 }
@@ -192,8 +192,8 @@ func FuzzIndex(f *testing.F) {
 			}
 			x.submodule(at)
 		}
-		if x.ships(name) && !shipped || !exact && x.ships(name) != shipped || listed && !x.mayList(name) {
-			t.Errorf("%q: ships %v, may list %v", name, x.ships(name), x.mayList(name))
+		if x.ships(name) && !shipped || !exact && x.ships(name) != shipped || listed && !x.mayList(name, false) {
+			t.Errorf("%q: ships %v, may list %v", name, x.ships(name), x.mayList(name, false))
 		}
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/beneath/beneath/internal/paths"
 )
 
-// In each of these methods, top comes from [Finder.Top] and path is a canonical path within it.
+// In these methods, top comes from [Finder.Top], and path is canonical up to its last name.
 // A path can be neither shipped nor untracked, and both answers may grant, so each is true only
 // if that is certain.
 
@@ -22,26 +22,55 @@ func (f *Finder) Ships(top, path string) bool {
 	return err == nil && x.ships(nameIn(top, path))
 }
 
-// Untracked reports whether path exists, and the index lists it in no spelling.
-func (f *Finder) Untracked(top, path string) bool {
-	x, err := f.index(top)
-	if err != nil || x.mayList(nameIn(top, path)) {
+// Untracked reports whether path exists, and no index lists it in any spelling.
+func (f *Finder) Untracked(path string) bool {
+	nearest := f.Top(paths.Parent(path))
+	if nearest == "" || f.Author(path) != "" {
 		return false
 	}
 	// Git writes and removes files first, and the index last. A file that is there while the
 	// index is at rest is therefore not one that a pull is just bringing or taking away.
-	_, err = os.Lstat(path)
-	return err == nil && x.atRest()
+	_, err := os.Lstat(path)
+	return err == nil && !f.Busy(nearest)
 }
 
-// Doubt returns why the index of top cannot tell whose a file is, or nil.
-func (f *Finder) Doubt(top string) error {
-	x, err := f.index(top)
-	switch {
-	case err != nil:
-		return fmt.Errorf("the Git index cannot be read (%w)", paths.Cause(err))
-	case !x.atRest():
-		return errors.New("the Git index is locked or has just changed")
+// Author returns the top of the outermost checkout that may list path, or "". That need not be the
+// nearest, since a pull also writes into a clone that is kept in an ignored folder.
+func (f *Finder) Author(path string) (author string) {
+	nearest := f.Top(paths.Parent(path))
+	for top := nearest; top != ""; top = f.Top(paths.Parent(top)) {
+		x, err := f.index(top)
+		if err != nil || x.mayList(nameIn(top, path), top != nearest) {
+			author = top
+		}
+	}
+	return author
+}
+
+// Outermost returns the top of the outermost checkout that holds path, or "".
+func (f *Finder) Outermost(path string) (outermost string) {
+	for top := f.Top(paths.Parent(path)); top != ""; top = f.Top(paths.Parent(top)) {
+		outermost = top
+	}
+	return outermost
+}
+
+// Busy reports whether Git is at work on the index of top, or of a checkout around it.
+func (f *Finder) Busy(top string) bool {
+	for ; top != ""; top = f.Top(paths.Parent(top)) {
+		if x, err := f.index(top); err == nil && !x.atRest() {
+			return true
+		}
+	}
+	return false
+}
+
+// Err returns why the index of top, or of a checkout around it, cannot be read.
+func (f *Finder) Err(top string) error {
+	for ; top != ""; top = f.Top(paths.Parent(top)) {
+		if _, err := f.index(top); err != nil {
+			return fmt.Errorf("the Git index cannot be read: %w", paths.Cause(err))
+		}
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ func standing(dir, name string) string {
 	switch {
 	case f.Ships(top, path):
 		return "shipped"
-	case f.Untracked(top, path):
+	case f.Untracked(path):
 		return "untracked"
 	}
 	return "neither"
@@ -65,20 +65,36 @@ func TestStandingInRealCheckouts(t *testing.T) {
 	want("broken/f", "neither")
 }
 
+func TestOuterCheckoutWritesIntoAnInnerOne(t *testing.T) {
+	outer := ".git/index=" + string(fstest.Index("in/theirs", "in/both", "sub"))
+	inner := "in/.git/index=" + string(fstest.Index("both", "own"))
+	dir := fstest.Tree(t, outer, inner, "in/theirs=", "in/mine=", "sub/.git/", "sub/mine=")
+	for name, author := range map[string]string{"in/theirs": dir, "in/both": dir, "in/own": filepath.Join(dir, "in"), "in/mine": "", "sub/mine": ""} {
+		f, path := new(Finder), filepath.Join(dir, name)
+		if f.Author(path) != author || f.Untracked(path) != (author == "") || f.Outermost(path) != dir {
+			t.Errorf("%s is by %q, and untracked: %v", name, f.Author(path), f.Untracked(path))
+		}
+	}
+	fstest.Build(t, dir, ".git/index.lock=")
+	if new(Finder).Untracked(filepath.Join(dir, "in/mine")) {
+		t.Error("it is untracked during a pull of the outer checkout")
+	}
+}
+
 // During a pull, a file is on the disk before it is in the index.
 func TestNothingIsUntrackedWhileGitWorks(t *testing.T) {
 	for _, start := range []string{".git/", ".git/index=" + string(fstest.Index("old"))} {
 		dir := fstest.Tree(t, start, "f=")
 		f, path := new(Finder), filepath.Join(dir, "f")
-		if !f.Untracked(dir, path) || f.Doubt(dir) != nil {
+		if !f.Untracked(path) || f.Busy(dir) {
 			t.Fatal("the file is not untracked to begin with")
 		}
 		fstest.Build(t, dir, ".git/index.lock="+string(fstest.Index("f")))
-		if f.Untracked(dir, path) || f.Doubt(dir) == nil {
+		if f.Untracked(path) || !f.Busy(dir) {
 			t.Error("it is untracked while the index is locked")
 		}
 		fstest.Must(t, os.Rename(filepath.Join(dir, ".git/index.lock"), filepath.Join(dir, ".git/index")))
-		if f.Untracked(dir, path) {
+		if f.Untracked(path) {
 			t.Error("it is untracked by an index that has been replaced")
 		}
 	}
@@ -122,7 +138,7 @@ func TestStrangersGitMarksNoProject(t *testing.T) {
 	if f := new(Finder); f.Top(shared) != "" || f.Top(filepath.Join(team, "mine")) != team {
 		t.Errorf("the tops are %q and %q", f.Top(shared), f.Top(team))
 	}
-	if f := (&Finder{Project: shared}); f.Untracked(shared, filepath.Join(shared, "mine")) || f.Doubt(shared) == nil {
+	if f := (&Finder{Project: shared}); f.Untracked(filepath.Join(shared, "mine")) || f.Err(shared) == nil {
 		t.Error("a stranger's index is believed")
 	}
 }

@@ -72,9 +72,12 @@ type grant struct {
 type facts interface {
 	Top(path string) string
 	Ships(top, path string) bool
-	Untracked(top, path string) bool
+	Untracked(path string) bool
+	Author(path string) string
+	Outermost(path string) string
 	Superproject(top string) string
-	Doubt(top string) error
+	Busy(top string) bool
+	Err(top string) error
 	mayBeSkill(dir string) bool
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ import (
 // p, with the root p/s, and the user's root is home/s.
 //
 // The parts of tree and chosen are separated by "; ". A tree's entry that starts with "+" is shipped
-// by the nearest checkout, and one without "=" or "->" is an empty file unless it ends in "/".
+// by the nearest checkout, one with "^" by the project, and one without "=" or "->" is an empty file unless it ends in "/".
 //
 // A request is its kind and its arguments. The answer is "ok", or a code and then perhaps the folder
 // to approve, or the cause.
@@ -44,8 +45,12 @@ func parts(list string) []string {
 
 func (w *world) build(tree string) {
 	var shipped []string
+	indexes := map[string][]string{}
 	for _, entry := range parts(tree) {
 		entry, ships := strings.CutPrefix(strings.TrimSpace(entry), "+")
+		if name, pulled := strings.CutPrefix(entry, "^p/"); pulled {
+			entry, indexes["p"] = entry[1:], append(indexes["p"], name)
+		}
 		if !strings.ContainsAny(entry, "=>|") && !strings.HasSuffix(entry, "/") {
 			entry += "="
 		}
@@ -54,7 +59,6 @@ func (w *world) build(tree string) {
 			shipped = append(shipped, entry[:strings.IndexAny(entry, "= ")])
 		}
 	}
-	indexes := map[string][]string{}
 	for _, name := range shipped {
 		top := filepath.Dir(name)
 		for ; top != "."; top = filepath.Dir(top) {
@@ -93,6 +97,11 @@ func (w *world) choose(chosen string) {
 			pins = append(pins, Pin{Dir: w.abs(words[1]), Err: errors.New("its pin is damaged")})
 		case "extra":
 			w.choices.Extras = append(w.choices.Extras, w.abs(words[1]))
+		case "home":
+			w.settings.Home = w.abs(words[1])
+		case "default":
+			src.Default = true
+			w.choices.Sources = append(w.choices.Sources, src)
 		case "gate":
 			w.choices.GateProject = true
 		case "no-links":
@@ -173,7 +182,8 @@ func (w *world) ask(request string) error {
 			return err
 		}
 		asker := func(folder string) (known, loads bool) {
-			return strings.HasSuffix(folder, "known"), strings.HasSuffix(folder, "loads")
+			loads = strings.HasSuffix(folder, "loads")
+			return loads || strings.HasSuffix(folder, "known"), loads
 		}
 		return use(o.View(s).Find(words[2], asker))
 	}
@@ -219,6 +229,9 @@ func TestRules(t *testing.T) {
 	for name, l := range layouts {
 		t.Run(name, func(t *testing.T) {
 			w := &world{T: t, dir: fstest.Tree(t, "p/", "home/")}
+			if strings.ToLower(l.tree) != strings.ReplaceAll(l.tree, "SKILL.md", "skill.md") && runtime.GOOS != "linux" {
+				t.Skip("needs names that differ only in case")
+			}
 			w.build(l.tree)
 			w.choose(l.chosen)
 			for request, want := range l.answers {
@@ -261,8 +274,9 @@ type noIndex struct {
 	t *testing.T
 }
 
-func (n noIndex) Ships(_, path string) bool { return n.Untracked("", path) }
-func (n noIndex) Untracked(_, path string) bool {
+func (n noIndex) Ships(_, path string) bool { return n.Untracked(path) }
+func (n noIndex) Author(path string) string { n.Untracked(path); return "" }
+func (n noIndex) Untracked(path string) bool {
 	n.t.Errorf("the index was read for %s", path)
 	return false
 }

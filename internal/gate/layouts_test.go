@@ -17,6 +17,7 @@ var layouts = map[string]layout{
 		.env/SKILL.md; home/s/c -> ../../.env; m/.git/w/s/d/SKILL.md`, "approve .envs/a; approve .env; root m/.git/w/s m/.git/w",
 		answers{"read home/s/a f": "ok", "read home/s/a .env": ".env", "skill home/s/b": ".env", "read home/s/c .": "ok", "skill m/.git/w/s/d": "ok"},
 	},
+	"1: home's own path": {"home/.envs/x -> ../../ok; ok/a/SKILL.md; .env/me/s -> ../../ok", "home .env/me; default .env/me/s", answers{"skill .env/me/s/a": "ok"}},
 	"2: what is offered": {
 		`new/a/SKILL.md; new/self/SKILL.md -> README.md; new/self/README.md; new/far/SKILL.md -> ../self/README.md; new/pipe/SKILL.md|
 		home/s/new -> ../../new; home/SKILL.md; home/s/up -> ..; home/s/bare -> ../../new/a/SKILL.md; home/s/text -> t.md; home/s/t.md`, "",
@@ -41,11 +42,30 @@ var layouts = map[string]layout{
 	},
 	"3: a clone's links": {
 		`ok/key; ok/text.md; ok/c/.git/; +ok/c/a/SKILL.md; +ok/c/a/key -> ../../key; +ok/c/b/SKILL.md -> ../../text.md; home/s/c -> ../../ok/c
-		ok/c/d/SKILL.md -> ../../mine/SKILL.md; ok/mine/SKILL.md; ok/c/d/key -> ../../key`, "approve ok",
-		answers{"read home/s/c/a key": "outside", "skill home/s/c/b": "outside", "skill home/s/c/d": "ok", "read home/s/c/d key": "outside"},
+		ok/c/d/SKILL.md -> ../../mine/SKILL.md; ok/mine/SKILL.md; +ok/c/d/key -> ../../key; ok/c/a/mine -> ../../mine/SKILL.md
+		ok/c/e/SKILL.md -> ../../text.md`, "approve ok",
+		answers{
+			"read home/s/c/a key": "outside", "skill home/s/c/b": "outside", "skill home/s/c/d": "ok", "read home/s/c/d key": "outside",
+			"skill home/s/c/e": "ok", "read home/s/c/a mine": "outside",
+		},
 	},
 	"3: a root that a clone leads out": {
-		"c/.git/; c/s -> ../out; home/s -> ../c/s; out/a/SKILL.md", "", answers{"search home/s": "outside"},
+		"c/.git/; +c/s -> ../out; home/s -> ../c/s; out/a/SKILL.md", "", answers{"search home/s": "outside"},
+	},
+	"3: a root that the user's untracked link leads out": {
+		"c/.git/; c/s -> ../out; home/s -> ../c/s; out/a/SKILL.md", "", answers{"search home/s": "ok"},
+	},
+	"3: a default root that is itself a link": {
+		"p/.git/; +p/h/s -> ../../out; via -> p/h; out/a/SKILL.md; +p/h/t -> ../../other; other/", "default via/s; root via/t",
+		answers{"search via/s": "ok", "search via/t": "outside"},
+	},
+	"3: roots that are not searched": {
+		`home/s -> .; p/s -> ..; p/SKILL.md; p/f -> ../out; out/s/; moved -> out; git/.git/; plain/SKILL.md; ok/SKILL.md; home/x -> .; p/t -> .`,
+		"root p/f/s p/f; typed moved/s moved; root p/t p; in-place plain plain; in-place ok ok; approve ok",
+		answers{
+			"search home/s": "outside", "search p/f/s": "outside", "search moved/s": "outside", "skill p/t": "outside", "skill plain": "outside",
+			"skill ok": "ok",
+		},
 	},
 	"3: a root that the project leads out": {
 		"p/s -> ../ok; ok/a/SKILL.md -> text.md; ok/a/text.md; ok/b/SKILL.md", "approve ok",
@@ -64,7 +84,7 @@ var layouts = map[string]layout{
 		one/SKILL.md; home/s/one -> ../../one; home/s/whole/.git/; home/s/whole/SKILL.md; home/s/whole/f
 		home/s/k/.git/; home/s/k/e/SKILL.md; +home/s/k/shared; home/key`, "approve ok; approve ok/n; extra more; approve one",
 		answers{
-			"read home/s/a l": "ok", "read home/s/a ../shared": "ok", "read home/s/a ..": "ok", "read home/s/a far": "outside: which is not allowed",
+			"read home/s/a l": "ok", "read home/s/a ../shared": "ok", "read home/s/a ..": "ok", "read home/s/a ../..": "outside", "read home/s/a far": "outside: which is not allowed",
 			"read home/s/a ../../key": `outside: s"`, "read home/s/a ../../s/shared": "outside", "read home/s/b ../shared": "ok",
 			"read home/s/c ../shared": "ok", "read home/s/c ../../shared": "outside", "read home/s/d ../shared": "ok",
 			"read home/s/one ../ok/shared": "outside: no collection", "read home/s/whole ../shared": "outside", "read home/s/whole f": "ok",
@@ -104,7 +124,7 @@ var layouts = map[string]layout{
 		`p/.git/; +p/s/api -> ../api; +p/api/SKILL.md; +p/api/d/ref; p/api/key; p/api/private/key; +p/shared; p/secret; +p/api/l -> ../secret
 		+p/s/a/SKILL.md; p/s/a/new; p/s/new; +p/s/a/l -> ../../shared`, "",
 		answers{
-			"read p/s/api d/ref": "ok", "read p/s/api d": "ok", "read p/s/api key": `approve p/api: "git add" it, or approve the skill's folder`,
+			"read p/s/api d/ref": "ok", "read p/s/api d": "ok", "read p/s/api key": `approve p/api: "git add" it`,
 			"read p/s/api private": "approve p/api", "read p/s/api ../shared": "ok", "read p/s/api ../secret": `unshared: "git add" it`,
 			"read p/s/api l": "unshared", "read p/s/api none": "missing", "read p/s/a new": "ok", "read p/s/a ../new": "ok", "read p/s/a l": "ok",
 		},
@@ -118,7 +138,7 @@ var layouts = map[string]layout{
 		answers{
 			"read p/s/l/new f": "ok", "read p/s/l/exact f": "ok", "read p/s/l/wide/a f": "approve p/wide/a", "read p/s/l/api key": "approve p/api",
 			"read p/s/l/api f": "ok", "read p/s/draft f": "ok", "read p/s/draft SKILL.md": "ok", "read home/s/a f": "ok",
-			"read home/s/a ../key": "unshared", "read p/s/bare f": "ok", "skill p/s/l/own": "unshared", "skill p/s/l/in": "ok",
+			"read home/s/a ../key": "unshared", "read p/s/bare f": "ok", "read p/s/bare .": "ok", "skill p/s/l/own": "unshared", "skill p/s/l/in": "ok",
 			"stray p/s/l/docs d.md": "unshared", "stray home/s/a f": "unshared", "invalid p/s/l/api f": "unshared",
 		},
 	},
@@ -163,12 +183,42 @@ var layouts = map[string]layout{
 			"read p/s/e f": "ok", "skill p/s/k": "unshared",
 		},
 	},
+	"5: a pull into a private clone": {
+		`p/.git/; p/c/.git/; ^p/c/SKILL.md; p/c/key; +p/c/theirs; +p/s/c -> ../c; p/d/.git/; +p/d/k/a/SKILL.md; +p/d/k/a/f; +p/d/key; +p/t -> d/k
+		p/s/mine -> ../d/k/a; +p/d/k/text.md`, "root p/t p",
+		answers{
+			"read p/s/c key": "approve p/c", "read p/s/c theirs": "approve p/c: belongs to another checkout", "read p/t/a f": "ok",
+			"read p/t/a ../../key": "unshared", "read p/s/mine ../../key": "ok", "stray p/t text.md": "unshared",
+		},
+	},
+	"5: dotfiles that ship a link to a collection": {
+		"home/s/.git/; +home/s/a -> ../../c/a; c/.git/; +c/a/SKILL.md; +c/shared", "approve c", answers{"read home/s/a ../shared": "ok"},
+	},
+	"5: a plugin's copy in the user's dotfiles": {
+		"home/c/.git/; home/c/kit/s/a/SKILL.md; home/c/kit/shared; home/c/git/.git/; +home/c/git/s/a/SKILL.md; home/c/git/key; home/c/git/s/new",
+		"copy home/c/kit/s home/c/kit; copy home/c/git/s home/c/git",
+		answers{"read home/c/kit/s/a ../../shared": "ok", "read home/c/git/s/a ../../key": "unshared", "read home/c/git/s/a ../new": "ok"},
+	},
+	"5: why a file is not shared": {
+		"p/.git/index.lock; +p/s/a/SKILL.md; p/new; +p/CASE; p/case", "",
+		answers{"read p/s/a ../../new": "unshared: has just changed", "read p/s/a ../../case": "unshared: lists it otherwise"},
+	},
+	"5: a workspace of clones": {
+		"p/s/a/SKILL.md; p/c/.git/; +p/c/f; +p/c/A.md; +p/c/.mcp.json; p/.mcp.json -> c/.mcp.json; p/A.md; p/s/b -> ../c/b; +p/c/b/SKILL.md; p/key", "",
+		answers{
+			"instruction p/c/A.md p/A.md": "ok", "instruction p/c/f p/A.md": "unshared", "settings p/.mcp.json": "ok",
+			"read p/s/a ../../c/f": "unshared", "read p/s/b ../f": "ok", "read p/s/b ../../key": "outside", "trace p/c/f p/A.md": "ok",
+		},
+	},
+	"5: a skill in which the user works": {
+		"p/SKILL.md; p/f; home/s/a -> ../../p; ok/SKILL.md", "approve .", answers{"read home/s/a f": "ok"},
+	},
 	"5: a clone beside the user's skill": {
 		"home/s/a/SKILL.md; home/s/c/.git/; +home/s/c/f; home/s/c/key", "", answers{"read home/s/a ../c/f": "ok", "read home/s/a ../c/key": "unshared"},
 	},
 	"5: a damaged index": {
 		"p/.git/index=junk; p/s/a/SKILL.md; p/s/a/f; p/s/b -> ../b; p/b/SKILL.md; p/b/f; p/b/pipe|; p/s/a/l -> ../../b/f", "",
-		answers{"read p/s/a f": "ok", "read p/s/b f": "approve p/b", "read p/s/a l": "unshared: (it is damaged)", "read p/s/b pipe": "not-regular"},
+		answers{"read p/s/a f": "ok", "read p/s/b f": "approve p/b", "read p/s/a l": "unshared: it is damaged", "read p/s/b pipe": "not-regular"},
 	},
 	"5: a project that is no checkout": {
 		`p/s -> skills; p/skills/a -> ../a; p/a/SKILL.md; p/a/f; p/skills/shared; p/key; p/more/f
@@ -198,10 +248,22 @@ var layouts = map[string]layout{
 		"pin home/s/a SKILL.md changed d/f f; damaged-pin home/s/c; pin home/s/lib f",
 		answers{
 			"read home/s/a f": "ok", "read home/s/a changed": "changed", "read home/s/a added": "changed", "read home/s/a d": "changed",
-			"read home/s/a new": "changed", "read home/s/a .": "ok", "read home/s/a out": "changed", "read home/s/b l": "ok", "skill home/s/c": "changed",
+			"read home/s/a new": "changed", "read home/s/a .": "ok", "read home/s/a out": "changed: which is pinned", "read home/s/b l": "ok", "skill home/s/c": "changed: its pin is damaged",
 			"search home/s/c": "ok", "read home/s/a key": "outside", "read home/s/a ../shared": "changed", "read home/s/a ../lib/f": "ok",
 			"read home/s/b ../shared": "ok", "read home/s/a ../none": "missing",
 		},
+	},
+	"7: names under a pin": {
+		`home/s/a/SKILL.md; home/s/a/d/f; home/s/a/l -> d; home/s/a/b/; home/s/a/far -> ../shared; home/s/shared; home/s/b/SKILL.md; home/s/b/x
+		home/s/B/SKILL.md; home/s/B/y; home/s/c/SKILL.md; home/s/C/f -> f2; home/s/C/f2; home/s/e/SKILL.md; home/s/e/l -> ../C/f; home/s/g/SKILL.md=x`,
+		"pin home/s/a SKILL.md d/f l/f; pin home/s/b SKILL.md x; pin home/s/B SKILL.md y; pin home/s/c SKILL.md f f2; pin home/s/g SKILL.md",
+		answers{
+			"read home/s/a l/f": "ok", "read home/s/a d": "ok", "read home/s/a b": "changed", "read home/s/b x": "ok", "read home/s/B y": "ok",
+			"read home/s/e l": "ok", "skill home/s/g": "changed",
+		},
+	},
+	"7: a pinned SKILL.md in a folder that is not": {
+		"home/s/a/SKILL.md; home/s/b/SKILL.md -> ../a/SKILL.md; home/s/b/f", "pin home/s/a SKILL.md", answers{"read home/s/b f": "ok"},
 	},
 	"7: a pin beats an approval": {"p/s/a/SKILL.md", "gate; pin p/s/a other", answers{"skill p/s/a": "changed"}},
 	"a damaged store": {
@@ -209,8 +271,11 @@ var layouts = map[string]layout{
 		answers{"skill home/s/a": "trust-store", "skill b/a": "trust-store", "instruction p/AGENTS.md": "trust-store"},
 	},
 	"no links": {
-		"home/s/a/SKILL.md; home/s/a/l -> SKILL.md; home/s/f; home/s/l -> f; via -> home", "no-links; root via/s",
-		answers{"read home/s/a l": "links", "read via/s/a ../f": "ok", "read via/s/a ../l": "links", "read via/s/a SKILL.md": "ok"},
+		"home/s/a/SKILL.md; home/s/a/l -> SKILL.md; home/s/f; home/s/l -> f; via -> home; l -> home/s; p/l -> d; p/d/s/", "no-links; root via/s; root l; root p/l/s",
+		answers{
+			"search l": "links", "search p/l/s": "links",
+			"read home/s/a l": "links", "read via/s/a ../f": "ok", "read via/s/a ../l": "links", "read via/s/a SKILL.md": "ok",
+		},
 	},
 	"instructions in a checkout": {
 		`p/.git/; p/own; +p/shipped.json; p/notes.md; p/key; ok/notes.md; ok/key; +p/to-shipped -> shipped.json; +p/to-notes -> notes.md
@@ -225,7 +290,8 @@ var layouts = map[string]layout{
 			"instruction p/s/new.md p/A.md": "ok", "instruction p/s/new p/A.md": "unshared", "instruction p/c/f.md p/A.md": "unshared",
 			"instruction p/my-c-key": "unshared", "instruction p/my-c": "ok", "instruction p/d": "not-regular",
 			"settings p/my-key": "ok", "settings p/to-notes": "unshared", "settings p/to-shipped": "ok", "settings p/my-ok": "outside",
-			"trace p/to-notes": "unshared", "trace p/key p/A.md": "unshared", "trace p/key p/own": "ok", "inspect p/to-notes": "ok",
+			"trace p/to-notes": "unshared", "trace p/key p/A.md": "unshared", "trace p/key p/own": "ok", "trace p/d p/A.md": "unshared",
+			"inspect p/to-ok": "outside", "inspect p/to-notes": "ok",
 		},
 	},
 	"instructions in no checkout": {

@@ -15,7 +15,6 @@ import (
 func (o *Op) InstructionRoot(c Choices) *Root {
 	root := o.Fence(o.settings.Project)
 	root.policy, _, _ = o.resolve(c)
-	root.gated = c.GateProject
 	return root
 }
 

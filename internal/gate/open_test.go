@@ -2,13 +2,19 @@ package gate
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/beneath/beneath/internal/budget"
+	"github.com/beneath/beneath/internal/cache"
+	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/securefs"
 )
@@ -84,4 +90,121 @@ func TestSkillWithALinkedFile(t *testing.T) {
 func (o *Op) tryOpen(it Item) error {
 	_, _, err := o.ReadAll(it, o.SkillSize)
 	return err
+}
+
+func TestPinnedBytes(t *testing.T) {
+	root := Folder(fstest.Tree(t, "same=text", "edited=TEXT", "free=text"))
+	file := func(name string) File { return File{Path: name, Size: 4, Digest: digest.Of([]byte("text"))} }
+	o, _ := begin(t, Settings{})
+	free, err := o.Inspect(root, root.Step("free", 0))
+	fstest.Must(t, err)
+	root.policy.Approvals = NewApprovals(nil, []Pin{{Dir: root.Real, Files: []File{file("edited"), file("same")}}})
+	for name, passes := range map[string]bool{"same": true, "edited": false} {
+		it, err := o.Inspect(root, root.Step(name, 0))
+		fstest.Must(t, err)
+		data, _, errRead := o.ReadAll(it, 4)
+		f, _, errOpen := o.Open(it)
+		f.Close()
+		it, errStat := o.Stat(it)
+		sum, errSum := o.Sum(it, io.Discard)
+		for _, err := range []error{errRead, errOpen, errStat, errSum} {
+			if (err == nil) != passes || (len(data) > 0) != passes || (sum.Size == 4) != passes {
+				t.Errorf("%s: read %q, hashed %+v, with %v", name, data, sum, err)
+			}
+		}
+		if o.Equals(it, file(name)) != passes || o.Unchanged(it, cache.StampOf(it.Info)) {
+			t.Errorf("%s is compared wrongly, or is believed by its stamp", name)
+		}
+		// A pin costs no more than its own size, so it needs no budget.
+		o.HashedSize = 1
+		fstest.Must(t, o.Afford([]Item{it}))
+	}
+	free, err = o.Stat(free)
+	fstest.Must(t, err)
+	wantIs(t, o.Afford([]Item{free}), securefs.ErrTooLarge)
+	o.HashedSize = 4
+	fstest.Must(t, o.Afford([]Item{free}))
+	_, err = o.Sum(free, io.Discard)
+	fstest.Must(t, err)
+}
+
+func TestUnchanged(t *testing.T) {
+	root := Folder(fstest.Tree(t, "f=text"))
+	o, _ := begin(t, Settings{})
+	it, _ := o.Inspect(root, root.Step("f", 0))
+	it, err := o.Stat(it)
+	fstest.Must(t, err)
+	stamp := cache.StampOf(it.Info)
+	if !o.Unchanged(it, stamp) || o.Unchanged(it, cache.Stamp{}) {
+		t.Error("the stamp is not what decides")
+	}
+	fstest.Must(t, os.Remove(it.Real))
+	if o.Unchanged(it, stamp) {
+		t.Error("a file that is gone is unchanged")
+	}
+}
+
+func TestLinksAreFollowedOnlyOnTheDisk(t *testing.T) {
+	dir := fstest.Tree(t, "l -> f", "f=")
+	entries, err := os.ReadDir(dir)
+	fstest.Must(t, err)
+	for _, floor := range []string{"", dir} {
+		o, _ := begin(t, Settings{Floor: floor})
+		roots, _ := o.Roots(Choices{Sources: []Source{{Shown: dir, FS: os.DirFS(dir)}}})
+		for root, want := range map[*Root]string{Folder(dir): "f", roots[0]: "l"} {
+			route, err := o.Enter(root, root.Route, entries[1])
+			if err != nil || filepath.Base(route.Real) != want || root.IsHost() != (want == "l") || root.Explain(route, err) != nil {
+				t.Errorf("got %s, %v; want %s", route.Real, err, want)
+			}
+		}
+		_, err := o.Look(filepath.Join(dir, "f"))
+		fstest.Must(t, err)
+		_, err = o.Look(filepath.Join(dir, "missing"))
+		wantIs(t, err, fs.ErrNotExist)
+	}
+}
+
+func TestSkillCostsOneOpen(t *testing.T) {
+	root := Folder(fstest.Tree(t, fstest.Skill("."), "gone/SKILL.md -> none"))
+	o, calls := begin(t, Settings{})
+	_, err := o.Skill(root, root.Route, SkillFile, o.tryOpen)
+	if err != nil || *calls != 1 && paths.OneSpelling {
+		t.Errorf("%d calls, with %v", *calls, err)
+	}
+	s, err := o.Skill(root, root.Step("gone", fs.ModeDir), SkillFile, o.tryOpen)
+	if !errors.Is(err, fs.ErrNotExist) || !s.File.Dangling {
+		t.Errorf("a link to nothing: %v", err)
+	}
+}
+
+func TestFolderThatCannotBeListedMayBeASkill(t *testing.T) {
+	dir := fstest.Tree(t, "a/", "b/")
+	o, _ := begin(t, Settings{FSOptions: []securefs.Option{securefs.MaxEntries(1)}})
+	if !o.facts(nil).mayBeSkill(dir) || o.facts(nil).mayBeSkill(filepath.Join(dir, "missing")) {
+		t.Error("only a folder that is not there is known to be no skill")
+	}
+}
+
+func TestListingIsPaidFor(t *testing.T) {
+	at := within(fstest.Tree(t, "f=", ".git/"), ".")
+	o, _ := begin(t, Settings{})
+	fstest.Must(t, o.Spend(budget.Entries, budget.MaxEntries-1))
+	for range plainListings {
+		_, err := o.list(at)
+		fstest.Must(t, err)
+	}
+	_, err := o.list(at)
+	wantIs(t, err, budget.ErrSpent)
+	_, err = o.list(within(at.anchor, "missing"))
+	wantIs(t, err, budget.ErrSpent)
+	if o.Listed() != 1 {
+		t.Errorf("%d entries were counted", o.Listed())
+	}
+}
+
+func TestNoPinCostsNothing(t *testing.T) {
+	d := decision{request: request{Route: paths.Route{Real: strings.Repeat("/A", 10)}, purpose: resource}, policy: newPolicy("")}
+	if n := testing.AllocsPerRun(10, func() { _, _ = d.pinClaims(); _ = d.waitsForApproval() }); n > 0 {
+		t.Errorf("%v allocations", n)
+	}
 }

@@ -43,7 +43,6 @@ type policy struct {
 	fences   map[string]bool  // the project, and the fence of each root
 	tops     spelling.Index   // the same in any spelling
 	gated    spelling.Index   // those of them whose words must not reach a model unapproved
-	gates    bool             // there is one
 	homes    spelling.Index   // home as given and as resolved
 	noLinks  bool
 }
@@ -81,7 +80,6 @@ func (p *policy) addFence(dir string, gated bool) {
 	p.tops.Add(dir)
 	if gated {
 		p.gated.Add(dir)
-		p.gates = true
 	}
 }
 
@@ -160,6 +158,7 @@ type Root struct {
 	host        *host // nil for the disk
 	whole       bool  // all that lies in Fence is shared, and nothing else
 	gated       bool
+	isCopy      bool // its fence is a client's copy of a plugin
 	foreign     bool // see [Source]
 	judgedLinks int  // how many of its links have passed as the way to a root
 }

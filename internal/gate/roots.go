@@ -124,11 +124,13 @@ func (o *Op) steer(p *policy, end string, links []paths.Link) steering {
 	s := steering{anchor: end, allowed: true}
 	for _, l := range links {
 		for _, fence := range p.fencesOf(paths.Parent(l.At), o.facts(nil)) {
-			if !paths.Within(fence, paths.Parent(end)) {
+			s.links = append(s.links, l.At)
+			switch {
+			case paths.Within(fence, paths.Parent(end)):
+				s.anchor = min(s.anchor, fence) // both hold end, so this is the outer one
+			case p.binds(fence, l.At, o.facts(nil)):
 				s.allowed = false
 			}
-			s.anchor = min(s.anchor, fence) // if both hold end, this is the outer one
-			s.links = append(s.links, l.At)
 		}
 	}
 	return s
@@ -205,9 +207,9 @@ func (o *Op) fencedRoot(p *policy, src Source, gated bool) *Root {
 	}
 	// A plugin shares its files with all its skills, as far as they can be told from the user's.
 	sharesFence := src.Foreign && (!inPlace || o.facts(nil).Top(fence.Real) != "")
-	isCopy := src.Foreign && !inPlace && !src.ofProject()
+	root.isCopy = src.Foreign && !inPlace && !src.ofProject()
 	at := place{anchor: fence.Real, root: true, collection: !sharesFence}
-	if !src.Foreign || isCopy {
+	if !src.Foreign || root.isCopy {
 		at.chooseBy(s.links)
 	}
 	p.addPlace(root.Real, at)

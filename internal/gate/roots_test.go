@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/beneath/beneath/internal/budget"
@@ -124,5 +125,44 @@ func TestARootBeneathAFileSaysWhy(t *testing.T) {
 		if got := roots[0].Explain(roots[0].Route, roots[0].Err); !got.Has(code) {
 			t.Errorf("%s: got %v, want %s", name, got, code)
 		}
+	}
+}
+
+func TestOneFolderKeepsWhatEachWayGivesIt(t *testing.T) {
+	p := newPolicy("")
+	p.addPlace("dir", place{root: true, named: true, extra: true, collection: true})
+	p.addPlace("dir", place{})
+	if at := p.places["dir"]; !at.root || !at.named || !at.extra || !at.collection {
+		t.Errorf("got %+v", at)
+	}
+}
+
+func TestIgnoredExtraDirectories(t *testing.T) {
+	w := &world{T: t, dir: fstest.Tree(t, "p/out -> ../out", "p/ok -> ../ok", "out/", "ok/", "home/wide -> .", "file=", "fine/")}
+	w.choose("extra p/out; extra p/ok; approve ok; extra home/wide; extra file; extra fine; extra missing")
+	o, _ := begin(t, w.settings)
+	_, ignored := o.Roots(w.choices)
+	var got []string
+	for _, e := range ignored {
+		got = append(got, e.Path)
+	}
+	if want := []string{w.abs("p/out"), w.abs("home/wide"), w.abs("file")}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestInProject(t *testing.T) {
+	dir := fstest.Tree(t, "p/l -> ../out", "out/")
+	if _, inProject := FenceOf(filepath.Join(dir, "p/l"), filepath.Join(dir, "p"), dir); !inProject {
+		t.Error("a route through the project's link does not touch the project")
+	}
+}
+
+func TestProjectIsGatedWithoutARootOfItsOwn(t *testing.T) {
+	w := &world{T: t, dir: fstest.Tree(t, "p/A.md=")}
+	w.choose("gate")
+	w.choices.Sources = nil
+	if got := w.word(w.ask("instruction p/A.md")); got != "approve p" {
+		t.Error(got)
 	}
 }

@@ -73,7 +73,7 @@ func (d *decision) notChosen() *problem.Error {
 	switch {
 	case d.purpose == readSkill && (IsSkillFile(d.Real) || d.dir() == d.skill.foundIn()):
 		return d.offer(d.dir())
-	case d.purpose == resource && !d.root.whole && paths.Within(d.collection(), d.dir()):
+	case d.purpose == resource && paths.Within(d.collection(), d.dir()):
 		return d.offer(d.collection())
 	}
 	return problem.OutsideAt(d.Route)
@@ -102,11 +102,16 @@ func (p *policy) fencesOf(dir string, disk facts) (fences []string) {
 	return fences
 }
 
-// leadsOutOfFence reports whether the link or importing file at path lies in a fence that does not
-// hold the route's end.
+// binds reports whether rule 3 holds a link in fence. In the project and in a root's fence it holds
+// every link. In another checkout, such as the user's dotfiles, an untracked link is the user's own.
+func (p *policy) binds(fence, link string, disk facts) bool {
+	return p.tops.Has(fence) || !disk.Untracked(link)
+}
+
+// leadsOutOfFence reports whether the link or importing file at path takes the route out of its fence.
 func (d *decision) leadsOutOfFence(path string) bool {
 	return slices.ContainsFunc(d.fencesOf(paths.Parent(path), d.disk), func(fence string) bool {
-		return !paths.Within(fence, d.dir())
+		return !paths.Within(fence, d.dir()) && d.binds(fence, path, d.disk)
 	})
 }
 
@@ -126,7 +131,7 @@ func (d *decision) leavesFence() bool {
 	case d.purpose == resource:
 		return !paths.Within(d.skill.endsIn(), d.dir()) && slices.ContainsFunc(d.newLinks(), linkLeaves)
 	}
-	return slices.ContainsFunc(d.strangersChoices(), d.leadsOutOfFence)
+	return slices.ContainsFunc(d.strangers(d.choices()), d.leadsOutOfFence)
 }
 
 // collection returns the folder whose shared files the skill may read, or "".
@@ -151,12 +156,10 @@ func (d *decision) leavesSkill() bool {
 	switch {
 	case d.purpose != resource:
 		return false
-	case d.root.whole && d.climb == nil:
-		return !paths.Within(d.root.Fence, d.dir())
 	case d.climb != nil && !paths.Within(d.climbLimit(), d.climb.top):
 		return true
 	case d.root.whole:
-		return false
+		return !paths.Within(d.root.Fence, d.dir())
 	}
 	return d.ownFolder() == "" && !paths.Within(d.collection(), d.dir())
 }
@@ -203,16 +206,17 @@ func (c *climb) entersHiddenName() bool {
 	return c.rest != "." && slices.ContainsFunc(strings.Split(c.rest, "/"), spelling.IsHidden)
 }
 
-// entersOtherSkill reports whether the end or a link lies in skills, and in none that the asker loads.
+// entersOtherSkill reports whether the end or a link lies in a skill that the asker cannot load. One that
+// the asker does not know is open only as part of a skill around it.
 func (d *decision) entersOtherSkill() bool {
 	limit := d.climbLimit()
 	return anyStop(d.Route, func(path string) (closed bool) {
 		for dir := paths.Parent(path); paths.Within(limit, dir); dir = paths.Parent(dir) {
 			known, loads := d.climb.asker(dir)
-			if loads {
-				return false
+			if known {
+				return !loads
 			}
-			closed = closed || known || d.disk.mayBeSkill(dir)
+			closed = closed || d.disk.mayBeSkill(dir)
 		}
 		return closed
 	})
@@ -221,15 +225,15 @@ func (d *decision) entersOtherSkill() bool {
 // waitsForApproval asks for the first folder of a gated project that the route needs. A search
 // goes on, to tell the user what waits.
 func (d *decision) waitsForApproval() *problem.Error {
-	if d.purpose == search || !d.gates {
+	if d.purpose == search || d.gated.IsEmpty() {
 		return nil
 	}
 	dirs := []string{d.dir()}
 	links := d.Links
-	if d.purpose == resource {
+	switch {
+	case d.purpose == resource:
 		links = d.newLinks()
-	}
-	if d.purpose == readSkill && d.repeatsRoot() {
+	case d.purpose == readSkill && d.repeatsRoot():
 		links = links[len(d.skill.Entry.Links):]
 	}
 	for _, l := range links {
@@ -248,7 +252,6 @@ func (d *decision) waitsForApproval() *problem.Error {
 // add no word of the project's.
 func (d *decision) repeatsRoot() bool {
 	entry := d.skill.Entry
-	name, found := strings.CutPrefix(entry.Found, d.root.Found)
-	other, same := strings.CutSuffix(entry.Real, name)
-	return found && same && !d.root.foreign && d.places[other].named && paths.Within(d.root.Fence, other)
+	other, same := strings.CutSuffix(entry.Real, strings.TrimPrefix(entry.Found, d.root.Found))
+	return same && !d.root.foreign && d.places[other].named && paths.Within(d.root.Fence, other)
 }

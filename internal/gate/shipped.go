@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,52 +29,51 @@ func (d *decision) isShared() bool {
 }
 
 func (d *decision) isSharedSkill() bool {
-	// Such a file is either shipped, or an untracked skill.
-	if IsSkillFile(d.Real) && !d.holdsProject(d.dir()) {
+	s := d.skill
+	switch {
+	case IsSkillFile(d.Real) && !d.holdsProject(d.dir()): // it is either shipped, or an untracked skill
+		return true
+	case d.checkoutOf(d.dir()) == "" || d.inUsersRoot():
+		return true
+	case s.FileName != "" && !IsSkillFile(s.FileName): // the search tries it only to say that it is misplaced
+		return d.isShippedTo(d.linksFromAround(d.Links))
+	case d.inUsersSkill(s.foundIn(), s.entryFile()):
 		return true
 	}
-	if d.disk.Top(d.dir()) == "" || d.inUsersRoot() {
-		return true
-	}
-	// The search also tries files of other names, to say that they are in the wrong place.
-	if d.skill.FileName == "" || IsSkillFile(d.skill.FileName) {
-		if d.inUsersSkill(d.skill.foundIn(), d.skill.entryFile()) || len(d.strangersChoices()) == 0 {
-			return true
-		}
-	}
-	return d.isShippedTo(append(d.linksAt(), d.skill.entryFile()))
+	return len(d.strangers(linksAt(d.Links))) == 0 || d.isShippedTo(d.linksFromAround(d.Links))
 }
 
 func (d *decision) isSharedResource() bool {
 	s := d.skill
 	switch {
-	case s.valid && d.Real == s.File.Real, d.inUsersRoot():
+	case s.valid && d.Real == s.File.Real:
 		return true
-	case d.inUsersSkill(s.endsIn(), s.endFile()), d.inUsersSkill(s.foundIn(), s.entryFile()):
+	case d.inUsersRoot(), d.inUsersSkill(s.endsIn(), s.endFile()), d.inUsersSkill(s.foundIn(), s.entryFile()):
 		return true
-	case d.disk.Top(d.dir()) == "":
-		return d.projectOf(d.dir()) == "" || d.inProjectsSkills()
-	case paths.Within(s.endsIn(), d.dir()):
+	case (d.inPlainProject(d.dir()) || d.inPlainProject(s.endsIn())) && !d.inProjectsSkills():
+		return false
+	case d.checkoutOf(d.dir()) == "":
+		return true
+	case paths.Within(s.endsIn(), d.dir()): // a link may lead to any whole skill
 		return d.isShippedTo([]string{s.endFile()})
 	}
-	return d.isShippedTo(append(d.linksAt(), s.entryFile(), s.endFile()))
+	return d.isShippedTo(slices.Concat(d.linksFromAround(s.File.Links), linksAt(d.newLinks()), []string{s.endFile()}))
 }
 
 // isSharedByName judges a file that a client takes by its name, and what that leads to.
 func (d *decision) isSharedByName() bool {
-	if len(d.Links) == 0 && d.importer == "" {
+	if len(d.choices()) == 0 {
 		return true
 	}
-	strangers := d.strangersChoices()
-	inCheckout := d.disk.Top(d.dir()) != ""
+	strangers := d.strangers(d.choices())
+	committed := slices.ContainsFunc(strangers, func(path string) bool { return d.checkoutOf(paths.Parent(path)) != "" })
+	unpacked := slices.ContainsFunc(strangers, func(path string) bool { return d.inPlainProject(paths.Parent(path)) })
 	switch {
-	case inCheckout && paths.Within(d.root.Fence, d.dir()) && d.isShippedTo(strangers):
-		return true
-	case inCheckout && len(strangers) > 0 && !d.inUsersRoot() && !d.isShippedTo(strangers):
+	case committed && !d.isShippedTo(strangers) && !d.inUsersRoot():
 		return false
-	case d.purpose == instructions:
-		return IsMarkdown(d.Real) // which is no place for keys
-	case d.purpose == settings && !inCheckout && len(strangers) > 0 && d.projectOf(d.dir()) != "":
+	case d.purpose == instructions: // Markdown is no place for keys
+		return IsMarkdown(d.Real) || !unpacked && paths.Within(d.root.Fence, d.dir()) && d.isShippedTo(strangers)
+	case d.purpose == settings && unpacked:
 		return sameName(d.Found, d.Real) // as in a ConfigMap, or between .mcp.json and .cursor/mcp.json
 	}
 	return true
@@ -88,20 +88,32 @@ func sameName(a, b string) bool {
 	return strings.TrimPrefix(filepath.Base(a), ".") == strings.TrimPrefix(filepath.Base(b), ".")
 }
 
+// checkoutOf returns the top of the checkout whose commits write dir, or "". A client's copy of a
+// plugin is no part of a checkout around it, such as the user's dotfiles.
+func (d *decision) checkoutOf(dir string) string {
+	top := d.disk.Top(dir)
+	if d.root.isCopy && paths.Within(d.root.Fence, dir) && !paths.Within(d.root.Fence, top) {
+		return ""
+	}
+	return top
+}
+
+// inPlainProject reports whether dir lies in a project, and in no checkout.
+func (d *decision) inPlainProject(dir string) bool {
+	return d.projectOf(dir) != "" && d.checkoutOf(dir) == ""
+}
+
 // inUsersRoot reports whether the end lies in a root that the user or the defaults chose, strictly
 // beneath the top of the end's checkout.
 func (d *decision) inUsersRoot() bool {
-	top := d.disk.Top(d.dir())
-	for dir := d.dir(); dir != top && top != ""; dir = paths.Parent(dir) {
-		if d.places[dir].named || slices.ContainsFunc(d.places[dir].steeredBy, d.allUntracked) {
+	top := d.checkoutOf(d.dir())
+	allUntracked := func(links []string) bool { return len(d.strangers(links)) == 0 }
+	for dir := d.dir(); paths.Within(top, paths.Parent(dir)); dir = paths.Parent(dir) {
+		if d.places[dir].named || slices.ContainsFunc(d.places[dir].steeredBy, allUntracked) {
 			return true
 		}
 	}
 	return false
-}
-
-func (d *decision) allUntracked(links []string) bool {
-	return !slices.ContainsFunc(links, func(link string) bool { return !d.isUntracked(link) })
 }
 
 // inUsersSkill reports whether the end lies in an own folder of the skill that is the user's to
@@ -118,16 +130,19 @@ func (d *decision) inUsersSkill(own, file string) bool {
 	case d.projectOf(own) == "":
 		return !d.holdsTop(own) || d.places[own].named
 	}
-	return d.isUntracked(file)
+	return d.disk.Untracked(file)
 }
 
-// inProjectsSkills is for a project that is no checkout. It has only its skills and its roots to share.
+// inProjectsSkills is for a project that is no checkout. It has only its skills and its roots to
+// share. Its top is a skill's only if no link of the project's leads there.
 func (d *decision) inProjectsSkills() bool {
-	own := d.ownFolder()
+	own, project := d.ownFolder(), d.projectOf(d.dir())
 	if own != "" && !d.holdsProject(own) {
 		return true
 	}
-	project := d.projectOf(d.dir())
+	if own == project && !slices.ContainsFunc(linksAt(d.skill.File.Links), func(link string) bool { return d.projectOf(link) != "" }) {
+		return true
+	}
 	for dir := d.dir(); paths.Within(project, dir); dir = paths.Parent(dir) {
 		if d.places[dir].root {
 			return true
@@ -136,40 +151,43 @@ func (d *decision) inProjectsSkills() bool {
 	return false
 }
 
-func (d *decision) isUntracked(path string) bool {
-	return d.disk.Untracked(d.disk.Top(paths.Parent(path)), path)
-}
-
-func (d *decision) linksAt() (at []string) {
-	for _, l := range d.newLinks() {
+func linksAt(links []paths.Link) (at []string) {
+	for _, l := range links {
 		at = append(at, l.At)
 	}
 	return at
 }
 
-// strangersChoices returns the links and the importing file that someone else may have written:
-// those that lie in a fence, and are not untracked.
-func (d *decision) strangersChoices() (choices []string) {
-	if d.importer != "" {
-		choices = append(choices, d.importer)
-	}
-	for _, l := range d.Links {
-		choices = append(choices, l.At)
-	}
-	return slices.DeleteFunc(choices, func(path string) bool { return !d.inFence(path) || d.isUntracked(path) })
+// linksFromAround returns the links on the way to a skill that lie in a checkout around the end.
+// Any other has led to a place that the user chose.
+func (d *decision) linksFromAround(links []paths.Link) []string {
+	return slices.DeleteFunc(linksAt(links), func(link string) bool { return !paths.Within(d.disk.Outermost(link), d.dir()) })
 }
 
-func (d *decision) inFence(path string) bool { return len(d.fencesOf(paths.Parent(path), d.disk)) > 0 }
+// choices returns the files that chose where the request ends: its links, and its importer.
+func (r request) choices() []string {
+	if r.importer == "" {
+		return linksAt(r.Links)
+	}
+	return append(linksAt(r.Links), r.importer)
+}
+
+// strangers returns the files that someone else may have written: those that lie in a fence, and
+// are not untracked.
+func (d *decision) strangers(files []string) []string {
+	return slices.DeleteFunc(slices.Clone(files), func(path string) bool {
+		return len(d.fencesOf(paths.Parent(path), d.disk)) == 0 || d.disk.Untracked(path)
+	})
+}
 
 // isShippedTo reports whether the end is shipped, and by the repository of each file that asks for
 // it or by one of its submodules. A private clone in the project ships nothing to the project.
 func (d *decision) isShippedTo(askers []string) bool {
-	nearest := d.disk.Top(d.dir())
-	for _, asker := range askers {
-		if !d.inFence(asker) {
-			continue
-		}
-		for top := nearest; !paths.Within(top, asker); top = d.disk.Superproject(top) {
+	nearest := d.checkoutOf(d.dir())
+	for _, asker := range d.strangers(askers) {
+		// No index lists a file that a pull is just bringing.
+		author := cmp.Or(d.disk.Author(asker), d.disk.Outermost(asker))
+		for top := nearest; author != "" && !paths.Within(top, author); top = d.disk.Superproject(top) {
 			if top == "" {
 				return false
 			}
@@ -187,15 +205,18 @@ func (d *decision) notShared() *problem.Error {
 	case d.purpose == readSkill && IsSkillFile(d.Real):
 		refused = d.offer(d.dir())
 	}
-	top := d.disk.Top(d.dir())
-	if top == "" || !refused.Has(problem.Outside, problem.NeedsApproval) {
+	top := d.checkoutOf(d.dir())
+	switch {
+	case top == "" || refused.Has(problem.NotRegular):
 		return refused
+	case d.disk.Err(top) != nil:
+		return problem.Unshared(refused, d.Route, "may be private, since "+d.disk.Err(top).Error())
+	case d.disk.Ships(top, d.Real):
+		return problem.Unshared(refused, d.Route, "belongs to another checkout")
+	case d.disk.Author(d.Real) != "":
+		return problem.Unshared(refused, d.Route, "may be private, since Git skips it or lists it otherwise")
+	case d.disk.Busy(top):
+		return problem.Unshared(refused, d.Route, "is not tracked by Git, whose index is locked or has just changed")
 	}
-	cause, remedy := "is not tracked by Git", `; to share it, "git add" it`
-	if doubt := d.disk.Doubt(top); doubt != nil {
-		cause, remedy = "may be private, since "+doubt.Error(), ""
-	} else if d.disk.Ships(top, d.Real) {
-		cause, remedy = "belongs to another checkout", ""
-	}
-	return problem.Unshared(refused, d.Route, cause+remedy)
+	return problem.Unshared(refused, d.Route, `is not tracked by Git; to share it, "git add" it`)
 }

@@ -105,8 +105,8 @@ func Unshared(e *Error, r paths.Route, why string) *Error {
 	if len(r.Links) > 0 {
 		e.Message = text.Sprintf("leads to %q, which ", r.Real) + why
 	}
-	if e.Code == NeedsApproval {
-		e.Message += ", or approve the skill's folder"
+	if e.Code != NeedsApproval && len(r.Links) == 0 {
+		e.Target = "" // no link is to blame
 	}
 	return e
 }

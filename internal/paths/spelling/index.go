@@ -51,6 +51,9 @@ func (x *Index) Add(dir string) {
 	x.dirs = append(x.dirs, dir)
 }
 
+// IsEmpty reports whether nothing has been added.
+func (x *Index) IsEmpty() bool { return len(x.dirs)+len(x.children) == 0 }
+
 // rivals returns the children of x that the folded name must be compared with one by
 // one: the long names for a short one, and the reverse.
 func (x *Index) rivals(name string) []string {
@@ -108,7 +111,7 @@ func (x *Index) Holding(path string) (matches []Match, holdsOne bool) {
 			matches = append(matches, Match{path[:end], dirs})
 		}
 	}
-	return matches, len(level[0].dirs)+len(level[0].children) > 0
+	return matches, !level[0].IsEmpty()
 }
 
 // Has reports whether path can be a directory of the index.

@@ -125,6 +125,9 @@ func (a *auditor) redirectedScopes(npmrc string) map[string]bool {
 		if !there {
 			return nil, nil
 		}
+		if a.op.Fetches(a.top, route, "") { // it is not read, so it may say anything
+			return map[string]bool{"": true}, nil
+		}
 		raw, err := a.read(route.Real, 1<<20)
 		content, _ := frontmatter.Text(raw)
 		scopes := map[string]bool{"": err != nil || a.op.Spend(budget.Settings, len(raw)) != nil} // what cannot be read may say anything

@@ -241,7 +241,7 @@ func (a *auditor) examine(s *skill) {
 
 // unloadable words a refused SKILL.md without this machine's paths.
 func (a *auditor) unloadable(err error) error {
-	if e := problem.As(err); e != nil && e.Target != "" && e.Unwrap() == nil {
+	if e := problem.As(err); e != nil && e.Target != "" && (e.Err == nil || errors.Is(e, problem.ErrUnshared)) {
 		return text.Errorf("leads to %q, which the loader refuses", a.rel(e.Target))
 	}
 	return paths.Cause(err)

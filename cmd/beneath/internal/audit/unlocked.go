@@ -22,16 +22,12 @@ func (a *auditor) ships(file string) bool {
 // mayBeShipped reports whether a file lies in a checkout, and is not known to be untracked.
 func (a *auditor) mayBeShipped(file string) bool {
 	top := a.op.Checkouts.Top(paths.Parent(file))
-	return top != "" && !a.op.Checkouts.Untracked(top, file)
+	return top != "" && !a.op.Checkouts.Untracked(file)
 }
 
 // doubts reports whether the index cannot say if a file is shipped. No lock can then be written.
 func (a *auditor) doubts(file string) bool {
-	top := a.op.Checkouts.Top(paths.Parent(file))
-	if top == "" {
-		return false
-	}
-	err := a.op.Checkouts.Doubt(top)
+	err := a.op.Checkouts.Err(a.op.Checkouts.Top(paths.Parent(file)))
 	if err != nil && a.doubt == nil {
 		a.doubt = text.Errorf("cannot tell whether %q is shipped: %v", a.rel(file), err)
 	}

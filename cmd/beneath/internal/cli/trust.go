@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/state"
@@ -203,7 +204,11 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir string, pin b
 	if before == nil { // the new pin takes the place of any other that binds dir
 		before = pinOf(append(entries, formerEntries(store)...), func(key string) bool { return spelling.Same(key, dir) })
 	}
-	now, leftOut, err := skills.DirManifest(ctx, dir, skills.Options{})
+	everyRoot, err := skills.DefaultOptions(".", skills.Host{Clients: []string{clients.Every}})
+	if err != nil {
+		return done, err
+	}
+	now, leftOut, err := skills.DirManifest(ctx, dir, everyRoot)
 	if err != nil {
 		return done, err
 	}
