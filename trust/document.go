@@ -82,6 +82,9 @@ func (d *document) checkPins(tree hujson.Value) error {
 		if _, err := skillsOf(fields); err != nil {
 			return err
 		}
+		if err := checkPinnedDir(nameOf(m), fields); err != nil {
+			return err
+		}
 		for _, member := range fields.Members {
 			if pin, ok := member.Value.Value.(*hujson.Object); ok && strings.EqualFold(nameOf(member), "pin") {
 				inPlace[pin] = true
@@ -112,6 +115,18 @@ func skillsOf(fields *hujson.Object) (names []string, _ error) {
 		err = fmt.Errorf("%q is not a list of names", keySkills)
 	}
 	return names, err
+}
+
+// keyDir repeats the key of a pin's entry. Damage to a key would otherwise move the pin to another
+// directory, and leave the pinned one free.
+const keyDir = "pinned_dir"
+
+func checkPinnedDir(key string, fields *hujson.Object) error {
+	dir, err := field(fields, keyDir)
+	if dir != nil && stringOf(dir) != trimSlash(key) {
+		return fmt.Errorf("holds a pin of %q under another directory, %q", stringOf(dir), key)
+	}
+	return err
 }
 
 func nameOf(m hujson.ObjectMember) string { return stringOf(m.Name.Value) }
@@ -210,6 +225,7 @@ func (d *document) put(dir, when string, pin *Manifest) {
 			names, _ := json.Marshal(append([]string{}, pin.Skills...)) //nolint:errchkjson // strings cannot fail
 			set(fields, keySkills, hujson.Literal(names))
 			set(fields, keyProject, hujson.String(pin.Project))
+			set(fields, keyDir, hujson.String(dir))
 		}
 	}
 	set(d.top, "version", hujson.Int(formatVersion))
