@@ -158,6 +158,9 @@ func (w *world) ask(request string) error {
 		importer = w.abs(words[2])
 	}
 	switch words[0] {
+	case "folder":
+		root := Folder(w.abs(words[1]))
+		return use(o.ViewFolder(root, root.Route).Find(words[2], nil))
 	case "search":
 		root, route, err := w.follow(o, words[1])
 		return cmp.Or(err, use(o.Search(root, route)))
@@ -171,7 +174,7 @@ func (w *world) ask(request string) error {
 		}
 		s, errSkill := o.Skill(root, entry, name, func(it Item) error {
 			if words[0] == "invalid" {
-				return problem.ErrInvalid
+				return cmp.Or(o.tryOpen(it), problem.ErrInvalid)
 			}
 			return o.tryOpen(it)
 		})
@@ -303,4 +306,15 @@ func TestOrdinaryRequestsNeedNoIndex(t *testing.T) {
 	}
 	root := o.InstructionRoot(w.choices)
 	decide(root, request{Route: root.Step("AGENTS.md", 0), purpose: instructions})
+}
+
+func TestSubmoduleShipsToItsSuperproject(t *testing.T) {
+	w := &world{T: t, dir: fstest.Tree(t, "p/s/a/SKILL.md=", "p/sub/f=", "home/")}
+	w.choose("")
+	for _, dir := range []string{"p/sub", "p"} {
+		fstest.Git(t, w.abs(dir), "init", "-q")
+		fstest.Git(t, w.abs(dir), "add", ".")
+		fstest.Git(t, w.abs(dir), "commit", "-qm", "first")
+	}
+	fstest.Must(t, w.ask("read p/s/a ../../sub/f"))
 }

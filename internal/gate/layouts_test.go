@@ -18,6 +18,16 @@ var layouts = map[string]layout{
 		answers{"read home/s/a f": "ok", "read home/s/a .env": ".env", "skill home/s/b": ".env", "read home/s/c .": "ok", "skill m/.git/w/s/d": "ok"},
 	},
 	"1: home's own path": {"home/.envs/x -> ../../ok; ok/a/SKILL.md; .env/me/s -> ../../ok", "home .env/me; default .env/me/s", answers{"skill .env/me/s/a": "ok"}},
+	"1: beyond the fence": {
+		`ok/a/SKILL.md; ok/a/.git/f; p/s/a -> ../../ok/a; .envs/b/SKILL.md -> ../../ok/a/SKILL.md; home/s/b -> ../../.envs/b
+		p/.git/; +p/A.md; p/.env`, "approve ok; approve .envs/b",
+		answers{"read p/s/a .git/f": ".git", "skill home/s/b": "ok", "trace p/.env p/A.md": "unshared"},
+	},
+	"2: a folder of links, as Nix and Stow make": {
+		`out/SKILL.md -> ../ok/a/SKILL.md; out/own; ok/a/SKILL.md; ok/a/f; ok/a/back -> ../../out/own; home/s/a -> ../../out
+		home/s/b/SKILL.md -> ../../../ok/a/SKILL.md`, "approve ok",
+		answers{"read home/s/a f": "ok", "read home/s/a back": "outside", "read home/s/b ..": "ok", "invalid home/s/a f": "outside"},
+	},
 	"2: what is offered": {
 		`new/a/SKILL.md; new/self/SKILL.md -> README.md; new/self/README.md; new/far/SKILL.md -> ../self/README.md; new/pipe/SKILL.md|
 		home/s/new -> ../../new; home/SKILL.md; home/s/up -> ..; home/s/bare -> ../../new/a/SKILL.md; home/s/text -> t.md; home/s/t.md`, "",
@@ -39,6 +49,14 @@ var layouts = map[string]layout{
 			"read p/s/a f": "ok", "read p/s/a shared": "ok", "read p/s/b f": "ok", "read p/s/b key": "outside", "skill p/s/c": "outside",
 			"search p/s/group": "ok", "search p/s/top": "outside", "search p/s/b": "ok",
 		},
+	},
+	"3: the project's untracked links": {
+		`p/.git/; ok/a/SKILL.md; ok/b/SKILL.md; ok/text.md; p/s/a/SKILL.md -> ../../../ok/a/SKILL.md; p/s/a/l -> ../../../ok/b/SKILL.md
+		p/s/c/SKILL.md -> ../../../ok/text.md`, "approve ok",
+		answers{"read p/s/a l": "outside", "skill p/s/c": "outside"},
+	},
+	"3: what is only hashed or inspected": {
+		"p/.git/; p/c/.git/; +p/c/l -> ../f; p/f; +p/d/l -> ../f", "", answers{"folder p c/l": "ok", "folder p/d l": "outside", "inspect p/c/l": "ok"},
 	},
 	"3: a clone's links": {
 		`ok/key; ok/text.md; ok/c/.git/; +ok/c/a/SKILL.md; +ok/c/a/key -> ../../key; +ok/c/b/SKILL.md -> ../../text.md; home/s/c -> ../../ok/c
@@ -63,7 +81,7 @@ var layouts = map[string]layout{
 		`home/s -> .; p/s -> ..; p/SKILL.md; p/f -> ../out; out/s/; moved -> out; git/.git/; plain/SKILL.md; ok/SKILL.md; home/x -> .; p/t -> .`,
 		"root p/f/s p/f; typed moved/s moved; root p/t p; in-place plain plain; in-place ok ok; approve ok",
 		answers{
-			"search home/s": "outside", "search p/f/s": "outside", "search moved/s": "outside", "skill p/t": "outside", "skill plain": "outside",
+			"skill plain": "outside: exactly that folder", "search home/s": "outside", "search p/f/s": "outside", "search moved/s": "outside", "skill p/t": "outside",
 			"skill ok": "ok",
 		},
 	},
@@ -117,7 +135,7 @@ var layouts = map[string]layout{
 		},
 	},
 	"4: the host's files": {
-		"b/a/SKILL.md; b/shared; b/other/SKILL.md; b/.git/; b/a/text.md; key", "host b",
+		"b/a/SKILL.md; b/shared; b/other/SKILL.md; b/a/text.md; key", "host b",
 		answers{"read b/a ../shared": "ok", "read b/a ../../key": "outside", "read b/a ../other/SKILL.md": "outside", "stray b/a text.md": "ok"},
 	},
 	"5: a shipped skill": {
@@ -140,6 +158,7 @@ var layouts = map[string]layout{
 			"read p/s/l/api f": "ok", "read p/s/draft f": "ok", "read p/s/draft SKILL.md": "ok", "read home/s/a f": "ok",
 			"read home/s/a ../key": "unshared", "read p/s/bare f": "ok", "read p/s/bare .": "ok", "skill p/s/l/own": "unshared", "skill p/s/l/in": "ok",
 			"stray p/s/l/docs d.md": "unshared", "stray home/s/a f": "unshared", "invalid p/s/l/api f": "unshared",
+			"invalid p/s/l/own SKILL.md": "unshared",
 		},
 	},
 	"5: a SKILL.md of another name": {
@@ -185,10 +204,11 @@ var layouts = map[string]layout{
 	},
 	"5: a pull into a private clone": {
 		`p/.git/; p/c/.git/; ^p/c/SKILL.md; p/c/key; +p/c/theirs; +p/s/c -> ../c; p/d/.git/; +p/d/k/a/SKILL.md; +p/d/k/a/f; +p/d/key; +p/t -> d/k
-		p/s/mine -> ../d/k/a; +p/d/k/text.md`, "root p/t p",
+		p/s/mine -> ../d/k/a; +p/d/k/text.md; p/s/draft/SKILL.md; p/d/k/new/SKILL.md; p/s/new -> ../d/k/new`, "root p/t p",
 		answers{
 			"read p/s/c key": "approve p/c", "read p/s/c theirs": "approve p/c: belongs to another checkout", "read p/t/a f": "ok",
 			"read p/t/a ../../key": "unshared", "read p/s/mine ../../key": "ok", "stray p/t text.md": "unshared",
+			"read p/s/draft ../../d/key": "unshared", "read p/s/new ../../key": "ok",
 		},
 	},
 	"5: dotfiles that ship a link to a collection": {
@@ -198,6 +218,26 @@ var layouts = map[string]layout{
 		"home/c/.git/; home/c/kit/s/a/SKILL.md; home/c/kit/shared; home/c/git/.git/; +home/c/git/s/a/SKILL.md; home/c/git/key; home/c/git/s/new",
 		"copy home/c/kit/s home/c/kit; copy home/c/git/s home/c/git",
 		answers{"read home/c/kit/s/a ../../shared": "ok", "read home/c/git/s/a ../../key": "unshared", "read home/c/git/s/a ../new": "ok"},
+	},
+	"5: what is no plugin's copy": {
+		`c/.git/; +c/kit/s -> real; +c/kit/real/a/SKILL.md; c/kit/real/key; home/kit/s/b -> ../../../d/b; d/.git/; +d/b/SKILL.md; d/key`,
+		"root c/kit/s c/kit; copy home/kit/s home/kit; approve d",
+		answers{"read c/kit/s/a ../key": "unshared", "read home/kit/s/b ../key": "unshared"},
+	},
+	"5: a draft that the user links to": {
+		`c/.git/; c/draft.md; +c/shipped.md; home/s/a/SKILL.md -> ../../../c/draft.md; home/s/c -> ../../c; p/.git/; p/SKILL.md
+		p/s/bare -> ../SKILL.md; +p/s/a/SKILL.md; +p/s/a/l -> ../../new/SKILL.md; p/new/SKILL.md; +p/A.md -> new/SKILL.md`, "approve c",
+		answers{
+			"skill home/s/a": "ok", "stray home/s/c shipped.md": "ok", "skill p/s/bare": "ok", "read p/s/a l": "unshared",
+			"instruction p/A.md": "unshared",
+		},
+	},
+	"5: roots in a project that is no checkout": {
+		"home/s -> ../p/mine; p/mine/a/SKILL.md; p/mine/shared; p/mine/c/.git/; +p/mine/c/f; p/l -> mine/c/f", "",
+		answers{"read home/s/a ../shared": "ok", "read home/s/a ../c/f": "ok", "trace p/l": "ok"},
+	},
+	"5: a skill around a project that is no checkout": {
+		"ok/SKILL.md; ok/w/key; ok/w/s/up -> ../..", "approve ok; project ok/w/s ok/w", answers{"read ok/w/s/up w/key": "approve ok"},
 	},
 	"5: why a file is not shared": {
 		"p/.git/index.lock; +p/s/a/SKILL.md; p/new; +p/CASE; p/case", "",
@@ -242,6 +282,9 @@ var layouts = map[string]layout{
 			"skill p/t/own": "approve p/t", "skill p/t/e": "approve p/s/e", "skill home/s/g": "approve p/y/g",
 		},
 	},
+	"6: a link that renames a root": {
+		"p/s/SKILL.md; p/t/words -> ../s", "gate; approve p/s; root p/t p", answers{"skill p/t/words": "approve p/t"},
+	},
 	"7: pins": {
 		`home/s/a/SKILL.md; home/s/a/f; home/s/a/changed=x; home/s/a/added; home/s/a/d; home/s/a/new/; home/s/a/out -> ../shared; home/s/shared
 		home/s/b/SKILL.md; home/s/A/f -> ../a/f; home/s/b/l -> ../A/f; home/s/c/SKILL.md; home/s/a/key -> ../../key; home/key; home/s/lib/f`,
@@ -255,11 +298,12 @@ var layouts = map[string]layout{
 	},
 	"7: names under a pin": {
 		`home/s/a/SKILL.md; home/s/a/d/f; home/s/a/l -> d; home/s/a/b/; home/s/a/far -> ../shared; home/s/shared; home/s/b/SKILL.md; home/s/b/x
-		home/s/B/SKILL.md; home/s/B/y; home/s/c/SKILL.md; home/s/C/f -> f2; home/s/C/f2; home/s/e/SKILL.md; home/s/e/l -> ../C/f; home/s/g/SKILL.md=x`,
+		home/s/B/SKILL.md; home/s/B/y; home/s/c/SKILL.md; home/s/C/f -> f2; home/s/C/f2; home/s/e/SKILL.md; home/s/e/l -> ../C/f
+		home/s/C/new; home/s/e/new -> ../C/new; home/s/g/SKILL.md=x`,
 		"pin home/s/a SKILL.md d/f l/f; pin home/s/b SKILL.md x; pin home/s/B SKILL.md y; pin home/s/c SKILL.md f f2; pin home/s/g SKILL.md",
 		answers{
 			"read home/s/a l/f": "ok", "read home/s/a d": "ok", "read home/s/a b": "changed", "read home/s/b x": "ok", "read home/s/B y": "ok",
-			"read home/s/e l": "ok", "skill home/s/g": "changed",
+			"read home/s/e l": "ok", "read home/s/e new": "changed", "skill home/s/g": "changed",
 		},
 	},
 	"7: a pinned SKILL.md in a folder that is not": {

@@ -87,6 +87,16 @@ func TestSkillWithALinkedFile(t *testing.T) {
 	}
 }
 
+func TestLinkStraightToASkillFile(t *testing.T) {
+	root := Folder(fstest.Tree(t, "l -> b/SKILL.md", fstest.Skill("b")))
+	o, _ := begin(t, Settings{})
+	entry, err := o.Follow(root, root.Route, "l")
+	fstest.Must(t, err)
+	if s, err := o.Skill(root, entry, "", o.tryOpen); err != nil || s.Folder() != filepath.Join(root.Real, "b") {
+		t.Errorf("its folder is %s, with %v", s.Folder(), err)
+	}
+}
+
 func (o *Op) tryOpen(it Item) error {
 	_, _, err := o.ReadAll(it, o.SkillSize)
 	return err
@@ -206,5 +216,26 @@ func TestNoPinCostsNothing(t *testing.T) {
 	d := decision{request: request{Route: paths.Route{Real: strings.Repeat("/A", 10)}, purpose: resource}, policy: newPolicy("")}
 	if n := testing.AllocsPerRun(10, func() { _, _ = d.pinClaims(); _ = d.waitsForApproval() }); n > 0 {
 		t.Errorf("%v allocations", n)
+	}
+}
+
+// A folder that the user has named is taken whole, whichever checkout its files belong to.
+func TestFolderIsTakenWhole(t *testing.T) {
+	shipped := "c/.git/index=" + string(fstest.Index("l"))
+	root := Folder(fstest.Tree(t, ".git/index="+string(fstest.Index("d/SKILL.md")), shipped, "c/l -> ../f", "f=", "d/SKILL.md="))
+	o, _ := begin(t, Settings{})
+	view := o.ViewFolder(root, root.Step("c", fs.ModeDir))
+	if _, err := view.Find("l", nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestInvalidSkillKeepsItsFolder(t *testing.T) {
+	root := Folder(fstest.Tree(t, "l -> b/SKILL.md", "b/SKILL.md="))
+	o, _ := begin(t, Settings{})
+	entry, _ := o.Follow(root, root.Route, "l")
+	s, _ := o.Skill(root, entry, "", func(Item) error { return problem.ErrInvalid })
+	if top := o.View(s).Top; top.Real != entry.Real {
+		t.Errorf("it claims %s", top.Real)
 	}
 }

@@ -21,9 +21,7 @@ type Approvals struct {
 func NewApprovals(dirs []string, pins []Pin) *Approvals {
 	a := &Approvals{Dirs: slices.Sorted(slices.Values(dirs)), pins: map[string][]Pin{}}
 	for _, pin := range pins {
-		if a.pins[pin.Dir] == nil {
-			a.pinned.Add(pin.Dir)
-		}
+		a.pinned.Add(pin.Dir)
 		a.pins[pin.Dir] = append(a.pins[pin.Dir], pin)
 	}
 	return a

@@ -162,10 +162,11 @@ func (o *Op) tooBroad(route paths.Route) bool {
 func (o *Op) userRoot(p *policy, src Source) *Root {
 	root := &Root{policy: p}
 	root.Route, root.Err = o.directory(p, src.Path, src.Shown)
-	if root.Err == nil && o.tooBroad(root.Route) {
-		root.Err = problem.OutsideAt(root.Route)
-	}
 	if root.Err != nil {
+		return root
+	}
+	if o.tooBroad(root.Route) {
+		root.Err = problem.OutsideAt(root.Route)
 		return root
 	}
 	links := root.Links

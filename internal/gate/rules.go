@@ -156,8 +156,6 @@ func (d *decision) leavesSkill() bool {
 	switch {
 	case d.purpose != resource:
 		return false
-	case d.climb != nil && !paths.Within(d.climbLimit(), d.climb.top):
-		return true
 	case d.root.whole:
 		return !paths.Within(d.root.Fence, d.dir())
 	}
@@ -194,8 +192,7 @@ func (d *decision) outsideSkill() *problem.Error {
 
 // A climb is a resource's name that starts with "..".
 type climb struct {
-	top   string // the real folder that it climbs to
-	rest  string // the name from there, with forward slashes
+	rest  string // the name after those, with forward slashes
 	asker Asker
 }
 

@@ -137,10 +137,13 @@ func (d *decision) inUsersSkill(own, file string) bool {
 // share. Its top is a skill's only if no link of the project's leads there.
 func (d *decision) inProjectsSkills() bool {
 	own, project := d.ownFolder(), d.projectOf(d.dir())
-	if own != "" && !d.holdsProject(own) {
-		return true
-	}
-	if own == project && !slices.ContainsFunc(linksAt(d.skill.File.Links), func(link string) bool { return d.projectOf(link) != "" }) {
+	inProject := func(path string) bool { return d.projectOf(path) != "" }
+	switch {
+	case own == project:
+		if !slices.ContainsFunc(linksAt(d.skill.File.Links), inProject) {
+			return true
+		}
+	case paths.Within(own, d.dir()) && !paths.Within(own, project):
 		return true
 	}
 	for dir := d.dir(); paths.Within(project, dir); dir = paths.Parent(dir) {
@@ -158,10 +161,11 @@ func linksAt(links []paths.Link) (at []string) {
 	return at
 }
 
-// linksFromAround returns the links on the way to a skill that lie in a checkout around the end.
-// Any other has led to a place that the user chose.
+// linksFromAround returns the strangers' links on the way to a skill that lie in a checkout around
+// the end. Any other has led to a place that the user chose.
 func (d *decision) linksFromAround(links []paths.Link) []string {
-	return slices.DeleteFunc(linksAt(links), func(link string) bool { return !paths.Within(d.disk.Outermost(link), d.dir()) })
+	elsewhere := func(link string) bool { return !paths.Within(d.disk.Outermost(link), d.dir()) }
+	return d.strangers(slices.DeleteFunc(linksAt(links), elsewhere))
 }
 
 // choices returns the files that chose where the request ends: its links, and its importer.
@@ -184,9 +188,12 @@ func (d *decision) strangers(files []string) []string {
 // it or by one of its submodules. A private clone in the project ships nothing to the project.
 func (d *decision) isShippedTo(askers []string) bool {
 	nearest := d.checkoutOf(d.dir())
-	for _, asker := range d.strangers(askers) {
+	for _, asker := range askers {
 		// No index lists a file that a pull is just bringing.
 		author := cmp.Or(d.disk.Author(asker), d.disk.Outermost(asker))
+		if d.disk.Untracked(asker) {
+			author = d.disk.Top(paths.Parent(asker))
+		}
 		for top := nearest; author != "" && !paths.Within(top, author); top = d.disk.Superproject(top) {
 			if top == "" {
 				return false
@@ -200,8 +207,8 @@ func (d *decision) isShippedTo(askers []string) bool {
 func (d *decision) notShared() *problem.Error {
 	refused := problem.OutsideAt(d.Route)
 	switch {
-	case d.purpose == resource && d.ownFolder() != "":
-		refused = d.offer(d.ownFolder())
+	case d.purpose == resource:
+		refused = d.offer(d.ownFolder()) // which offers nothing if the end lies elsewhere
 	case d.purpose == readSkill && IsSkillFile(d.Real):
 		refused = d.offer(d.dir())
 	}

@@ -33,12 +33,7 @@ func (s *Skill) foundIn() string {
 }
 
 // entryFile is the SKILL.md where it was found, whether or not it is a link.
-func (s *Skill) entryFile() string {
-	if s.FileName == "" {
-		return s.File.Real
-	}
-	return paths.Join(s.Entry.Real, s.FileName)
-}
+func (s *Skill) entryFile() string { return paths.Join(s.Entry.Real, s.FileName) }
 
 // endFile is where the SKILL.md ends. Only a valid skill can claim the folder there.
 func (s *Skill) endFile() string {
@@ -124,8 +119,8 @@ func (v View) Find(name string, asker Asker) (Item, error) {
 	if top, rest := climbFrom(v.skill.endsIn(), name); rest != name {
 		found := paths.Join(v.Top.Found, filepath.FromSlash(strings.TrimSuffix(name, "/"+rest)))
 		ask.Route, ask.firstLink = paths.Route{Found: found, Real: top, Kind: fs.ModeDir}, 0
-		ask.climb, name = &climb{top, rest, asker}, rest
-		// Nothing is even looked up beyond the collection.
+		ask.climb, name = &climb{rest, asker}, rest
+		// A name may not leave the collection, even to come back, so nothing beyond it is looked up.
 		if d := v.decision(v.Root, ask); d.leavesSkill() {
 			return Item{Route: ask.Route}, d.outsideSkill()
 		}

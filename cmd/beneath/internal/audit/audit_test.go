@@ -104,7 +104,7 @@ var cases = []ruleCase{
 	{linkEscape, ".MCP.json", ".MCP.json -> ../outside/SKILL.md", "MCP.json -> ../outside/SKILL.md"},
 	{linkEscape, a + ".deepagents/.state/l", a + ".deepagents/.state/l -> /x", ".deepagents/.state/l -> /x"},
 	{linkEscape, ".env/b/SKILL.md", ".env/b/SKILL.md -> /x", ".env/b/SKILL.md -> /x ; .env/pyvenv.cfg="},
-	{hiddenCharacters, ".env.md", "SKILL.md=" + fstest.SkillText("repo", "D.") + " ; .env.md=\u202e", ".env.md=\u202e"},
+
 	{hiddenCharacters, a + "d.bin", a + "d.bin=\xff\xff\u202e ; " + a + "ref.md -> d.bin", a + "d.bin=\xff\xff\u202e ; " + a + "ref.png -> d.bin"},
 	{hiddenCharacters, root + "\u202e", fstest.Skill(root + "\u202e/b"), fstest.Skill(root + "é/b")},
 	{linkIntoGit, a + "l", a + "l -> ../../../GIT~1/config", a + "git= ; " + a + "l -> git"},

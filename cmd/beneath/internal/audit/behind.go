@@ -2,6 +2,7 @@ package audit
 
 import (
 	"io/fs"
+	"path/filepath"
 
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
@@ -47,7 +48,7 @@ func (b *behindLinks) collect(a *auditor) {
 		e := queue[0]
 		e.fromTop = e.kind.IsDir() && (e.fromTop || e.path == a.top.Real)
 		key := behindEntry{path: e.path, fromTop: e.fromTop}
-		if b.seen[key] || !a.isTracked(e.path) || !a.spend(e.path, len(a.rel(e.path))) || a.op.Fetches(a.top, at(e.path, e.kind), e.chosenBy) {
+		if b.seen[key] || !a.isTracked(e.path) || !a.spend(e.path, len(a.rel(e.path))) || a.staysUnread(e) {
 			continue
 		}
 		b.seen[key] = true
@@ -65,6 +66,12 @@ func (b *behindLinks) collect(a *auditor) {
 			}
 		}
 	}
+}
+
+// staysUnread reports whether e is the user's own .env, or something private that a commit leads to.
+func (a *auditor) staysUnread(e behindEntry) bool {
+	ownEnv := spelling.IsEnv(filepath.Base(e.path)) && a.op.Checkouts.Top(e.path) != "" && !a.ships(e.path)
+	return ownEnv || a.op.Fetches(a.top, at(e.path, e.kind), e.chosenBy)
 }
 
 // affordBehind pays for scanning the files, which together count as one skill.

@@ -281,3 +281,12 @@ func TestFindingsAreBounded(t *testing.T) {
 		t.Errorf("the name is not clipped: %.300s", last.Message)
 	}
 }
+
+func TestEnvInASkillIsScannedUnlessItIsTheUsers(t *testing.T) {
+	for git, scanned := range map[string]bool{"plain/": true, index(a + ".env.md"): true, ".git/": false, index(): false} {
+		_, found := run(t, fstest.Tree(t, fstest.Skill(root+"a"), a+".env.md=\u202e", git))
+		if slices.Contains(found, "hidden-characters "+a+".env.md") != scanned {
+			t.Errorf("with %q: %q", git, found)
+		}
+	}
+}
