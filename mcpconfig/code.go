@@ -56,22 +56,26 @@ func (p *Policy) codeOf(s Server, stored trust.Manifest) (*trust.Manifest, []tru
 		return nil, nil, cmp.Or(c.err, err)
 	}
 	now := trust.NewManifest(slices.Collect(maps.Values(c.files)))
-	changes := slices.DeleteFunc(stored.Diff(now), func(change trust.Change) bool {
-		return change.Kind == trust.Removed && c.isPinnedEnv(stored, change.Path)
-	})
-	return &now, changes, nil
+	for _, pinned := range stored.Files {
+		if _, hashed := c.files[pinned.Path]; !hashed {
+			c.compareEnv(pinned)
+		}
+	}
+	return &now, stored.Diff(trust.NewManifest(slices.Collect(maps.Values(c.files)))), nil
 }
 
-// isPinnedEnv reports whether name is a .env that a stored pin holds, and is as pinned. A new pin
-// leaves such files out.
-func (c *code) isPinnedEnv(stored trust.Manifest, name string) bool {
-	route, err := c.op.Follow(c.root, c.root.Route, name)
+// compareEnv notes a file of a stored pin if it is a .env, which a new pin leaves out. It keeps no
+// digest of one that has changed.
+func (c *code) compareEnv(pinned trust.File) {
+	route, err := c.op.Follow(c.root, c.root.Route, pinned.Path)
 	if _, refused := c.view(c.root.Route).Grant(route); err != nil || !errors.Is(refused, problem.ErrEnv) {
-		return false
+		return
 	}
-	file := stored.Files[slices.IndexFunc(stored.Files, func(f trust.File) bool { return f.Path == name })]
 	it, _ := c.op.Inspect(c.root, route) // if refused, it equals nothing
-	return file.Digest == linkDigest(route.Real) || c.op.Equals(it, gate.File(file))
+	if pinned.Digest != linkDigest(route.Real) && !c.op.Equals(it, gate.File(pinned)) {
+		pinned.Digest = ""
+	}
+	c.files[pinned.Path] = pinned
 }
 
 // linkDigest stands for a file that is pinned only by where it is.

@@ -3,6 +3,7 @@ package mcpconfig
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -144,7 +145,10 @@ func (c *Config) accept(path string, file scan.ServerFile, err error) []mcpjson.
 		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeServerFile, SeverityWarning, path, warning, ""})
 	}
 	if refused := problem.As(err); refused.Has(problem.Outside) {
-		message := text.Sprintf("leads to %q; a project's server file must lie in the project, outside .git, and be no .env", refused.Target)
+		message := text.Sprintf("leads to %q; a project's server file must lie in the project, outside .git, and be no .env. Outside a checkout it must keep its name", refused.Target)
+		if errors.Is(err, problem.ErrUnshared) {
+			message = refused.Message
+		}
 		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeOutside, SeverityError, path, message, refused.Target})
 	} else if err = cmp.Or(err, file.Err); err != nil {
 		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeServerFile, SeverityError, path, err.Error(), ""})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/state"
@@ -63,7 +64,7 @@ func (p *Policy) obeyPin(s Server) Server {
 	return s.with(Ask, RuleCodeChanged, file, reason)
 }
 
-const pinsVersion = 1
+const pinsVersion = 2
 
 // A pinFile is the state file of the pins.
 type pinFile struct {
@@ -76,6 +77,17 @@ type pin struct {
 	Project string         `json:"project_root"`
 	Name    string         `json:"name"`
 	Code    trust.Manifest `json:"code"`
+
+	// Check shows damage to Project or Name, which would move the pin and leave its server free.
+	// Version 1 has none.
+	Check string `json:"check"`
+}
+
+func (p pin) check(version int) string {
+	if version == 1 {
+		return ""
+	}
+	return digest.Of([]byte(p.Project + "\x00" + p.Name))
 }
 
 func pinOf(project, name string) func(pin) bool {
@@ -103,7 +115,7 @@ func parsePins(raw []byte) ([]pin, error) {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return nil, fmt.Errorf("%q has the wrong type%s", wrong.Field, remedy)
 	}
-	if err != nil || file.Version != pinsVersion || file.Pins == nil {
+	if err != nil || file.Version < 1 || file.Pins == nil {
 		return nil, errors.New(`lacks its "version" or its list of "pins", or has an unknown key` + remedy)
 	}
 	if hasRepeatedKey(raw) {
@@ -112,7 +124,9 @@ func parsePins(raw []byte) ([]pin, error) {
 	seen := map[[2]string]bool{}
 	for i, p := range *file.Pins {
 		key := [2]string{p.Project, p.Name}
-		if seen[key] || !filepath.IsAbs(p.Project) || filepath.Clean(p.Project) != p.Project || p.Name == "" || trust.NewManifest(p.Code.Files).Digest != p.Code.Digest {
+		named := filepath.IsAbs(p.Project) && filepath.Clean(p.Project) == p.Project && p.Name != ""
+		whole := trust.NewManifest(p.Code.Files).Digest == p.Code.Digest && p.Check == p.check(file.Version)
+		if seen[key] || !named || !whole {
 			return nil, fmt.Errorf("pin %d is repeated, lacks its project or name, or does not match its digest%s", i+1, remedy)
 		}
 		seen[key] = true
@@ -167,6 +181,9 @@ func editPins(opts Options, change func([]pin) (_ []pin, changed bool)) error {
 		if !changed {
 			return nil, nil
 		}
+		for i, p := range pins {
+			pins[i].Check = p.check(pinsVersion)
+		}
 		return text.JSON(pinFile{pinsVersion, new(append([]pin{}, pins...))})
 	})
 }
@@ -178,7 +195,7 @@ func savePins(opts Options, servers []Server) error {
 	}
 	return editPins(opts, func(pins []pin) ([]pin, bool) {
 		for _, s := range servers {
-			pins = append(slices.DeleteFunc(pins, pinOf(s.Project, s.Name)), pin{s.Project, s.Name, trust.NewManifest(s.Pin.Files)})
+			pins = append(slices.DeleteFunc(pins, pinOf(s.Project, s.Name)), pin{Project: s.Project, Name: s.Name, Code: trust.NewManifest(s.Pin.Files)})
 		}
 		return pins, true
 	})

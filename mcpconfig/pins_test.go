@@ -192,7 +192,8 @@ func TestPinsFileFailsClosed(t *testing.T) {
 	w.build(pinsFile + "=\ufeff" + strings.ReplaceAll(good, "\n", "\r\n"))
 	w.want("s:approved")
 	for _, damaged := range []string{
-		"", "{}", "null", good[:len(good)/2], good + good, `{"version": 1}`, `{"version": 2, "pins": {}}`, `{"version": 1, "pins": [null]}`,
+		"", "{}", "null", good[:len(good)/2], good + good, `{"version": 1}`, `{"version": 3, "pins": {}}`,
+		strings.Replace(good, `"name": "s"`, `"name": "t"`, 1), strings.Replace(good, `"version": 2`, `"version": 1`, 1), `{"version": 1, "pins": [null]}`,
 		strings.Replace(good, `"srv"`, `"other"`, 1), strings.Replace(good, `"name"`, `"nom"`, 1),
 		strings.TrimSuffix(good, "}\n") + `, "Pins": []}`, strings.Replace(good, `"code"`, `"name": "other", "code"`, 1),
 	} {

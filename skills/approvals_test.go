@@ -84,7 +84,11 @@ func settle(t *testing.T, store *trust.Store, last *approvals) *approvals {
 // A change counts even if it is old by the time that the stores are next read.
 func TestEitherStoreIsReadAgainAfterAChange(t *testing.T) {
 	const state = "/.state/skill_trust.json"
-	pinned, err := json.Marshal(map[string]any{"version": 1, "dirs": map[string]any{fstest.Dir(t): map[string]any{"pin": trust.NewManifest(nil), "pinned_skills": []string{"a"}}}})
+	source := storeOf(t, map[string]json.RawMessage{})
+	pin := trust.NewManifest(nil)
+	pin.Skills = []string{"a"}
+	fstest.Must(t, source.Trust(fstest.Dir(t), trust.Pin(pin)))
+	pinned, err := os.ReadFile(source.Path())
 	fstest.Must(t, err)
 	for _, profile := range []string{"moved", "home/.deepagents"} {
 		dir := fstest.Tree(t, "home/.deepagents/.state/", "moved/.state/")

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/beneath/beneath/internal/fstest"
@@ -168,4 +169,24 @@ func TestProjectsPinFollowsAMovedProject(t *testing.T) {
 	fstest.Must(t, os.Rename(w.path("src/repo"), w.path("moved")))
 	w.cwd = "moved"
 	w.discover().want("", "changed moved/.agents/skills/a/SKILL.md moved/.agents/skills/a")
+}
+
+func TestPinnedNameServesOnlyPinnedFiles(t *testing.T) {
+	w := newWorld(t, skill(user+"a"), user+"a/run=pinned", project+"a/SKILL.md -> $DIR/"+user+"a/SKILL.md", project+"a/run="+fstest.Secret).discover()
+	w.pin(user + "a")
+	_, err := w.catalog.ReadFile(t.Context(), "a", "run")
+	w.wantCode(err, skills.CodeChanged)
+	fstest.Ship(t, w.path(repo))
+	w.refresh()
+	w.wantFile("a", "run", "pinned")
+}
+
+func TestWhichNamesAPinClaims(t *testing.T) {
+	w := withKit(t, skill("team/node_modules/deep"), skill("team/later"), "home/.claude/skills/linked -> $DIR/team/node_modules/deep").as("all", "src/repo")
+	for dir, want := range map[string]string{"team": "deep later linked", kit: "kit:a"} {
+		m, _, err := skills.DirManifest(t.Context(), w.path(dir), w.opts)
+		if got := strings.Join(m.Skills, " "); got != want || m.Project != "" {
+			t.Errorf("%s claims %q in %q, with %v; want %q", dir, got, m.Project, err, want)
+		}
+	}
 }

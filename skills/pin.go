@@ -16,23 +16,19 @@ import (
 // reads nothing outside dir: a link that leaves it is reported and left out, so
 // the pin will refuse it. So are .env files, and names that some
 // volumes take for .git. The files depend only on the Limits and FSOptions of opts. Its
-// project and roots decide whether the names are claimed everywhere, or in one project.
+// project and roots decide which names the pin claims, and whether everywhere or in one project.
 func DirManifest(ctx context.Context, dir string, opts Options) (m trust.Manifest, notes []Diagnostic, err error) {
 	settings, err := opts.gateSettings()
 	if err != nil {
 		return m, nil, err
 	}
-	err = inFolder(ctx, dir, settings, func(op *scan.Op, v gate.View) error {
+	err = inFolder(ctx, dir, settings, func(v gate.View) error {
 		manifest, rest, err := scan.Manifest(v)
-		if err != nil {
-			return err
-		}
 		m, notes = manifest, leftOut(rest)
-		m.Skills, err = skillNames(op, v.Root)
 		return err
 	})
 	if err == nil {
-		m.Project, err = opts.pinnedFor(ctx, dir, m.Files)
+		err = opts.claim(ctx, dir, &m)
 	}
 	return m, notes, err
 }
@@ -55,7 +51,7 @@ func CheckPin(ctx context.Context, e trust.Entry, opts Options) (status trust.St
 	if err == nil {
 		dir, _ := e.Canonical()
 		settings.Limits = scan.Beyond(settings.Limits, e.Pin)
-		err = inFolder(ctx, dir, settings, func(_ *scan.Op, v gate.View) (err error) {
+		err = inFolder(ctx, dir, settings, func(v gate.View) (err error) {
 			changes, err = scan.Changes(v, e.Pin)
 			return err
 		})
@@ -67,17 +63,17 @@ func CheckPin(ctx context.Context, e trust.Entry, opts Options) (status trust.St
 }
 
 // inFolder runs use on the files beneath the canonical dir.
-func inFolder(ctx context.Context, dir string, settings gate.Settings, use func(*scan.Op, gate.View) error) error {
+func inFolder(ctx context.Context, dir string, settings gate.Settings, use func(gate.View) error) error {
 	if !filepath.IsAbs(dir) || filepath.Clean(dir) != dir {
 		return &fs.PathError{Op: "open", Path: dir, Err: errNotClean}
 	}
-	op, err := scan.Begin(ctx, settings)
+	op, err := gate.Begin(ctx, settings)
 	if err != nil {
 		return err
 	}
 	defer op.End()
 	root := gate.Folder(dir)
-	if err := use(op, op.ViewFolder(root, root.Route)); err != nil {
+	if err := use(op.ViewFolder(root, root.Route)); err != nil {
 		return cmp.Or(ctx.Err(), failure(root, root.Route, dir, "", err))
 	}
 	return nil

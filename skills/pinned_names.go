@@ -12,7 +12,6 @@ import (
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/problem"
-	"github.com/beneath/beneath/internal/scan"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/trust"
@@ -20,42 +19,72 @@ import (
 
 // This file is the second half of rule 7: only a pinned folder can supply a name that a pin records.
 
-// skillNames returns, sorted, each name that a search could give to a skill in a folder.
-func skillNames(op *scan.Op, folder *gate.Root) ([]string, error) {
-	result, err := scan.Search(op, folder, scan.Options{Depth: op.Depth})
-	var names []string
-	for _, f := range result.Found {
-		if f.Head != nil { // some clients go by the folder's name
-			names = append(names, f.Head.Name, text.DropHidden(filepath.Base(f.Entry.Found)))
-		}
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
-	slices.Sort(names)
-	return slices.Compact(names), err
-}
-
-// pinnedFor returns the project that a pin on dir is for, or "" if it is the user's. That is
+// claim fills in the names that a pin of m on dir claims, and the project that it is for. Both are
 // decided once, when the user pins, so that no later commit or move can narrow the claim.
-func (o Options) pinnedFor(ctx context.Context, dir string, files []trust.File) (string, error) {
+func (o Options) claim(ctx context.Context, dir string, m *trust.Manifest) error {
+	// The folder is searched as a root of its own too, for skills that are linked only later.
+	asRoot := o
+	asRoot.Sources = []Source{{Dir: dir}}
+	alone, err := asRoot.skillsIn(ctx, dir)
+	if err != nil {
+		return err
+	}
+	supplied, err := o.skillsIn(ctx, dir)
+	if err != nil {
+		return err
+	}
+	plain := func(r record) bool { return r.src.Namespace == "" }
+	if len(supplied) > 0 && !slices.ContainsFunc(supplied, plain) {
+		alone = nil // a plugin's skills go by other names
+	}
+	for _, r := range slices.Concat(alone, supplied) {
+		m.Skills = append(m.Skills, r.everyName()...)
+	}
+	slices.Sort(m.Skills)
+	m.Skills = slices.Compact(m.Skills)
+
 	home, _ := state.Home(o.Home)
 	home, _ = paths.Resolve(home)
-	project := folderWithRoot(dir, files, home)
-	if paths.Within(o.project, dir) {
-		project = o.project
+	switch {
+	case slices.ContainsFunc(supplied, func(r record) bool { return r.src.Scope != ScopeProject }):
+	case paths.Within(o.project, dir):
+		m.Project = o.project
+	default:
+		m.Project = folderWithRoot(dir, m.Files, home)
 	}
-	if project == "" {
-		return "", nil
+	return nil
+}
+
+// skillsIn returns every route by which the roots of o would supply a skill from dir, once that is
+// approved. No pin restricts this search, and only names come of it.
+func (o Options) skillsIn(ctx context.Context, dir string) ([]record, error) {
+	approved := []string{dir}
+	if o.Store != nil {
+		dirs, _ := o.Store.Verified() // a store that cannot be read takes no pin either
+		approved = append(approved, dirs...)
 	}
-	o.Sources = slices.DeleteFunc(slices.Clone(o.Sources), func(s Source) bool { return s.Scope == ScopeProject })
+	o.Store, o.GateProject = nil, false
 	p, err := newPlan(o)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	own, err := p.search(ctx, nil, emptySnapshot())
-	if err != nil || overlaps(own.reached(), dir) {
-		return "", err
+	found, err := p.searchRoots(ctx, approved, emptySnapshot())
+	if err != nil {
+		return nil, err
 	}
-	return project, nil
+	return slices.DeleteFunc(found.records, func(r record) bool { return !paths.Within(dir, r.File.Real) }), nil
+}
+
+// everyName returns what any client may call the skill: some go by the name of its folder or link.
+func (r record) everyName() []string {
+	names := []string{r.name}
+	if r.Head.Name != "" {
+		names = append(names, r.src.qualify(r.Entry.Found, r.Head.Name))
+	}
+	for _, entry := range append([]string{r.Entry.Found}, r.aliases...) {
+		names = append(names, r.src.qualify(entry, text.DropHidden(filepath.Base(entry))))
+	}
+	return names
 }
 
 // folderWithRoot returns the folder, other than home, that has one of the skills in a client's root.

@@ -41,6 +41,7 @@ func (c *Catalog) onItem(ctx context.Context, who caller, name, path string, use
 		if err := cmp.Or(err, r.checkPinned(s.Skill)); err != nil {
 			return failure(r.Root, s.File, r.File.Found, name, err)
 		}
+		s.NeedsPin = r.pinnedIn != ""
 		v := op.View(s.Skill)
 		it, err := gate.Item{Route: v.Top}, v.CheckPath(path)
 		if err == nil {

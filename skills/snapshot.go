@@ -27,9 +27,25 @@ type snapshot struct {
 
 func emptySnapshot() *snapshot { return &snapshot{approvals: noApprovals()} }
 
-// search scans every root. The records come highest precedence first, with one
-// for each real folder.
+// search returns the skills that may be served, highest precedence first, with one record for each
+// real folder.
 func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snapshot, error) {
+	s, err := p.searchRoots(ctx, once, last)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.clients) > 0 {
+		s.records = obeySettings(s.records, p.GateProject)
+	}
+	s.holdToPinnedNames(p.project)
+	if len(s.records) > 0 && s.records[0].src != s.records[len(s.records)-1].src {
+		s.records = oneRouteEach(s.records)
+	}
+	return s, nil
+}
+
+// searchRoots returns all that each root holds.
+func (p *plan) searchRoots(ctx context.Context, once []string, last *snapshot) (*snapshot, error) {
 	op, err := scan.Begin(ctx, p.settings)
 	if err != nil {
 		return nil, err
@@ -46,9 +62,9 @@ func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snap
 	for _, extra := range ignored {
 		s.notes = append(s.notes, diagnostic(CodeConfig, extra.Path, extra.Target, "the extra directory is ignored: %v", extra))
 	}
-	fruitful, entered := 0, map[[2]string]map[string]bool{}
+	entered := map[[2]string]map[string]bool{}
 	for i, root := range slices.Backward(roots) {
-		src, before := &p.Sources[i], len(s.records)
+		src := &p.Sources[i]
 		if src.unsearched {
 			continue
 		}
@@ -69,14 +85,6 @@ func (p *plan) search(ctx context.Context, once []string, last *snapshot) (*snap
 			d.Name = src.qualify(stray.Path, strings.TrimSuffix(filepath.Base(stray.Path), ".md"))
 			s.notes = append(s.notes, d)
 		}
-		fruitful += min(len(s.records)-before, 1)
-	}
-	if len(p.clients) > 0 {
-		s.records = obeySettings(s.records, p.GateProject)
-	}
-	s.holdToPinnedNames(p.project)
-	if fruitful > 1 {
-		s.records = oneRouteEach(s.records)
 	}
 	return s, ctx.Err()
 }

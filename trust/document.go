@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 )
@@ -79,10 +80,7 @@ func (d *document) checkPins(tree hujson.Value) error {
 		if !ok {
 			continue
 		}
-		if _, err := skillsOf(fields); err != nil {
-			return err
-		}
-		if err := checkPinnedDir(nameOf(m), fields); err != nil {
+		if err := checkClaim(nameOf(m), fields); err != nil {
 			return err
 		}
 		for _, member := range fields.Members {
@@ -117,16 +115,26 @@ func skillsOf(fields *hujson.Object) (names []string, _ error) {
 	return names, err
 }
 
-// keyDir repeats the key of a pin's entry. Damage to a key would otherwise move the pin to another
-// directory, and leave the pinned one free.
-const keyDir = "pinned_dir"
+// keyCheck holds a digest of an entry's directory, project and names. Damage to one of them would
+// otherwise leave a valid store that binds something else.
+const keyCheck = "pinned_check"
 
-func checkPinnedDir(key string, fields *hujson.Object) error {
-	dir, err := field(fields, keyDir)
-	if dir != nil && stringOf(dir) != trimSlash(key) {
-		return fmt.Errorf("holds a pin of %q under another directory, %q", stringOf(dir), key)
+func checkOf(dir, project string, names []string) string {
+	return digest.Of([]byte(strings.Join(append([]string{dir, project}, names...), "\x00")))
+}
+
+// checkClaim passes an entry that has none of these keys, as a plain approval or an older pin does.
+func checkClaim(key string, fields *hujson.Object) error {
+	names, err := skillsOf(fields)
+	if err != nil || !has(fields, keySkills) && !has(fields, keyProject) && !has(fields, keyCheck) {
+		return err
 	}
-	return err
+	project, _ := field(fields, keyProject)
+	check, _ := field(fields, keyCheck)
+	if stringOf(check) != checkOf(trimSlash(key), stringOf(project), names) {
+		return text.Errorf("the entry of %q does not match its %q; remove that entry", key, keyCheck)
+	}
+	return nil
 }
 
 func nameOf(m hujson.ObjectMember) string { return stringOf(m.Name.Value) }
@@ -225,7 +233,7 @@ func (d *document) put(dir, when string, pin *Manifest) {
 			names, _ := json.Marshal(append([]string{}, pin.Skills...)) //nolint:errchkjson // strings cannot fail
 			set(fields, keySkills, hujson.Literal(names))
 			set(fields, keyProject, hujson.String(pin.Project))
-			set(fields, keyDir, hujson.String(dir))
+			set(fields, keyCheck, hujson.String(checkOf(dir, pin.Project, pin.Skills)))
 		}
 	}
 	set(d.top, "version", hujson.Int(formatVersion))

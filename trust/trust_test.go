@@ -261,7 +261,10 @@ func TestPinIsStoredAndKept(t *testing.T) {
 			t.Errorf("%s: a damaged pin still grants: %+v", damage[1], e)
 		}
 	}
-	for _, damage := range [][2]string{{`"pin":`, `"pim":`}, {`"dirs":`, `"dirz":`}, {`"pinned_skills": []`, `"pinned_skills": 1`}} {
+	for _, damage := range [][2]string{
+		{`"pin":`, `"pim":`}, {`"dirs":`, `"dirz":`}, {`"pinned_skills": []`, `"pinned_skills": 1`},
+		{`"pinned_skills": []`, `"pinned_skills": ["a"]`}, {`"pinned_for": ""`, `"pinned_for": "/"`}, {`"pinned_check"`, `"pinned_chuck"`},
+	} {
 		newStore(t, home, strings.Replace(string(good), damage[0], damage[1], 1))
 		if entries, err := store.Entries(); err == nil {
 			t.Errorf("%s: the store is taken for whole: %+v", damage[1], entries)

@@ -24,12 +24,13 @@ type index struct {
 	dir     string      // Git's folder
 	stamp   cache.Stamp // zero if there is no file
 	folders cache.Map[string, *folder]
+	locks   cache.Map[cache.Stamp, *index]
 }
 
-// readIndex reads the index in Git's canonical folder. If there is none, it lists nothing.
-func readIndex(dir string) (*index, error) {
+// readIndex reads an index in Git's canonical folder. If there is none, it lists nothing.
+func readIndex(dir, name string) (*index, error) {
 	x := &index{dir: dir}
-	own, stamp, err := parseFile(dir, "index")
+	own, stamp, err := parseFile(dir, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return x, nil
@@ -67,17 +68,24 @@ func parseFile(dir, name string) (indexFile, cache.Stamp, error) {
 	return parsed, cache.StampOf(info), err
 }
 
-// atRest reports whether no Git command has the index locked, or has replaced it since it was
-// read. The lock becomes the new index, so it must be looked for first.
-func (x *index) atRest() bool {
-	if _, err := os.Lstat(paths.Join(x.dir, "index.lock")); !paths.Absent(err) {
-		return false
+// upcoming reports whether Git has no files left to write, and x is still the index. If Git has
+// written the next index into its lock, as it has while a commit waits for a hook or an editor, it
+// returns that too. The lock becomes the index, so it must be looked at first.
+func (x *index) upcoming() (next *index, settled bool) {
+	lock, err := os.Lstat(paths.Join(x.dir, "index.lock"))
+	if err == nil {
+		next, err = x.locks.Do(cache.StampOf(lock), func() (*index, error) { return readIndex(x.dir, "index.lock") })
+		if err != nil || next.stamp != cache.StampOf(lock) {
+			return nil, false
+		}
+	} else if !paths.Absent(err) {
+		return nil, false
 	}
 	info, err := os.Lstat(paths.Join(x.dir, "index"))
 	if err != nil {
-		return paths.Absent(err) && x.stamp == cache.Stamp{}
+		return next, paths.Absent(err) && x.stamp == cache.Stamp{}
 	}
-	return cache.StampOf(info) == x.stamp
+	return next, cache.StampOf(info) == x.stamp
 }
 
 // seek returns the position of the first entry whose name is not less than name.

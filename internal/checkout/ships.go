@@ -28,10 +28,19 @@ func (f *Finder) Untracked(path string) bool {
 	if nearest == "" || f.Author(path) != "" {
 		return false
 	}
-	// Git writes and removes files first, and the index last. A file that is there while the
-	// index is at rest is therefore not one that a pull is just bringing or taking away.
-	_, err := os.Lstat(path)
-	return err == nil && !f.Busy(nearest)
+	// Git writes and removes files first, and the index last. So the file is looked at first: if it
+	// is there and Git is then at rest, it is not one that a pull is just bringing or taking away.
+	if _, err := os.Lstat(path); err != nil {
+		return false
+	}
+	for top := nearest; top != ""; top = f.Top(paths.Parent(top)) {
+		x, _ := f.index(top) // without one, there would be an author
+		next, settled := x.upcoming()
+		if !settled || next != nil && next.mayList(nameIn(top, path), top != nearest) {
+			return false
+		}
+	}
+	return true
 }
 
 // Author returns the top of the outermost checkout that may list path, or "". That need not be the
@@ -58,8 +67,10 @@ func (f *Finder) Outermost(path string) (outermost string) {
 // Busy reports whether Git is at work on the index of top, or of a checkout around it.
 func (f *Finder) Busy(top string) bool {
 	for ; top != ""; top = f.Top(paths.Parent(top)) {
-		if x, err := f.index(top); err == nil && !x.atRest() {
-			return true
+		if x, err := f.index(top); err == nil {
+			if next, settled := x.upcoming(); next != nil || !settled {
+				return true
+			}
 		}
 	}
 	return false
@@ -67,10 +78,11 @@ func (f *Finder) Busy(top string) bool {
 
 // Err returns why the index of top, or of a checkout around it, cannot be read.
 func (f *Finder) Err(top string) error {
-	for ; top != ""; top = f.Top(paths.Parent(top)) {
+	for whose := "the Git index"; top != ""; top = f.Top(paths.Parent(top)) {
 		if _, err := f.index(top); err != nil {
-			return fmt.Errorf("the Git index cannot be read: %w", paths.Cause(err))
+			return fmt.Errorf("%s cannot be read: %w", whose, paths.Cause(err))
 		}
+		whose = "the Git index of a checkout around this one"
 	}
 	return nil
 }
@@ -116,7 +128,7 @@ func (f *Finder) index(top string) (*index, error) {
 		if err != nil {
 			return nil, err
 		}
-		return readIndex(dir)
+		return readIndex(dir, "index")
 	})
 }
 

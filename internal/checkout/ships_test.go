@@ -89,6 +89,12 @@ func TestNothingIsUntrackedWhileGitWorks(t *testing.T) {
 		if !f.Untracked(path) || f.Busy(dir) {
 			t.Fatal("the file is not untracked to begin with")
 		}
+		for lock, untracked := range map[string]bool{"": false, string(fstest.Index("other")[:40]): false, string(fstest.Index("other")): true} {
+			fstest.Build(t, dir, ".git/index.lock="+lock)
+			if new(Finder).Untracked(path) != untracked {
+				t.Errorf("with the lock %q, untracked is not %v", lock, untracked)
+			}
+		}
 		fstest.Build(t, dir, ".git/index.lock="+string(fstest.Index("f")))
 		if f.Untracked(path) || !f.Busy(dir) {
 			t.Error("it is untracked while the index is locked")

@@ -164,7 +164,7 @@ func (w *world) ask(request string) error {
 	case "search":
 		root, route, err := w.follow(o, words[1])
 		return cmp.Or(err, use(o.Search(root, route)))
-	case "skill", "read", "stray", "invalid":
+	case "skill", "read", "stray", "invalid", "claimed":
 		root, entry, err := w.follow(o, words[1])
 		name := SkillFile
 		if words[0] == "stray" {
@@ -183,6 +183,10 @@ func (w *world) ask(request string) error {
 		}
 		if err != nil || words[0] == "skill" || words[0] == "stray" {
 			return err
+		}
+		s.NeedsPin = words[0] == "claimed"
+		if s.NeedsPin && !s.Pinned {
+			return &problem.Error{Code: "borrowed"}
 		}
 		asker := func(folder string) (known, loads bool) {
 			loads = strings.HasSuffix(folder, "loads")

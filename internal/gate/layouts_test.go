@@ -211,6 +211,9 @@ var layouts = map[string]layout{
 			"read p/s/draft ../../d/key": "unshared", "read p/s/new ../../key": "ok",
 		},
 	},
+	"5: a checkout that the project also tracks": {
+		"p/.git/; p/s/c -> ../c; p/c/.git/; ^p/c/SKILL.md; ^p/c/f; p/c/key", "", answers{"read p/s/c f": "ok", "read p/s/c key": "approve p/c"},
+	},
 	"5: dotfiles that ship a link to a collection": {
 		"home/s/.git/; +home/s/a -> ../../c/a; c/.git/; +c/a/SKILL.md; +c/shared", "approve c", answers{"read home/s/a ../shared": "ok"},
 	},
@@ -307,7 +310,12 @@ var layouts = map[string]layout{
 		},
 	},
 	"7: a pinned SKILL.md in a folder that is not": {
-		"home/s/a/SKILL.md; home/s/b/SKILL.md -> ../a/SKILL.md; home/s/b/f", "pin home/s/a SKILL.md", answers{"read home/s/b f": "ok"},
+		"home/s/a/SKILL.md; home/s/b/SKILL.md -> ../a/SKILL.md; home/s/b/f", "pin home/s/a SKILL.md", answers{"read home/s/b f": "ok", "claimed home/s/b f": "changed", "claimed home/s/b SKILL.md": "ok", "claimed home/s/b .": "ok"},
+	},
+	"7: a pin that a link borrows": {
+		`p/.git/; home/s/a/SKILL.md; +p/s/a/SKILL.md -> ../../../home/s/a/SKILL.md; p/s/mine/SKILL.md -> ../../../home/s/a/SKILL.md; +p/s/b/SKILL.md
+		+p/s/whole -> ../../home/s/a`, "pin home/s/a SKILL.md; pin p/s/b SKILL.md",
+		answers{"claimed p/s/a .": "borrowed", "claimed p/s/mine .": "ok", "claimed p/s/b .": "ok", "claimed p/s/whole .": "ok"},
 	},
 	"7: a pin beats an approval": {"p/s/a/SKILL.md", "gate; pin p/s/a other", answers{"skill p/s/a": "changed"}},
 	"a damaged store": {

@@ -71,10 +71,23 @@ func (d *decision) pinClaims() (claims []claim, _ *problem.Error) {
 			}
 		}
 	}
-	if d.climb != nil && d.skill.Pinned && len(claims) == 0 && !d.lists() {
-		return nil, problem.New(problem.Changed, d.Route, d.collection(), "is not pinned, and the skill that climbs to it is")
+	if len(claims) > 0 || d.purpose != resource || d.lists() {
+		return claims, nil
 	}
-	return claims, nil
+	switch {
+	case d.climb != nil && d.skill.Pinned:
+		return nil, problem.New(problem.Changed, d.Route, d.collection(), "is not pinned, and the skill that climbs to it is")
+	case d.skill.NeedsPin:
+		return nil, problem.New(problem.Changed, d.Route, d.dir(), "is not pinned, and its skill has a pinned name")
+	}
+	return nil, nil
+}
+
+// borrowsPin reports whether a SKILL.md is a stranger's link in a folder that no pin binds. An agent
+// looks for a skill's scripts in that folder, whatever the link leads to.
+func (d *decision) borrowsPin() bool {
+	pins, _ := d.pinned.Holding(d.skill.Folder())
+	return len(pins) == 0 && len(d.strangers([]string{d.skill.entryFile()})) > 0
 }
 
 // binding returns the pins of a directory. One that has a pin of its own is bound

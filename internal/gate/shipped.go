@@ -184,20 +184,32 @@ func (d *decision) strangers(files []string) []string {
 	})
 }
 
-// isShippedTo reports whether the end is shipped, and by the repository of each file that asks for
-// it or by one of its submodules. A private clone in the project ships nothing to the project.
+// isShippedTo reports whether the end is shipped to the author of each file that asks for it.
 func (d *decision) isShippedTo(askers []string) bool {
+	if len(askers) == 0 {
+		return d.shipsTo("")
+	}
+	return !slices.ContainsFunc(askers, func(asker string) bool { return !d.shipsTo(d.authorOf(asker)) })
+}
+
+// authorOf returns the checkout that a file speaks for, or "".
+func (d *decision) authorOf(file string) string {
+	if d.disk.Untracked(file) {
+		return d.disk.Top(paths.Parent(file))
+	}
+	return cmp.Or(d.disk.Author(file), d.disk.Outermost(file)) // no index lists what a pull is just bringing
+}
+
+// shipsTo reports whether the end is shipped by the checkout at author, by one around it, or by one
+// of its submodules. A private clone in the project ships nothing to the project.
+func (d *decision) shipsTo(author string) bool {
+	if paths.Within(author, d.dir()) && d.disk.Ships(author, d.Real) {
+		return true
+	}
 	nearest := d.checkoutOf(d.dir())
-	for _, asker := range askers {
-		// No index lists a file that a pull is just bringing.
-		author := cmp.Or(d.disk.Author(asker), d.disk.Outermost(asker))
-		if d.disk.Untracked(asker) {
-			author = d.disk.Top(paths.Parent(asker))
-		}
-		for top := nearest; author != "" && !paths.Within(top, author); top = d.disk.Superproject(top) {
-			if top == "" {
-				return false
-			}
+	for top := nearest; author != "" && !paths.Within(top, author); top = d.disk.Superproject(top) {
+		if top == "" {
+			return false
 		}
 	}
 	return d.disk.Ships(nearest, d.Real)

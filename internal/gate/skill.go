@@ -19,7 +19,10 @@ type Skill struct {
 	Entry    paths.Route // the folder as found, or a link straight to the file
 	FileName string      // in that folder; "" for such a link
 	File     paths.Route
-	Pinned   bool // its SKILL.md is
+	Pinned   bool // its SKILL.md is, and no stranger's link has borrowed that for another folder
+
+	// NeedsPin may be set by the caller. Only pinned files of the skill are then served.
+	NeedsPin bool
 
 	valid bool // the file was granted, and its reader took it for a skill
 }
@@ -53,11 +56,13 @@ func (s *Skill) Folder() string { return cmp.Or(s.foundIn(), s.endsIn()) }
 func (o *Op) Skill(root *Root, entry paths.Route, fileName string, read func(Item) error) (Skill, error) {
 	s := Skill{Root: root, Entry: entry, FileName: fileName, File: entry}
 	try := func() error {
-		it, err := o.grant(root, request{Route: s.File, purpose: readSkill, skill: &s, firstLink: root.judgedLinks})
+		ask := request{Route: s.File, purpose: readSkill, skill: &s, firstLink: root.judgedLinks}
+		it, err := o.grant(root, ask)
 		if err == nil {
 			err = read(it)
 		}
-		s.valid, s.Pinned = err == nil, it.Pinned()
+		s.valid = err == nil
+		s.Pinned = it.Pinned() && !o.decision(root, ask).borrowsPin()
 		return err
 	}
 	if fileName == "" {

@@ -88,7 +88,7 @@ var (
 	linkRefused = &Rule{
 		"link-refused", Warning, "A link or an import stays in the repository, but leads to what that does not share",
 		"beneath refuses to serve the link, and other agents follow it. It can reach files that are not committed.",
-		"Move the target into the skill or its skills folder.",
+		"Add the target to Git if it is meant to be shared. Otherwise remove the link or the import.",
 	}
 	linkDangling = &Rule{
 		"link-dangling", Warning, "A symbolic link that an agent would follow leads nowhere",

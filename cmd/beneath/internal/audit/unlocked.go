@@ -14,9 +14,10 @@ import (
 // This file deals with what a lock leaves out. A lock is meant to be committed, so it must not hold
 // the digest of a file that is not.
 
-// ships reports whether the nearest checkout ships a file or link.
+// ships reports whether a checkout ships a file or link.
 func (a *auditor) ships(file string) bool {
-	return a.op.Checkouts.Ships(a.op.Checkouts.Top(paths.Parent(file)), file)
+	git := &a.op.Checkouts
+	return git.Ships(git.Top(paths.Parent(file)), file) || git.Ships(git.Author(file), file)
 }
 
 // mayBeShipped reports whether a file lies in a checkout, and is not known to be untracked.
