@@ -145,7 +145,8 @@ func (c *Config) accept(path string, file scan.ServerFile, err error) []mcpjson.
 		c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeServerFile, SeverityWarning, path, warning, ""})
 	}
 	if refused := problem.As(err); refused.Has(problem.Outside) {
-		message := text.Sprintf("leads to %q; a project's server file must lie in the project, outside .git, and be no .env. Outside a checkout it must keep its name", refused.Target)
+		message := text.Sprintf("leads to %q; a project's server file must lie in the project, outside .git, and be no .env. "+
+			"Outside a checkout it must keep its name", refused.Target)
 		if errors.Is(err, problem.ErrUnshared) {
 			message = refused.Message
 		}

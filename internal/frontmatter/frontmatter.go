@@ -202,7 +202,8 @@ func (d *Doc) readFields() error {
 const keyUserOnly = "disable-model-invocation"
 
 // mistypedUserOnly matches that key in any letter case and with any indent, separator or punctuation.
-var mistypedUserOnly = regexp.MustCompile(`(?im)^[ \t"'-]*disabled?[-_ ]?model[-_ ]?invocations?["']?(?:[ \t]*[:=;\x{FF1A}]+|[ \t]+(?:true|yes)\b|[ \t]*$)[ \t"']*(\w*)`)
+var mistypedUserOnly = regexp.MustCompile(`(?im)^[ \t"'-]*disabled?[-_ ]?model[-_ ]?invocations?["']?` +
+	`(?:[ \t]*[:=;\x{FF1A}]+|[ \t]+(?:true|yes)\b|[ \t]*$)[ \t"']*(\w*)`)
 
 // readRestriction keeps a skill from the model unless its author has clearly said otherwise.
 func (d *Doc) readRestriction(source string) {
@@ -338,6 +339,11 @@ func (d *Doc) Check(strictness Strictness, folders ...string) []problem.Error {
 
 const maxNotes = 50
 
+// noteKey notes only that the specification lacks a key or its form. Some client may have it.
+func (d *Doc) noteKey(key, format string) {
+	d.Notes = append(d.Notes, problem.Error{Code: problem.Pedantic, Target: key, Message: text.Sprintf(format, key)})
+}
+
 func (d *Doc) allNotes(strictness Strictness, folders []string) []problem.Error {
 	all := Doc{Notes: slices.Clip(d.Notes)}
 	same := func(folder string) bool {
@@ -355,7 +361,7 @@ func (d *Doc) allNotes(strictness Strictness, folders []string) []problem.Error 
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Fields)) {
 		if !slices.Contains(specKeys, key) {
-			all.Notes = append(all.Notes, problem.Error{Code: problem.Pedantic, Target: key, Message: text.Sprintf("%q is not a key of the specification", key)})
+			all.noteKey(key, "%q is not a key of the specification")
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Metadata)) {
@@ -364,7 +370,7 @@ func (d *Doc) allNotes(strictness Strictness, folders []string) []problem.Error 
 		}
 	}
 	if _, list := d.Fields["allowed-tools"].([]any); list {
-		all.Notes = append(all.Notes, problem.Error{Code: problem.Pedantic, Target: "allowed-tools", Message: `"allowed-tools" is a list, not text separated by spaces`})
+		all.noteKey("allowed-tools", "%q is a list, not text separated by spaces")
 	}
 	if _, set := d.Fields["compatibility"]; set && d.Compatibility == "" {
 		all.note(problem.Pedantic, `"compatibility" is empty`)

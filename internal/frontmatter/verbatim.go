@@ -28,10 +28,14 @@ func Verbatim(raw []byte, limit int) (map[string]any, error) {
 	switch {
 	case strict == nil || string(bytes.ReplaceAll(strict[1], []byte("\r\n"), []byte("\n"))) != block.YAML:
 		return nil, errors.New(`it is not UTF-8 text with "---" alone on its first line and after its frontmatter`)
-	case description == "" || slices.ContainsFunc(doc.Notes, func(n problem.Error) bool { return n.Code == problem.Repaired || n.Code == problem.HiddenText }):
+	case description == "" || slices.ContainsFunc(doc.Notes, changedTheText):
 		return nil, errors.New("its frontmatter had to be repaired or cleaned")
 	case utf8.RuneCountInString(description) > maxDescription || utf8.RuneCountInString(doc.Compatibility) > maxCompatibility:
 		return nil, errors.New("its description or compatibility is longer than the specification allows")
 	}
 	return fields, nil
+}
+
+func changedTheText(note problem.Error) bool {
+	return note.Code == problem.Repaired || note.Code == problem.HiddenText && !errors.Is(note.Err, errStrayMark)
 }

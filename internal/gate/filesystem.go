@@ -85,12 +85,14 @@ func (d *diskFS) look(path string) (e paths.Entry, err error) {
 	if d.floor != "" {
 		root, name := d.root(d.floor), relative(d.floor, path)
 		e.Path = path
-		if e.Info, err = root.Lstat(name); err == nil && paths.MaybeLink(e.Info.Mode()) {
+		e.Info, err = root.Lstat(name)
+		if err == nil && paths.MaybeLink(e.Info.Mode()) {
 			e.Target, err = root.Readlink(name)
 		}
 		return e, err
 	}
-	if e, err = paths.Look(path); e.Target != "" {
+	e, err = paths.Look(path)
+	if e.Target != "" {
 		// Rules go by where a link lies, so its folder must not be a link by now.
 		dir := paths.Parent(path)
 		if _, swapped := beneath(d, dir, dir, (*securefs.Root).Stat, (*securefs.Set).Stat); errors.Is(swapped, securefs.ErrSymlink) {

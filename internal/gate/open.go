@@ -118,7 +118,8 @@ func (o *Op) Stat(it Item) (_ Item, err error) {
 	}
 	// A resized file is refused unread, so a pin costs no more than its own size,
 	// and needs no budget.
-	if err = meets(it.claims, it.Route, func(f File) bool { return f.Size == it.Info.Size() }); err == nil {
+	err = meets(it.claims, it.Route, func(f File) bool { return f.Size == it.Info.Size() })
+	if err == nil {
 		o.paid[it.file] = it.Info.Size()
 		_, err = o.Sum(it, io.Discard)
 	}

@@ -141,7 +141,8 @@ func (b *bounded) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := b.r.Read(p)
-	if b.read += int64(n); b.read > b.limit {
+	b.read += int64(n)
+	if b.read > b.limit {
 		return 0, budget.Exceeded("the growing file", b.limit, "bytes")
 	}
 	return n, err

@@ -202,7 +202,8 @@ func (o *Op) fencedRoot(p *policy, src Source, gated bool) *Root {
 	// A plugin that is loaded in place lies among the user's working files. A client's copy does not.
 	inPlace := src.Foreign && src.Typed
 	if inPlace && p.holdsTop(root.Real) && !p.approves(root.Real) {
-		const format = "is or holds all of a plugin's or a project's working folder, so it is searched only once you approve exactly that folder"
+		const format = "is or holds all of a plugin's or a project's working folder, " +
+			"so it is searched only once you approve exactly that folder"
 		root.Err = problem.New(problem.Outside, root.Route, root.Real, format)
 		return root
 	}

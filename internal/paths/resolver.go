@@ -98,7 +98,8 @@ func (rs *Resolver) Opened(path string) {
 func (rs *Resolver) Child(dir Route, name string) (Route, error) {
 	plain := dir.Step(name, 0)
 	r, err := rs.children.Do(plain.Real, func() (Route, error) { return rs.walk(dir.Real, name, entryBudget) })
-	if r = r.As(plain.Found); len(r.Links) == 0 {
+	r = r.As(plain.Found)
+	if len(r.Links) == 0 {
 		r.Links, r.Weight = dir.Links, plain.Weight
 		return r, err
 	}
@@ -173,7 +174,8 @@ func (w *walk) step(part string) error {
 	}
 	dir := w.Real
 	w.Real = Join(dir, part)
-	if w.budget -= lookupCost + len(w.Real); w.budget < 0 {
+	w.budget -= lookupCost + len(w.Real)
+	if w.budget < 0 {
 		return syscall.ENAMETOOLONG
 	}
 	seen, err := w.entries.Do(w.Real, func() (sighting, error) {
@@ -186,7 +188,8 @@ func (w *walk) step(part string) error {
 	if err != nil {
 		return err
 	}
-	if w.Real = seen.path; MaybeLink(seen.kind) {
+	w.Real = seen.path
+	if MaybeLink(seen.kind) {
 		return w.follow(dir, seen.target)
 	}
 	w.Kind = seen.kind
@@ -213,7 +216,8 @@ func isCycle(links []Link) bool {
 
 // follow replaces the link at w.Real, which lies in dir, with its text.
 func (w *walk) follow(dir, target string) (err error) {
-	if w.budget -= len(w.todo); len(w.Links) == maxLinks {
+	w.budget -= len(w.todo)
+	if len(w.Links) == maxLinks {
 		w.Cycle = isCycle(w.Links)
 		return syscall.ELOOP
 	}

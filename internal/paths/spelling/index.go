@@ -100,7 +100,8 @@ func (x *Index) Holding(path string) (matches []Match, holdsOne bool) {
 		for _, node := range level {
 			next = node.descend(next, name)
 		}
-		if level = next; len(level) == 0 {
+		level = next
+		if len(level) == 0 {
 			return matches, false
 		}
 		var dirs []string

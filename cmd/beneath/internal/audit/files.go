@@ -109,7 +109,8 @@ func (a *auditor) lockText(route paths.Route, d clients.Dialect, from origin) (h
 
 // examineDotenv reads a .env for the variables that steer a client, and for nothing else.
 func (a *auditor) examineDotenv(route paths.Route, d clients.Dialect, from origin) {
-	if _, err := a.op.Inspect(a.top, route); err == nil && !a.op.Fetches(a.top, route, from.chosenBy) && a.begins(parsedFile{route.Real, d}, from) {
+	_, err := a.op.Inspect(a.top, route)
+	if err == nil && !a.op.Fetches(a.top, route, from.chosenBy) && a.begins(parsedFile{route.Real, d}, from) {
 		a.takeFacts(parsedFile{route.Real, d}, from)
 	}
 }

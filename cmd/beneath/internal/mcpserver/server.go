@@ -111,7 +111,9 @@ func handler[Q, R any](s server, answer func(server, context.Context, Q) (R, err
 	}
 }
 
-func method[R any](s server, answer func(server, context.Context, *params) (R, error)) func(context.Context, *mcp.ServerSession, *params) (R, error) {
+func method[R any](
+	s server, answer func(server, context.Context, *params) (R, error),
+) func(context.Context, *mcp.ServerSession, *params) (R, error) {
 	return func(ctx context.Context, _ *mcp.ServerSession, p *params) (R, error) {
 		return handler(s, answer)(ctx, p)
 	}
