@@ -33,6 +33,8 @@ func (d *decision) isSharedSkill() bool {
 	switch {
 	case IsSkillFile(d.Real) && !d.holdsProject(d.dir()): // it is either shipped, or an untracked skill
 		return true
+	case IsSkillFile(d.Real) && d.approves(d.dir()): // only that opens a project's top
+		return true
 	case d.checkoutOf(d.dir()) == "" || d.inUsersRoot():
 		return true
 	case s.FileName != "" && !IsSkillFile(s.FileName): // the search tries it only to say that it is misplaced
