@@ -19,7 +19,16 @@ import (
 // entry that Git is told to skip does not count, since Git did not write what lies there.
 func (f *Finder) Ships(top, path string) bool {
 	x, err := f.index(top)
-	return err == nil && x.ships(nameIn(top, path))
+	name := nameIn(top, path)
+	if err != nil || !x.ships(name) {
+		return false
+	}
+	if _, listed := x.find(name); listed {
+		return true
+	}
+	// The index has a folder here. A file that has taken its place is not shipped.
+	info, err := os.Lstat(path)
+	return err != nil || info.IsDir()
 }
 
 // Untracked reports whether path exists, and no index lists it in any spelling.
