@@ -69,7 +69,9 @@ func (a *auditor) rootAt(dirs ...string) *gate.Root {
 		choices.Sources = append(choices.Sources, gate.Source{Path: a.abs(root), Shown: a.abs(root), Fence: a.top.Real})
 	}
 	for _, dir := range dirs {
-		choices.Sources = append(choices.Sources, gate.Source{Path: dir, Shown: dir, Fence: a.top.Real, Foreign: !isClientsRoot(dir)})
+		isBareTop := dir == a.top.Real && a.op.Checkouts.Top(dir) == "" // the user named it, and no commit lies there
+		foreign := !isClientsRoot(dir) && !isBareTop
+		choices.Sources = append(choices.Sources, gate.Source{Path: dir, Shown: dir, Fence: a.top.Real, Foreign: foreign})
 	}
 	roots, _ := a.op.Roots(choices)
 	for _, root := range roots {
