@@ -171,7 +171,7 @@ func (root *Root) Gated() bool { return root.gated }
 func (root *Root) Explain(r paths.Route, err error) *problem.Error {
 	e := problem.For(r, err)
 	if e != nil {
-		e.Gated = root.gated || anyStop(r, root.policy.isGated)
+		e.Gated = e.Gated || root.gated || anyStop(r, root.policy.isGated)
 	}
 	return e
 }
