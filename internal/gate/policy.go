@@ -84,6 +84,7 @@ func (p *policy) addFence(dir string, gated bool) {
 // addPlace keeps what another way to the same folder has given it.
 func (p *policy) addPlace(dir string, now place) {
 	was := p.places[dir]
+	now.anchor = max(now.anchor, was.anchor) // both hold dir, so this is the narrower one
 	now.root = now.root || was.root
 	now.named = now.named || was.named
 	now.steeredBy = append(now.steeredBy, was.steeredBy...)
