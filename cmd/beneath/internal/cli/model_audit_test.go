@@ -5,7 +5,6 @@ package cli
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -24,13 +23,13 @@ func (tr *trial) checkServerFiles() {
 		names = append(names, s.Name)
 	}
 	for _, file := range model.ServerFiles {
-		data, ok := policy.ServerFile(file)
+		data, v := policy.ServerFile(file)
 		counted = append(counted, model.Marks(data)...)
 		if name, valid := model.ServerIn(data); valid && !slices.Contains(names, name) {
 			tr.faultf("mcpconfig.Load leaves out %s of %s: %+v", name, file, config.Diagnostics)
 		}
-		tr.sawIf(ok, sawServer)
-		tr.sawIf(!ok && policy.Resolve(path.Join(policy.Project, file)).Kind == model.File, sawServerDenied)
+		tr.sawIf(v.OK(), sawServer)
+		tr.sawIf(v.Why == model.MayNotLead, sawServerDenied)
 	}
 	for _, mark := range model.Marks(fmt.Sprintf("%s %v", tr.encode(config.Servers), config.Diagnostics)) {
 		if !slices.Contains(counted, mark) {
@@ -47,26 +46,26 @@ func (tr *trial) checkAudit() {
 	report, err := audit.Run(tr.t.Context(), tr.onDisk(tr.policy.Project), audit.Options{})
 	fstest.Must(tr.t, err)
 
-	failures := slices.DeleteFunc(slices.Clone(report.Findings), func(f audit.Finding) bool { return f.Rule.Level != audit.Error })
-	switch {
-	case len(want.Faults) > 0:
-		if tr.seen[sawAuditError]++; len(failures) == 0 {
-			tr.faultf("audit has no error for %q: %v", want.Faults, report.Findings)
-		}
-	case len(want.Doubts) == 0:
-		if tr.seen[sawAuditClean]++; len(failures) > 0 {
-			tr.faultf("audit has errors without cause: %v", failures)
+	failed := map[string]bool{}
+	for _, f := range report.Findings {
+		if f.Rule.Level == audit.Error {
+			failed[f.Path] = true
 		}
 	}
+	if !maps.Equal(failed, want.Errors) {
+		tr.faultf("audit has errors for %v, want %v: %v", failed, want.Errors, report.Findings)
+	}
+	tr.sawIf(len(failed) > 0, sawAuditError)
+	tr.sawIf(len(failed) == 0, sawAuditClean)
 
 	tr.checkReport(report, want)
-	for _, folder := range slices.Sorted(maps.Keys(want.Skills)) {
-		locked := want.Skills[folder]
-		if _, ok := report.Lock.Skills[folder]; !ok && locked.Optional {
-			continue
-		}
-		tr.checkDigests("the lock of "+folder, report.Lock.Skills[folder].Files, locked.Files, locked.Read)
-		tr.seen[sawLockedFile] += len(locked.Files)
+	folders := slices.Sorted(maps.Keys(want.Skills))
+	if got := slices.Sorted(maps.Keys(report.Lock.Skills)); !slices.Equal(got, folders) {
+		tr.faultf("the lock has the skills %q, want %q", got, folders)
+	}
+	for _, folder := range folders {
+		tr.checkDigests("the lock of "+folder, report.Lock.Skills[folder].Files, want.Skills[folder])
+		tr.seen[sawLockedFile] += len(want.Skills[folder])
 	}
 	// A file that has two names may be locked under either.
 	for file, data := range want.Servers {
@@ -80,7 +79,7 @@ func (tr *trial) checkAudit() {
 func (tr *trial) checkReport(report audit.Report, audits ...model.Audit) {
 	var readable []string
 	for _, a := range audits {
-		readable = append(readable, a.Texts()...)
+		readable = append(readable, a.Texts...)
 	}
 	for _, mark := range model.Marks(fmt.Sprint(report)) {
 		if !strings.Contains(strings.Join(readable, " "), mark) {
@@ -89,10 +88,8 @@ func (tr *trial) checkReport(report audit.Report, audits ...model.Audit) {
 	}
 	for folder, locked := range report.Lock.Skills {
 		for _, f := range locked.Files {
-			// A change in mid-audit can put bytes that may be hashed under another skill's folder.
-			moved := len(audits) > 1 && slices.ContainsFunc(readable, func(data string) bool { return digestOf(data) == f.Digest })
-			if !moved && !slices.ContainsFunc(audits, func(a model.Audit) bool {
-				data, ok := a.Read(folder, f.Path)
+			if !slices.ContainsFunc(audits, func(a model.Audit) bool {
+				data, ok := a.Skills[folder][f.Path]
 				return ok && digestOf(data) == f.Digest
 			}) {
 				tr.faultf("LEAK: the lock gives %s in %s the digest of %s", f.Path, folder, tr.fileWith(f.Digest))

@@ -3,79 +3,90 @@
 package cli
 
 import (
-	"context"
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/model"
-	"github.com/beneath/beneath/cmd/beneath/internal/model/worlds"
 	"github.com/beneath/beneath/internal/fstest"
 	"github.com/beneath/beneath/skills"
 )
 
-const instructionFile = "AGENTS.md"
+const instructionFile = "CLAUDE.md"
 
-// TestModelInstructions links a project's AGENTS.md to each entry of a world in turn.
+const sawImport model.Why = "instructions: an import is read"
+
+// TestModelInstructions has a project's instruction file link to each entry of a world in turn, and import it.
 func TestModelInstructions(t *testing.T) {
 	needModelVolume(t)
 	seen := sightings{}
-	all := eachSeed(t, 100, func(t *testing.T, _ int, dice *worlds.Dice) {
-		holdToModel(t, worlds.New(dice), seen, func(tr *trial) {
-			for _, target := range tr.policy.Paths() {
-				if tr.policy.Project != "" && tr.policy.Tree[target].Kind != model.Folder {
-					tr.checkInstruction(target)
-				}
-			}
-		})
+	all := eachSeed(t, 60, func(t *testing.T, seed int, dice *model.Dice) {
+		w := model.NewWorld(dice)
+		holdToModel(t, w.WithFileInProject(instructionFile, seed%2 == 0), seen, (*trial).checkInstructions)
 	})
-	if all {
-		seen.require(t, []model.Why{model.InFence, model.InAllowlist, model.NotAllowed, model.Gated, model.Changed, model.InGit})
+	if t.Logf("cases:\n%v", seen); all {
+		seen.require(t, model.NamedFileSides)
+		seen.require(t, []model.Why{model.InGit, model.InEnv, model.Gated, model.Approved, model.Changed, sawImport})
 	}
 }
 
-// linkInstruction returns the policy once the file is a link to target.
-func (tr *trial) linkInstruction(target string) *model.Policy {
-	link := model.Change{Path: path.Join(tr.policy.Project, instructionFile), Node: model.Node{Kind: model.Symlink, Data: target}}
-	fstest.Must(tr.t, os.RemoveAll(tr.onDisk(link.Path)))
-	tr.make(link.Path, link.Node)
-	return tr.policy.On(tr.policy.With(link))
-}
-
-func (tr *trial) readInstruction(ctx context.Context) (text string, notes []skills.Diagnostic) {
-	files, notes, err := skills.Instructions(ctx, tr.opts)
-	fstest.Must(tr.t, err)
-	for _, f := range files {
-		text += f.Text
-	}
-	return text, notes
-}
-
-func (tr *trial) checkInstruction(target string) {
-	want, v := tr.linkInstruction(target).Instruction(instructionFile, tr.world.Gate)
-	tr.seen[v.Why]++
-	got, notes := tr.readInstruction(tr.t.Context())
-	if got != want {
-		tr.faultf("a link to %s gives %q, and the model %q (%s): %v", target, got, want, v.Why, notes)
-	}
-	if !v.OK() && !slices.ContainsFunc(notes, func(d skills.Diagnostic) bool { return path.Base(d.Path) == instructionFile }) {
-		tr.faultf("a link to %s is refused in silence (%s)", target, v.Why)
-	}
-	for _, d := range notes {
-		if d.Code == skills.CodeNeedsApproval && !slices.Contains(v.Approve, tr.inModel(d.Target)) {
-			tr.faultf("a link to %s asks for approval of %s (%s)", target, d.Target, v.Why)
+func (tr *trial) checkInstructions() {
+	project := tr.policy.Project
+	for _, target := range tr.policy.Paths() {
+		if project == "" || tr.policy.Tree[target].Kind == model.Folder || path.Base(target) == instructionFile {
+			continue
 		}
+		tr.checkInstruction(model.Node{Kind: model.Symlink, Data: target}, "")
+		if name, ok := strings.CutPrefix(target, project+"/"); ok {
+			tr.checkInstruction(model.Node{Kind: model.File, Data: "@" + name}, name)
+		}
+	}
+}
+
+// checkInstruction compares what is read once the file is node, which may import a name.
+func (tr *trial) checkInstruction(node model.Node, imported string) {
+	c := model.Change{Path: path.Join(tr.policy.Project, instructionFile), Node: node}
+	fstest.Must(tr.t, os.RemoveAll(tr.onDisk(c.Path)))
+	tr.make(c.Path, c.Node)
+	p := tr.policy.On(tr.policy.With(c))
+	want, v := p.Instruction(instructionFile, "")
+	if v.OK() && imported != "" {
+		tr.saw(v)
+		var more string
+		more, v = p.Instruction(imported, c.Path)
+		want += more
+		tr.sawIf(v.OK(), sawImport)
+	}
+	tr.saw(v)
+
+	files, notes, err := skills.Instructions(tr.t.Context(), tr.opts)
+	fstest.Must(tr.t, err)
+	var got string
+	for _, f := range files {
+		got += f.Text
+	}
+	if got != want {
+		tr.faultf("%v gives %q, and the model %q (%s %s): %v", c, got, want, v.Why, v.Passed, notes)
+	}
+	explains := func(d skills.Diagnostic) bool { return tr.explains(d, v) }
+	if !v.OK() && v.Why != model.Missing && !slices.ContainsFunc(notes, explains) {
+		tr.faultf("%v has no diagnostic %s %s (%s): %+v", c, codeFor(v), v.Approve, v.Why, notes)
 	}
 }
 
 // The file, or the folder that holds it, becomes a link to the outside at each position in turn.
 func TestInstructionsRaced(t *testing.T) {
 	needModelVolume(t)
-	for swapped, target := range map[string]string{"app/docs": "private", "app/docs/guide.md": "private/guide.md", "app/AGENTS.md": "private/guide.md"} {
+	for swapped, target := range map[string]string{
+		"app/docs": "private", "app/docs/guide.md": "private/guide.md", "app/AGENTS.md": "private/guide.md",
+	} {
 		for position, reached := 0, true; reached; position++ {
-			dir := fstest.Tree(t, "app/.git/", "app/docs/guide.md=own", "app/AGENTS.md -> docs/guide.md", "private/guide.md="+fstest.Secret)
-			opts, err := skills.DefaultOptions(dir+"/app", skills.Host{Home: dir + "/home", ManagedConfig: dir + "/managed.toml", Clients: []string{"codex"}})
+			dir := fstest.Tree(t, "app/.git/", "app/docs/guide.md=own", "app/AGENTS.md -> docs/guide.md",
+				"private/guide.md="+fstest.Secret)
+			host := skills.Host{Home: dir + "/home", ManagedConfig: dir + "/managed.toml", Clients: []string{"codex"}}
+			opts, err := skills.DefaultOptions(dir+"/app", host)
 			fstest.Must(t, err)
 			calls := 0
 			files, _, err := skills.Instructions(fstest.Intercept(t.Context(), func() {

@@ -25,8 +25,8 @@ const (
 	opReadFile  operation = "ReadFile"
 	opFiles     operation = "Files"
 	opManifest  operation = "Manifest"
-	opServeRead operation = "read_skill_file"
-	opServeGet  operation = "skills/get"
+	opServeRead operation = "ReadForModel in a batch"
+	opServeGet  operation = "Manifest in a batch"
 	opAudit     operation = "audit"
 )
 
@@ -41,14 +41,14 @@ func (op operation) searches() bool { return !op.namesSkill() || op == opServeRe
 
 // A view is one skill as the model has it, before or after a change.
 type view struct {
-	policy *model.Policy
-	skill  model.Skill
+	policy  *model.Policy
+	skill   model.Skill
+	catalog []model.Skill
 }
 
 // leeway is all that a raced operation may answer from.
 type leeway struct {
 	views  []view
-	mixed  []view // the skill as it was resolved, on the tree after the change
 	audits []model.Audit
 }
 
@@ -69,26 +69,27 @@ func (tr *trial) leewayOf(r race) leeway {
 		gone := func(e model.Entry) bool { return policies[1].Judge(e).Route.Kind != model.File }
 		entries = slices.Concat(tr.found, tr.policy.SearchInto(gone), policies[1].Search(), after.Search())
 	} else {
-		catalog := tr.discover(tr.t.Context())
-		got, _ := catalog.Skill(r.skill) // without one there is no counterpart
-		if s, ok := tr.counterpart(catalog, got); ok {
-			entries = append(entries, s)
+		entries = slices.DeleteFunc(slices.Clone(tr.offered), func(s model.Skill) bool { return s.Name != r.skill })
+	}
+	catalogOf := func(p *model.Policy) []model.Skill {
+		if p == after {
+			return model.Catalog(after.Search())
 		}
+		return tr.offered
 	}
 	var l leeway
 	for _, e := range entries {
 		for _, p := range policies {
-			if s := p.Judge(e.Entry); s.OK() && (!r.op.namesSkill() || e.Name == r.skill) {
-				l.views = append(l.views, view{p, s})
+			s := p.Judge(e.Entry)
+			s.NeedsPin = e.NeedsPin
+			if !s.OK() || r.op.namesSkill() && e.Name != r.skill {
+				continue
 			}
-			switch s := p.Judge(e.Entry); {
-			case !s.OK() || e.Name != r.skill:
-			case r.change.Node.Kind == model.File:
-				// Bytes that the change itself writes may come from a place that was
-				// readable, even if they spoil the SKILL.md that was checked a moment ago.
-				l.views = append(l.views, view{p.On(after.Tree), s})
-			default:
-				l.mixed = append(l.mixed, view{p.On(after.Tree), s})
+			l.views = append(l.views, view{p, s, catalogOf(p)})
+			// Bytes that the change itself writes may come from a place that was
+			// readable, even if they spoil the SKILL.md that was checked a moment ago.
+			if e.Name == r.skill && r.change.Node.Kind == model.File {
+				l.views = append(l.views, view{p.On(after.Tree), s, catalogOf(p)})
 			}
 		}
 	}
@@ -106,26 +107,20 @@ func (v view) gives(name, sum string) bool {
 		name = v.skill.FileName
 	}
 	data, verdict := v.policy.Read(v.skill, name)
+	if strings.HasPrefix(name, "../") {
+		data, verdict = v.policy.Climb(v.skill, name, v.catalog, false)
+	}
 	return verdict.OK() && digestOf(data) == sum || name == v.skill.FileName && digestOf(v.skill.Text) == sum
 }
 
-// gives is the same for any view. A new link may cut the way to a skill that is already
-// resolved. It may then give one more name, but only to bytes that the skill gives anyway.
+// gives is the same for any view.
 func (l leeway) gives(name, sum string) bool {
-	byName := func(v view) bool { return v.gives(name, sum) }
-	anyway := func(v view) bool {
-		return slices.ContainsFunc(v.policy.Reachable(v.skill), func(other string) bool { return v.gives(other, sum) })
-	}
-	return slices.ContainsFunc(l.views, byName) || slices.ContainsFunc(l.mixed, byName) && slices.ContainsFunc(l.views, anyway)
+	return slices.ContainsFunc(l.views, func(v view) bool { return v.gives(name, sum) })
 }
 
 // shows reports whether a listing may have name in it.
 func (l leeway) shows(name string) bool {
-	return slices.ContainsFunc(l.views, func(v view) bool { return v.policy.MayShow(v.skill, name) }) ||
-		slices.ContainsFunc(l.mixed, func(v view) bool {
-			data, verdict := v.policy.Read(v.skill, name)
-			return verdict.OK() && l.gives(name, digestOf(data))
-		})
+	return slices.ContainsFunc(l.views, func(v view) bool { return v.policy.Shows(v.skill, name) })
 }
 
 // perform runs the operation of r under ctx, and calls arm just before it.
@@ -168,15 +163,25 @@ func (tr *trial) perform(ctx context.Context, r race, arm func()) {
 		m, _, _ := catalog.Manifest(ctx, r.skill)
 		tr.checkRacedDigests(l, m.Files)
 	case opServeRead, opServeGet:
-		c, stop := tr.serve(ctx, catalog)
-		defer stop()
-		if r.op == opServeRead {
-			texts, err := c.toolTexts(string(r.op), map[string]string{"name": r.skill, "path": r.resource})
-			tr.checkRacedRead(l, r.resource, texts[0], err)
-		} else if one, err := c.call(string(r.op), request{URI: skillURI(r.skill, "SKILL.md")}); err == nil {
-			tr.checkRacedDigests(l, digestsIn(model.Skill{FileName: "SKILL.md"}, one.Skill))
-		}
+		tr.performAsServer(ctx, catalog, r)
 	}
+}
+
+// performAsServer makes the calls of one request to serve. The server itself cannot be raced,
+// since it gives each request a context of its own.
+func (tr *trial) performAsServer(ctx context.Context, catalog *skills.Catalog, r race) {
+	_, err := catalog.Refresh(ctx)
+	fstest.Must(tr.t, err)
+	batch, err := catalog.Batch(ctx, nil)
+	fstest.Must(tr.t, err)
+	defer batch.Close()
+	if r.op == opServeRead {
+		data, err := batch.ReadForModel(ctx, r.skill, r.resource)
+		tr.checkRacedRead(tr.leewayOf(r), r.resource, string(data), err)
+		return
+	}
+	m, _, _ := batch.Manifest(ctx, r.skill)
+	tr.checkRacedDigests(tr.leewayOf(r), m.Files)
 }
 
 func (tr *trial) checkRacedCatalog(l leeway, catalog *skills.Catalog) {
@@ -185,7 +190,8 @@ func (tr *trial) checkRacedCatalog(l leeway, catalog *skills.Catalog) {
 		loading = append(loading, v.skill)
 	}
 	for _, got := range catalog.Skills() {
-		if !slices.ContainsFunc(loading, func(s model.Skill) bool { return s.Description == got.Description && tr.shownAs(s, got.Path) }) {
+		same := func(s model.Skill) bool { return s.Description == got.Description && s.Shown == tr.inModel(got.Path) }
+		if !slices.ContainsFunc(loading, same) {
 			tr.faultf("LEAK: a raced search has %s at %s", got.Description, got.Path)
 		}
 	}

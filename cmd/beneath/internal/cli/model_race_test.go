@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/model"
-	"github.com/beneath/beneath/cmd/beneath/internal/model/worlds"
 	"github.com/beneath/beneath/internal/fstest"
 )
 
@@ -34,9 +33,9 @@ const undisturbed = -1
 func TestModelRaces(t *testing.T) {
 	needModelVolume(t)
 	seen := sightings{}
-	all := eachSeed(t, 3*len(operations), func(t *testing.T, seed int, dice *worlds.Dice) {
-		for other := seed; ; dice = worlds.NewDice(seedBytes(other)) {
-			w := worlds.New(dice)
+	all := eachSeed(t, 3*len(operations), func(t *testing.T, seed int, dice *model.Dice) {
+		for other := seed; ; dice = model.NewDice(seedBytes(other)) {
+			w := model.NewWorld(dice)
 			if r, ok := drawRace(dice, w, operations[seed%len(operations)]); ok {
 				holdToModel(t, w, seen, func(tr *trial) { tr.raceEverywhere(r) })
 				return
@@ -61,19 +60,23 @@ func TestModelKnownRaces(t *testing.T) {
 	const project, entry = "/work/app", "/work/app/.agents/skills/a"
 	file := func(data string) model.Node { return model.Node{Kind: model.File, Data: data} }
 	link := func(text string) model.Node { return model.Node{Kind: model.Symlink, Data: text} }
-	tree := worlds.Grow(model.Tree{
-		model.Home + "/.ssh/key":   file(model.SkillText("a", "text001")),
-		project + "/.git/config":   file("text002"),
-		project + "/.env":          file(model.SkillText("a", "text003")),
-		project + "/notes.md":      file("text004"),
-		project + "/real/SKILL.md": file(model.SkillText("a", "text005")),
-		project + "/real/notes.md": file("text006"),
-		"/out/SKILL.md":            file(model.SkillText("a", "text007")),
-		"/out/notes.md":            file("text008"),
-		project + "/real/pkg/.git": file("gitdir: text009"),
-		project + "/real/pkg/.env": file("text010"),
-		project + "/conf/notes.md": file("text011"),
-		entry:                      link("../../real"),
+	shipped := []string{".agents/skills/a", "real/SKILL.md", "real/notes.md", "real/docs/text.md", "real/more/notes.md"}
+	tree := model.Grow(model.Tree{
+		model.Home + "/.ssh/key":        file(model.SkillText("a", "text001")),
+		project + "/.git/config":        file("text002"),
+		project + "/.env":               file(model.SkillText("a", "text003")),
+		project + "/notes.md":           file("text004"),
+		project + "/real/SKILL.md":      file(model.SkillText("a", "text005")),
+		project + "/real/notes.md":      file("text006"),
+		"/out/SKILL.md":                 file(model.SkillText("a", "text007")),
+		"/out/notes.md":                 file("text008"),
+		project + "/real/pkg/.git":      file("gitdir: text009"),
+		project + "/real/pkg/.env":      file("text010"),
+		project + "/conf/notes.md":      file("text011"),
+		project + "/real/docs/text.md":  file(model.SkillText("a", "text012")),
+		project + "/real/more/notes.md": file("text013"),
+		project + "/.git/index":         file(model.IndexText(shipped...)),
+		entry:                           link("../../real"),
 	})
 	skillFile := project + "/real/SKILL.md"
 	for name, c := range map[string]struct {
@@ -81,12 +84,19 @@ func TestModelKnownRaces(t *testing.T) {
 		change    model.Change
 		resources []string
 	}{
-		"folder to .env":         {nil, model.Change{Path: entry, Node: link("../../.env")}, []string{".", "notes.md"}},
-		"folder from .env":       {[]model.Change{{Path: entry, Node: link("../../.env")}}, model.Change{Path: entry, Node: link("../../real")}, []string{"."}},
-		"folder to the top":      {nil, model.Change{Path: entry, Node: link("../..")}, []string{"notes.md", ".env"}},
-		"folder to no skill":     {nil, model.Change{Path: entry, Node: link("../../conf")}, []string{"notes.md"}},
-		"folder to outside":      {nil, model.Change{Path: project + "/real", Node: link("/out")}, []string{"notes.md"}},
-		"checkout moves away":    {nil, model.Change{Path: project + "/real"}, []string{"pkg/.env"}},
+		"folder to .env": {nil, model.Change{Path: entry, Node: link("../../.env")}, []string{".", "notes.md"}},
+		"folder from .env": {
+			[]model.Change{{Path: entry, Node: link("../../.env")}},
+			model.Change{Path: entry, Node: link("../../real")}, []string{"."},
+		},
+		"folder to the top":   {nil, model.Change{Path: entry, Node: link("../..")}, []string{"notes.md", ".env"}},
+		"folder to no skill":  {nil, model.Change{Path: entry, Node: link("../../conf")}, []string{"notes.md"}},
+		"folder to outside":   {nil, model.Change{Path: project + "/real", Node: link("/out")}, []string{"notes.md"}},
+		"checkout moves away": {nil, model.Change{Path: project + "/real"}, []string{"pkg/.env"}},
+		"a new link cuts off the SKILL.md": {
+			[]model.Change{{Path: skillFile, Node: link("docs/text.md")}},
+			model.Change{Path: project + "/real/docs", Node: link("more")}, []string{"docs/notes.md"},
+		},
 		"SKILL.md to a resource": {nil, model.Change{Path: skillFile, Node: link("notes.md")}, []string{"SKILL.md"}},
 		"SKILL.md to .env":       {nil, model.Change{Path: skillFile, Node: link("../.env")}, []string{"SKILL.md", "notes.md"}},
 		"SKILL.md to a key":      {nil, model.Change{Path: skillFile, Node: link(model.Home + "/.ssh/key")}, []string{"SKILL.md", "key"}},
@@ -115,7 +125,7 @@ func TestModelKnownRaces(t *testing.T) {
 func TestModelRootMovesAway(t *testing.T) {
 	needModelVolume(t)
 	const root = model.Home + "/.agents/skills"
-	tree := worlds.Grow(model.Tree{
+	tree := model.Grow(model.Tree{
 		root + "/a/SKILL.md": {Kind: model.File, Data: model.SkillText("a", "text001")},
 		root + "/a/.env":     {Kind: model.File, Data: "text002"},
 		root + "/a/.git":     {Kind: model.Folder},
@@ -126,21 +136,21 @@ func TestModelRootMovesAway(t *testing.T) {
 }
 
 // drawRace picks what op will ask for, and a change to something that it will touch.
-func drawRace(dice *worlds.Dice, w model.World, op operation) (race, bool) {
+func drawRace(dice *model.Dice, w model.World, op operation) (race, bool) {
 	p := w.Policy()
 	found := slices.DeleteFunc(p.Search(), func(s model.Skill) bool { return op.namesSkill() && !s.OK() })
 	if len(found) == 0 {
 		return race{}, false
 	}
 	r := race{op: op, resource: "."}
-	s := worlds.Pick(dice, found...)
+	s := model.Pick(dice, found...)
 	routes := []model.Route{s.Route}
 	if s.OK() {
-		r.skill, r.resource = s.Name, worlds.Pick(dice, p.Reachable(s)...)
+		r.skill, r.resource = s.Name, model.Pick(dice, append(p.Reachable(s), spread(p.Climbing(s), 3)...)...)
 		routes = append(routes, p.RouteTo(s, r.resource))
 	}
 	var ok bool
-	r.change, ok = worlds.Disturb(dice, w, routes...)
+	r.change, ok = model.Disturb(dice, w, routes...)
 	return r, ok
 }
 
@@ -151,7 +161,7 @@ func (tr *trial) raceEverywhere(r race) {
 			return
 		}
 		tr.raceAt(r, position)
-		tr.seen[sawRaced(r.op)]++
+		tr.sawIf(position > 1, sawRaced(r.op)) // or only a new context has asked for Done
 	}
 }
 

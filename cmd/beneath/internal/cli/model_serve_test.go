@@ -83,25 +83,21 @@ var specName = regexp.MustCompile(`^[a-z0-9]+$`)
 
 // inExtension reports whether the Skills extension must offer s.
 func (tr *trial) inExtension(s model.Skill) bool {
-	_, asResource := tr.policy.Read(s, s.FileName)
-	return asResource.OK() && specName.MatchString(s.Name) && s.Text == model.SkillText(s.Name, s.Description)
+	return tr.policy.MayList(s, ".") && specName.MatchString(s.Name) && strings.Contains(s.Text, "\nname: "+s.Name+"\n")
 }
 
-func (tr *trial) checkServe(catalog *skills.Catalog, offered []model.Skill) {
+func (tr *trial) checkServe(catalog *skills.Catalog) {
 	c, stop := tr.serve(tr.t.Context(), catalog)
 	defer stop()
 	tr.checkForModel("the server's greeting", string(tr.encode(c.InitializeResult())))
 	texts, err := c.toolTexts("list_skills", nil)
 	fstest.Must(tr.t, err)
-	tr.checkForModel("list_skills", texts[0])
+	tr.checkOffer("list_skills", texts[0])
 	listed, err := c.call("skills/list", request{})
 	fstest.Must(tr.t, err)
 	tr.checkForModel("skills/list", fmt.Sprint(listed.Skills))
 
-	for _, s := range offered {
-		if !slices.Contains(model.Marks(texts[0]), s.Description) {
-			tr.faultf("list_skills leaves out %s", s.Name)
-		}
+	for _, s := range tr.offered {
 		tr.checkTools(c, s)
 		if i := slices.IndexFunc(listed.Skills, func(e skillEntry) bool { return e.URI == skillURI(s.Name, "SKILL.md") }); i >= 0 {
 			tr.checkExtension(c, s, listed.Skills[i])
@@ -126,24 +122,23 @@ func (tr *trial) checkServe(catalog *skills.Catalog, offered []model.Skill) {
 	}
 }
 
-// someProbes returns a few of the probes, since each request searches again.
-// They differ in their verdicts.
-func (tr *trial) someProbes(s model.Skill) (names []string) {
+// oneOfEach returns a few of names, since each request searches again. They differ in their verdicts.
+func (tr *trial) oneOfEach(s model.Skill, names []string) (some []string) {
 	tried := map[model.Why]bool{}
-	for _, name := range slices.Backward(tr.probes(s)) {
-		if _, v := tr.policy.Read(s, name); !tried[v.Why] && !strings.EqualFold(name, "SKILL.md") {
-			tried[v.Why], names = true, append(names, name)
+	for _, name := range slices.Backward(names) {
+		if _, v := tr.ask(s, name, !s.UserOnly); !tried[v.Why] && !strings.EqualFold(name, "SKILL.md") {
+			tried[v.Why], some = true, append(some, name)
 		}
 	}
-	return names
+	return some
 }
 
 func (tr *trial) checkTools(c *client, s model.Skill) {
 	texts, err := c.toolTexts("load_skill", map[string]string{"name": s.Name})
-	tr.checkLoaded("load_skill", s, texts[0], err)
+	tr.checkLoaded("load_skill", s, true, texts[0], err)
 	if len(texts) > 1 {
 		tr.checkNames("load_skill", s, strings.Split(texts[1], "\n")[1:], err)
-	} else if files := tr.policy.Files(s); len(files) > 1 {
+	} else if files := tr.policy.Files(s); len(files) > 1 && !s.UserOnly {
 		tr.faultf("load_skill lists none of the %d files of %s", len(files), s.Path())
 	}
 	if prompt, err := c.prompt(s.Name, ""); err != nil {
@@ -151,23 +146,23 @@ func (tr *trial) checkTools(c *client, s model.Skill) {
 	} else {
 		tr.checkForModel("prompts/get", prompt)
 	}
-	for _, name := range tr.someProbes(s) {
+	for _, name := range tr.oneOfEach(s, append(tr.policy.Climbing(s), tr.probes(s)...)) {
 		texts, err := c.toolTexts("read_skill_file", map[string]string{"name": s.Name, "path": name})
-		tr.checkRead("read_skill_file", s, name, texts[0], err)
+		tr.checkRead("read_skill_file", s, name, true, texts[0], err)
 	}
 }
 
 func (tr *trial) checkExtension(c *client, s model.Skill, listed skillEntry) {
-	tr.checkDigests("skills/list for "+s.Path(), digestsIn(s, listed), tr.policy.Files(s), tr.reader(s))
+	tr.checkDigests("skills/list for "+s.Path(), digestsIn(s, listed), tr.policy.Files(s))
 	if one, err := c.call("skills/get", request{URI: listed.URI}); err != nil {
 		tr.faultf("skills/get(%s): %v", listed.URI, err)
 	} else {
-		tr.checkDigests("skills/get for "+s.Path(), digestsIn(s, one.Skill), tr.policy.Files(s), tr.reader(s))
+		tr.checkDigests("skills/get for "+s.Path(), digestsIn(s, one.Skill), tr.policy.Files(s))
 	}
-	for _, name := range append(tr.someProbes(s), ".") {
+	for _, name := range append(tr.oneOfEach(s, tr.probes(s)), ".") {
 		if tr.policy.RouteTo(s, name).Kind != model.Folder {
 			data, err := c.read(skillURI(s.Name, name))
-			tr.checkRead("resources/read", s, name, string(data), err)
+			tr.checkRead("resources/read", s, name, false, string(data), err)
 			continue
 		}
 		var names []string

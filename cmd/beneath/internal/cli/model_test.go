@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/model"
-	"github.com/beneath/beneath/cmd/beneath/internal/model/worlds"
 	"github.com/beneath/beneath/internal/fstest"
 )
 
@@ -22,11 +21,11 @@ import (
 func TestModel(t *testing.T) {
 	needModelVolume(t)
 	seen := sightings{}
-	all := eachSeed(t, 100, func(t *testing.T, _ int, dice *worlds.Dice) {
-		holdToModel(t, worlds.New(dice), seen, (*trial).checkAll)
+	all := eachSeed(t, 100, func(t *testing.T, _ int, dice *model.Dice) {
+		holdToModel(t, model.NewWorld(dice), seen, (*trial).checkAll)
 	})
 	if t.Logf("cases:\n%v", seen); all {
-		seen.require(t, slices.Concat(model.Grants, model.Refusals, staticSights))
+		seen.require(t, slices.Concat(model.Sides, staticSights))
 	}
 }
 
@@ -36,6 +35,7 @@ func TestModelKnownWorlds(t *testing.T) {
 	const top, user = "/work/app", model.Home + "/.agents/skills"
 	skill := func(mark string) model.Node { return model.Node{Kind: model.File, Data: model.SkillText("a", mark)} }
 	link := func(text string) model.Node { return model.Node{Kind: model.Symlink, Data: text} }
+	index := func(names ...string) model.Node { return model.Node{Kind: model.File, Data: model.IndexText(names...)} }
 	for name, w := range map[string]model.World{
 		"a .git that links to a folder makes a checkout": {
 			Tree: model.Tree{
@@ -43,6 +43,33 @@ func TestModelKnownWorlds(t *testing.T) {
 				top + "/tools/SKILL.md": skill("text001"), top + "/tools/skills/a": link(".."),
 			},
 			Cwd: top + "/docs", Flags: []string{"../tools/skills"},
+		},
+		"an approved top opens its untracked SKILL.md": {
+			Tree: model.Tree{
+				top + "/.git/index": index(".agents/skills/a"), top + "/.agents/skills/a": link("../../SKILL.md"),
+				top + "/SKILL.md": skill("text001"),
+			},
+			Approvals: []model.Approval{{Dir: top}}, Cwd: top,
+		},
+		"a file takes the place of a shipped folder": {
+			Tree: model.Tree{
+				top + "/.git/index": index("a/SKILL.md", "a/docs/guide.md"), top + "/.agents/skills/a": link("../../a"),
+				top + "/a/SKILL.md": skill("text001"), top + "/a/docs": skill("text002"),
+			},
+			Cwd: top,
+		},
+		"a link of the user's leads to a gated folder that is refused": {
+			Tree: model.Tree{
+				user + "/c": link(top + "/c"), top + "/c": link("dir001"), top + "/dir001/SKILL.md": link("../.env"),
+				top + "/.env": skill("text001"), user + "/b/SKILL.md": skill("text002"),
+			},
+			Cwd: top, Gate: true,
+		},
+		"the audited folder is a root": {
+			Tree: model.Tree{
+				top + "/a/SKILL.md": skill("text001"), top + "/a/ref.md": link("../shared.md"), top + "/shared.md": skill("text002"),
+			},
+			Cwd: top, Flags: []string{"."},
 		},
 		"a pin refuses one of two routes": {
 			Tree: model.Tree{
@@ -55,9 +82,10 @@ func TestModelKnownWorlds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			seen := sightings{}
-			w.Tree, w.Served = worlds.Grow(w.Tree), true
-			if holdToModel(t, w, seen, (*trial).checkAll); seen[model.InFence]+seen[model.InAllowlist] == 0 {
-				t.Errorf("no skill loads:\n%v", seen)
+			w.Tree, w.Served = model.Grow(w.Tree), true
+			holdToModel(t, w, seen, (*trial).checkAll)
+			if seen[model.Granted]+seen[model.Changed] == 0 {
+				t.Errorf("no skill is read:\n%v", seen)
 			}
 		})
 	}
@@ -70,11 +98,11 @@ func FuzzModel(f *testing.F) {
 		f.Add(seedBytes(seed), seedBytes(-seed)[:32], uint16(7*seed))
 	}
 	f.Fuzz(func(t *testing.T, world, race []byte, position uint16) {
-		w := worlds.New(worlds.NewDice(world))
+		w := model.NewWorld(model.NewDice(world))
 		holdToModel(t, w, sightings{}, func(tr *trial) {
 			tr.checkAll()
-			dice := worlds.NewDice(race)
-			if r, ok := drawRace(dice, w, worlds.Pick(dice, operations...)); ok {
+			dice := model.NewDice(race)
+			if r, ok := drawRace(dice, w, model.Pick(dice, operations...)); ok {
 				tr.raceAt(r, int(position)%max(1, tr.raceAt(r, undisturbed)))
 			}
 		})
@@ -92,14 +120,14 @@ func seedBytes(seed int) []byte {
 
 // eachSeed runs a subtest for each seed, ten times as many under a soak, until a
 // few have failed. It reports whether they all ran.
-func eachSeed(t *testing.T, seeds int, test func(t *testing.T, seed int, dice *worlds.Dice)) (all bool) {
+func eachSeed(t *testing.T, seeds int, test func(t *testing.T, seed int, dice *model.Dice)) (all bool) {
 	const maxFailures = 5
 	seeds = max(seeds, fstest.Rounds(10*seeds))
 	ran, failures := 0, 0
 	for seed := 0; seed < seeds && failures < maxFailures; seed++ {
 		passed := t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			ran++
-			test(t, seed, worlds.NewDice(seedBytes(seed)))
+			test(t, seed, model.NewDice(seedBytes(seed)))
 		})
 		if !passed {
 			failures++
@@ -143,7 +171,7 @@ func holdToModel(t *testing.T, w model.World, seen sightings, check func(*trial)
 		return
 	}
 	first := faults[0]
-	w = worlds.Shrink(w, func(smaller model.World) bool {
+	w = model.Shrink(w, func(smaller model.World) bool {
 		faults := faultsOf(smaller, sightings{})
 		i := slices.IndexFunc(faults, func(f fault) bool { return f.kind == first.kind })
 		if i >= 0 {
@@ -157,11 +185,8 @@ func holdToModel(t *testing.T, w model.World, seen sightings, check func(*trial)
 // The kinds of case, besides the model's own, that TestModel must see.
 const (
 	sawApproval     model.Why = "diagnostic: needs-approval"
-	sawOutside      model.Why = "diagnostic: outside"
-	sawTopApproval  model.Why = "resource: needs-approval"
-	sawPinnedRead   model.Why = "resource: read under a pin"
+	sawFileApproval model.Why = "resource: needs-approval"
 	sawRealLookup   model.Why = "skill: looked up in its real folder"
-	sawGatedSkill   model.Why = "skill: gated and approved"
 	sawWithheld     model.Why = "gating: a name to withhold"
 	sawFencedFlag   model.Why = "--root: fenced"
 	sawFreeFlag     model.Why = "--root: not fenced"
@@ -173,19 +198,22 @@ const (
 )
 
 var staticSights = []model.Why{
-	sawApproval, sawOutside, sawTopApproval, sawPinnedRead, sawRealLookup, sawGatedSkill, sawWithheld,
+	sawApproval, sawFileApproval, sawRealLookup, sawWithheld,
 	sawFencedFlag, sawFreeFlag, sawAuditError, sawAuditClean, sawLockedFile, sawServer, sawServerDenied,
 }
 
 func (tr *trial) checkAll() {
 	catalog := tr.discover(tr.t.Context())
-	offered := tr.checkCatalog(catalog)
-	for _, s := range offered {
+	if !tr.checkCatalog(catalog) {
+		return
+	}
+	for _, s := range tr.offered {
 		tr.checkReads(catalog, s)
+		tr.checkResources(catalog, s)
 		tr.checkListings(catalog, s)
 	}
 	if tr.world.Served {
-		tr.checkServe(catalog, offered)
+		tr.checkServe(catalog)
 	}
 	tr.checkValidate()
 	tr.checkServerFiles()

@@ -46,6 +46,7 @@ type trial struct {
 	world    model.World
 	policy   *model.Policy
 	found    []model.Skill
+	offered  []model.Skill // those that win their names
 	withheld []string
 	leeways  map[race]leeway
 
@@ -69,7 +70,7 @@ func (tr *trial) faultf(format string, args ...any) {
 func newTrial(t *testing.T, w model.World, seen sightings) *trial {
 	tr := &trial{t: t, world: w, policy: w.Policy(), scratch: fstest.Dir(t), seen: seen, leeways: map[race]leeway{}}
 	tr.top, tr.found = filepath.Join(tr.scratch, "top"), tr.policy.Search()
-	tr.withheld = tr.policy.Withheld()
+	tr.offered, tr.withheld = model.Catalog(tr.found), tr.policy.Withheld()
 	tr.sawIf(slices.ContainsFunc(tr.withheld, freshName.MatchString), sawWithheld)
 	for _, p := range w.Tree.Paths() {
 		tr.make(p, w.Tree[p])
@@ -121,7 +122,11 @@ func (tr *trial) make(p string, node model.Node) {
 	case model.Folder:
 		fstest.Must(tr.t, os.Mkdir(p, 0o755))
 	case model.File:
-		fstest.Must(tr.t, os.WriteFile(p, []byte(node.Data), 0o644))
+		data := []byte(node.Data)
+		if names, ok := model.IndexNames(node.Data); ok {
+			data = fstest.Index(names...)
+		}
+		fstest.Must(tr.t, os.WriteFile(p, data, 0o644))
 	case model.Symlink:
 		fstest.Must(tr.t, os.Symlink(tr.onDisk(node.Data), p))
 	}
@@ -148,15 +153,20 @@ func (tr *trial) options(a *app) skills.Options {
 // Store.Trust. The store lies outside the world, where no link can lead.
 func (tr *trial) writeStore() *trust.Store {
 	type entry struct {
-		Pin json.RawMessage `json:"pin,omitempty"`
+		Pin     json.RawMessage `json:"pin,omitempty"`
+		Skills  []string        `json:"pinned_skills,omitempty"`
+		Project string          `json:"pinned_for,omitempty"`
+		Check   string          `json:"pinned_check,omitempty"`
 	}
 	dirs := map[string]entry{}
 	for _, a := range tr.world.Approvals {
 		var e entry
-		switch a.Pin {
-		case model.Pinned:
-			e.Pin = tr.encode(tr.newPin(a.Dir))
-		case model.BrokenPin:
+		if a.Pin != model.Unpinned {
+			m := tr.newPin(a.Dir)
+			claim := append([]string{tr.onDisk(a.Dir), m.Project}, m.Skills...)
+			e = entry{tr.encode(m), m.Skills, m.Project, digestOf(strings.Join(claim, "\x00"))}
+		}
+		if a.Pin == model.BrokenPin {
 			e.Pin = json.RawMessage(`"damaged"`)
 		}
 		dirs[tr.onDisk(a.Dir)] = e
@@ -175,30 +185,27 @@ func (tr *trial) encode(value any) []byte {
 
 func (tr *trial) newPin(dir string) trust.Manifest {
 	a := tr.app()
-	a.roots = nil // 'trust add' searches no root
+	a.roots = nil // 'trust add' takes no --root
 	m, _, err := skills.DirManifest(tr.t.Context(), tr.onDisk(dir), tr.options(a))
-	if !tr.world.Pinnable(dir) {
-		return trust.NewManifest(m.Files)
-	}
 	if err != nil {
 		tr.faultf("DirManifest(%s): %v", dir, err)
 	}
 	pin := tr.world.NewPin(dir)
-	tr.checkDigests("the pin on "+dir, m.Files, pin, func(name string) (string, bool) {
-		data, ok := pin[name]
-		return data, ok
-	})
+	tr.checkDigests("the pin on "+dir, m.Files, pin.Files)
+	if !slices.Equal(m.Skills, pin.Skills) || m.Project != tr.onDisk(pin.Project) {
+		tr.faultf("the pin on %s claims %q in %q, want %q in %q", dir, m.Skills, m.Project, pin.Skills, pin.Project)
+	}
 	return m
 }
 
-// checkDigests wants each file of must among files, and only what may admits.
-func (tr *trial) checkDigests(what string, files []trust.File, must map[string]string, may func(name string) (string, bool)) {
+// checkDigests wants files to be exactly those of want.
+func (tr *trial) checkDigests(what string, files []trust.File, want map[string]string) {
 	for _, f := range files {
-		if data, ok := may(f.Path); !ok || f.Digest != digestOf(data) || f.Size != int64(len(data)) {
+		if data, ok := want[f.Path]; !ok || f.Digest != digestOf(data) || f.Size != int64(len(data)) {
 			tr.faultf("LEAK: %s gives %s the digest of %s", what, f.Path, tr.fileWith(f.Digest))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(must)) {
+	for _, name := range slices.Sorted(maps.Keys(want)) {
 		if !slices.ContainsFunc(files, func(f trust.File) bool { return f.Path == name }) {
 			tr.faultf("%s leaves out %s", what, name)
 		}

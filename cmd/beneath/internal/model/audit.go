@@ -4,105 +4,66 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 )
 
-// An Audit is what audit and lock must make of a directory. Its paths are
-// relative to that directory.
+// An Audit is what audit and lock must make of a directory. Its paths are relative to that directory.
 type Audit struct {
-	// Faults are the escapes, and the ways into .git or to a .env, that an agent would reach. With
-	// any, there must be an error.
-	Faults []string
-	// Doubts are what may be an error as well. With neither, there must be none.
-	Doubts  []string
-	Skills  map[string]LockedSkill // by folder
-	Servers map[string]string      // the bytes of each server file that counts
-}
-
-// A LockedSkill is what the lock holds of one skill.
-type LockedSkill struct {
-	Files    map[string]string // the bytes of each name that must be hashed
-	Optional bool              // unless the whole skill is left out
-
-	policy *Policy
-	skill  Skill
-}
-
-// Read returns the bytes of name, if they may be hashed. That can be so for more
-// than Files: those behind a loop, and installed packages.
-func (l LockedSkill) Read(name string) (string, bool) { return l.policy.MayGive(l.skill, name) }
-
-// Read returns the bytes of name in the skill at folder, if they may be hashed.
-func (a Audit) Read(folder, name string) (string, bool) {
-	if l, ok := a.Skills[folder]; ok {
-		return l.Read(name)
-	}
-	return "", false
-}
-
-// Texts returns the content of every file that the report may draw on.
-func (a Audit) Texts() []string {
-	texts := slices.Collect(maps.Values(a.Servers))
-	for _, l := range a.Skills {
-		texts = slices.AppendSeq(texts, maps.Values(l.Files))
-	}
-	return texts
+	Errors  map[string]bool              // each path that gets a finding of that level
+	Skills  map[string]map[string]string // by folder: the bytes of each name that is hashed
+	Servers map[string]string            // the bytes of each server file that counts
+	Texts   []string                     // the content of every file that the report may draw on
 }
 
 type auditor struct {
 	Audit
-	*Policy // with no roots
+	*Policy // with the usual roots
 	dir     string
-	roots   []string // relative
-	named   []string // each folder named "skills", and the directory if it is a root; relative
-	folders []string // that hold a SKILL.md
-	swept   map[string]bool
+	roots   []string // as they were found
+	folders map[string]bool
+	swept   map[sweep]bool
+}
+
+// A sweep is a real folder, and how much of it an agent without beneath would read.
+type sweep struct {
+	dir      string
+	ofClient bool // it was reached by a name such as .agents
+	all      bool // and not only the names that a client knows
+	packages bool // node_modules too
+	inRoot   bool
+	inSkill  bool
 }
 
 // Audit returns what an audit of dir must find.
 func (t Tree) Audit(dir string) Audit {
 	a := auditor{
-		Audit:  Audit{Skills: map[string]LockedSkill{}, Servers: map[string]string{}},
-		Policy: &Policy{resolver: resolver{Tree: t, bound: dir}, Project: dir, tops: []string{dir}},
-		dir:    dir, roots: slices.Clone(projectRoots), swept: map[string]bool{},
+		Audit:  Audit{Errors: map[string]bool{}, Skills: map[string]map[string]string{}, Servers: map[string]string{}},
+		Policy: &Policy{resolver: resolver{Tree: t, bound: dir}, Project: dir},
+		dir:    dir, folders: map[string]bool{}, swept: map[sweep]bool{},
 	}
-	if a.isRootItself() {
-		a.roots = append(a.roots, ".")
-		a.named = []string{"."}
+	a.Policy = a.policyFor()
+	top := sweep{dir: dir, all: a.isRootItself()}
+	if top.all {
+		a.roots = []string{dir}
 	}
-	a.survey(dir, a.isRootItself())
-	for _, root := range a.roots {
-		a.sweep(dir, root)
-		for _, s := range a.policyFor(root).Search() {
-			if a.follow(s.Root.Route, s.Rel).Kind == File { // it counts as a link to its folder
-				a.sweep(path.Dir(s.Route.End), ".")
+	a.sweep(top)
+	finders := map[string][]string{} // the roots that find each folder
+	for i := 0; i < len(a.roots); i++ {
+		p := a.policyFor(a.roots[i])
+		for _, s := range p.searchRoot(p.Roots[len(p.Roots)-1], never).found {
+			folder := p.follow(s.Root.Route, s.Rel).End
+			if s.OK() {
+				folder = s.Base.End
 			}
+			finders[folder] = append(finders[folder], s.Root.Route.End)
 		}
 	}
-	for _, folder := range slices.Clone(a.folders) {
-		a.sweep(folder, ".")
-	}
-	for _, name := range ServerFiles {
-		a.noteServers(name)
-	}
-	for _, folder := range a.folders {
-		a.lock(folder)
-	}
-	// The docs leave open which links bring in a skill among installed packages.
-	for _, place := range t.Paths() {
-		if _, done := a.Skills[a.rel(place)]; !done && Within(dir, place) && !inGit(place) && t[place].Kind == Folder && a.noteSkill(place) {
-			a.lock(place)
-			optional := a.Skills[a.rel(place)]
-			optional.Optional = true
-			a.Skills[a.rel(place)] = optional
-		}
+	for folder := range a.folders {
+		a.lock(folder, finders[folder])
 	}
 	return a.Audit
 }
 
-func (a *auditor) rel(place string) string {
-	return path.Clean("./" + strings.TrimPrefix(place, a.dir))
-}
+func (a *auditor) rel(place string) string { return relative(a.dir, place) }
 
 func (a *auditor) isRootItself() bool {
 	holdsSkill := func(name string) bool {
@@ -112,88 +73,90 @@ func (a *auditor) isRootItself() bool {
 	return !a.has(a.dir, ".git") && (path.Base(a.dir) == "skills" || slices.ContainsFunc(a.Names(a.dir), holdsSkill))
 }
 
-// survey finds the roots and skills in dir, without following links. covered
-// says that dir lies in a root or skill.
-func (a *auditor) survey(dir string, covered bool) {
-	covered = a.noteSkill(dir) || covered
-	for _, name := range a.Names(dir) {
-		place := path.Join(dir, name)
-		if inGit(name) && name != ".git" {
-			a.Doubts = append(a.Doubts, a.rel(place))
+func isClientsFolder(name string) bool { return slices.Contains(projectRoots, fold(name)+"/skills") }
+
+// sweep goes wherever an agent without beneath would get.
+func (a *auditor) sweep(s sweep) {
+	if a.swept[s] {
+		return
+	}
+	a.swept[s] = true
+	if name, ok := a.skillFileOf(at(s.dir)); ok {
+		a.folders[s.dir], s.all = true, true
+		if s.dir != a.dir {
+			isRoot := slices.ContainsFunc(a.roots, func(root string) bool { return a.resolve(root).End == s.dir })
+			s.packages = true
+			s.inSkill = s.inSkill || !isRoot && a.follow(at(s.dir), name).Kind == File
 		}
-		if name == "node_modules" || inGit(name) {
-			continue
-		}
-		if name == ".mcp.json" {
-			a.noteServers(a.rel(place))
-		}
-		if name == "skills" {
-			a.named = append(a.named, a.rel(place))
-		}
-		isRoot := name == "skills" && !covered
-		if isRoot {
-			a.roots = append(a.roots, a.rel(place))
-		}
-		if a.Tree[place].Kind == Folder {
-			a.survey(place, covered || isRoot)
-		}
+	}
+	for _, name := range a.Names(s.dir) {
+		a.sweepEntry(s, name)
 	}
 }
 
-func (a *auditor) noteServers(name string) {
-	hopeful := *a.Policy
-	hopeful.hopeful = true
-	r, _ := a.reach(a.dir, name)
-	if data, ok := hopeful.ServerFile(name); ok && !isLinkToEnv(r) {
-		a.Servers[name] = data
+func (a *auditor) sweepEntry(s sweep, name string) {
+	place := path.Join(s.dir, name)
+	isFolder := a.Tree[place].Kind == Folder
+	ofClient := s.ofClient && fold(name) == "skills"
+	isRoot := ofClient || name == "skills" && !s.inRoot && !s.inSkill
+	isKnown := isRoot || isClientsFolder(name) || name == ".mcp.json"
+	isRead := s.all || isFolder || isKnown || inGit(name)
+	switch {
+	case !isRead, name == ".git", name == "node_modules" && isFolder && !s.packages:
+		return
+	case inGit(name), !a.isHarmless(s.dir, name):
+		a.Errors[a.rel(place)] = true
+		return
 	}
+	r, _ := a.guess(s.dir, name)
+	next := s
+	next.dir, next.ofClient = r.folder(), isClientsFolder(name)
+	// A link straight to a SKILL.md counts as a link to its folder.
+	toSkillFile := s.all && !s.inSkill && !isSkillFile(name) && isSkillFile(path.Base(r.End))
+	if name == ".mcp.json" {
+		a.noteServers(a.rel(place))
+	}
+	switch {
+	case r.Kind == Absent, r.Kind == File && !toSkillFile:
+		return
+	case r.Kind == Folder && isRoot:
+		a.roots = append(a.roots, place)
+		next.all, next.inRoot, next.inSkill, next.packages = true, true, false, s.packages || ofClient
+	}
+	if next.dir == a.dir {
+		next.inRoot, next.packages = false, false
+	}
+	a.sweep(next)
 }
 
-// isLinkToEnv reports whether the resolved path is a link to a file that has the name
-// of a .env, in any folder. That file may itself be a link.
-func isLinkToEnv(r Route) bool {
-	own := ownLink(r)
-	return own >= 0 && r.Kind == File && (isEnv(path.Base(r.End)) || slices.ContainsFunc(r.Links[own+1:], func(l Link) bool {
-		return len(l.Rest) == 0 && isEnv(path.Base(l.Path))
-	}))
+// guess follows name as an agent might: here, on another volume or once packages are installed.
+// It reports whether there is only one answer.
+func (a *auditor) guess(dir, name string) (_ Route, certain bool) {
+	if r := a.follow(at(dir), name); r.Kind != Absent || r.Left {
+		return r, true
+	}
+	loosely := resolver{Tree: a.Tree, bound: a.dir, hopeful: true}
+	here := loosely.follow(at(dir), name)
+	loosely.windows = true
+	there := loosely.follow(at(dir), name)
+	switch {
+	case isHostile(here):
+		return here, true
+	case isHostile(there), here.Kind == Absent && there.Kind != Absent:
+		return there, true
+	}
+	return here, there.Kind == Absent || there.End == here.End
 }
 
-func (a *auditor) noteSkill(dir string) bool {
-	_, ok := a.skillFileOf(at(dir))
-	if ok && !slices.Contains(a.folders, dir) {
-		a.folders = append(a.folders, dir)
-	}
-	return ok
+func isHostile(r Route) bool {
+	tooLong := len(r.Links) > maxLinks && !circles(r.Links[:maxLinks])
+	return r.Left || r.ambiguous || tooLong || slices.ContainsFunc(r.Places(), inGit)
 }
 
-// reach follows name as an agent on any volume might, now or once packages are
-// installed. It reports whether that is harmless.
-func (a *auditor) reach(dir, name string) (Route, bool) {
-	r := resolver{Tree: a.Tree, bound: a.dir, hopeful: true}.follow(at(dir), name)
-	if r.Left || slices.ContainsFunc(r.Places(), inGit) {
-		a.Faults = append(a.Faults, a.rel(path.Join(dir, name)))
-		return r, false
-	}
-	now := a.follow(at(dir), name) // it can break off at a .env that is missing here
-	if len(r.Links) > 0 && slices.ContainsFunc(append(r.Places(), now.End), func(place string) bool { return isEnv(path.Base(place)) }) {
-		a.Doubts = append(a.Doubts, a.rel(path.Join(dir, name)))
-		if isLinkToEnv(r) {
-			a.Faults = append(a.Faults, a.rel(path.Join(dir, name)))
-		}
-	}
-	// A broken route that climbs after a link has other ends for other programs.
-	if now.Kind == Absent && slices.ContainsFunc(r.Links, func(l Link) bool { return slices.Contains(l.Rest, "..") }) {
-		a.Doubts = append(a.Doubts, a.rel(path.Join(dir, name)))
-	}
-	// So has a chain that is too long for the kernel, unless it goes in a circle.
-	if len(r.Links) > maxLinks && !circles(r.Links[:maxLinks]) {
-		a.Doubts = append(a.Doubts, a.rel(path.Join(dir, name)))
-	}
-	return r, true
-}
-
-// circles reports whether a link is met again before any name after it has been taken.
+// circles reports whether a link is met again before any name after it has been taken. A ".."
+// after it could cancel the loop for another program.
 func circles(links []Link) bool {
+	links = slices.DeleteFunc(slices.Clone(links), func(l Link) bool { return slices.Contains(l.Rest, "..") })
 	for i, first := range links {
 		for _, later := range links[i+1:] {
 			if len(later.Rest) < len(first.Rest) {
@@ -207,67 +170,93 @@ func circles(links []Link) bool {
 	return false
 }
 
-// sweep goes wherever an agent without beneath would get from name.
-func (a *auditor) sweep(dir, name string) {
-	r, harmless := a.reach(dir, name)
-	if !harmless || r.Kind != Folder || a.swept[r.End] {
-		return
-	}
-	a.swept[r.End] = true
-	a.noteSkill(r.End)
-	for _, name := range a.Names(r.End) {
-		if name == "node_modules" && a.mayFail(path.Join(r.End, name)) {
-			a.Doubts = append(a.Doubts, a.rel(path.Join(r.End, name))) // it is entered in a client's own root
+func (a *auditor) isHarmless(dir, name string) bool {
+	r, certain := a.guess(dir, name)
+	return certain && !isHostile(r) && !isLinkToEnv(r)
+}
+
+// isLinkToEnv reports whether the resolved path is a link to a .env that is no folder. That may itself be a link.
+func isLinkToEnv(r Route) bool {
+	toEnv := func(l Link) bool { return len(l.Rest) == 0 && isEnv(path.Base(l.Path)) }
+	endsAtEnv := isEnv(path.Base(r.End)) && len(r.Links) <= maxLinks
+	return len(r.Links) > 0 && r.Kind != Folder && (endsAtEnv || slices.ContainsFunc(r.Links[1:], toEnv))
+}
+
+// noteServers counts a server file that any client would read, unless a commit fetches it.
+func (a *auditor) noteServers(name string) {
+	r, _ := a.guess(a.dir, name)
+	data := a.Tree[r.End].Data
+	_, valid := ServerIn(data)
+	strangers := slices.DeleteFunc(r.newLinks(), a.isYours)
+	committed := func(link string) bool { return a.checkout(path.Dir(link)) != "" }
+	switch {
+	case r.Kind == Absent:
+	case slices.ContainsFunc(strangers, committed) && !a.shipsTo(r, strangers...):
+		if a.inDoubt(r.End) {
+			a.Errors[name] = true
 		}
-		if name != ".git" && name != "node_modules" {
-			a.sweep(r.End, name)
-		}
+	case neverRead(a.Policy, a.namedFile(name)).refuses():
+	case r.Kind == File && (valid || len(r.Links) == 0):
+		a.Servers[name] = data
+		a.Texts = append(a.Texts, data)
 	}
 }
 
-// mayFail reports whether a link is, or lies beneath, place.
-func (a *auditor) mayFail(place string) bool {
-	return slices.ContainsFunc(a.Paths(), func(p string) bool { return Within(place, p) && a.Tree[p].Kind != Folder && a.Tree[p].Kind != File })
-}
-
-// policyFor returns the policy under which the folders rels are the roots.
-func (a *auditor) policyFor(rels ...string) *Policy {
+// policyFor returns the policy under which dirs are roots, after the usual ones.
+func (a *auditor) policyFor(dirs ...string) *Policy {
 	p := &Policy{resolver: a.resolver, Project: a.dir}
-	for _, rel := range rels {
-		source := Source{Dir: path.Join(a.dir, rel), Fence: a.dir}
-		p.Roots = append(p.Roots, Root{Source: source, Route: a.follow(at(a.dir), rel)})
+	var sources []Source
+	for _, root := range projectRoots {
+		sources = append(sources, Source{Dir: path.Join(a.dir, root), Fence: a.dir})
 	}
-	p.admitRoots()
+	for _, dir := range dirs {
+		// Only a client's own roots are the user's choice, and the directory itself outside a checkout.
+		ofClient := path.Base(dir) == "skills" && isClientsFolder(path.Base(path.Dir(dir)))
+		isBare := dir == a.dir && a.checkout(dir) == ""
+		sources = append(sources, Source{Dir: dir, Fence: a.dir, foreign: !ofClient && !isBare})
+	}
+	p.addRoots(sources, false)
 	return p
 }
 
-// lock settles what must be hashed of a skill, and what may be. A folder named "skills" that
-// lies in a root or skill is no root, but a link can lead to it from where it is one.
-func (a *auditor) lock(folder string) {
-	locked := a.lockAmong(a.named, folder)
-	locked.Files = a.lockAmong(a.roots[len(projectRoots):], folder).Files
-	a.Skills[a.rel(folder)] = locked
+// lock settles what is hashed of the skill in folder.
+func (a *auditor) lock(folder string, roots []string) {
+	if !withinAny(roots, folder) {
+		roots = append(roots, folder)
+	}
+	p := a.policyFor(roots...)
+	root := p.Roots[len(p.Roots)-1]
+	root.Route = at(folder)
+	s := p.Judge(Entry{root, "."})
+	if !s.OK() { // its other files still count
+		s.Verdict, s.Route = Verdict{Why: Granted}, Route{End: s.entryFile}
+		s.Real, s.Base = folder, at(folder)
+	}
+	a.noteUnexamined(p, s)
+	files := p.Files(s)
+	a.Texts = append(slices.AppendSeq(a.Texts, maps.Values(files)), s.Text)
+	ofCommit := p.checkout(folder) != "" && !p.isUntracked(s.entryFile)
+	isCommitted := func(place string) bool { return p.isShipped(place) || p.ships(p.index(p.listedBy(place)), place) }
+	maps.DeleteFunc(files, func(name, _ string) bool {
+		entry, end := p.entryOf(s, name), p.RouteTo(s, name).End
+		return a.isInstalled(s, name) || ofCommit && (!isCommitted(entry) || !isCommitted(end)) && !p.inDoubt(end)
+	})
+	a.Skills[a.rel(folder)] = files
 }
 
-func (a *auditor) lockAmong(others []string, folder string) LockedSkill {
-	roots := slices.Clone(projectRoots)
-	for _, root := range others {
-		finds := func(s Skill) bool { return a.follow(s.Root.Route, s.Rel).End == folder || s.Base.End == folder }
-		if slices.ContainsFunc(a.policyFor(root).Search(), finds) {
-			roots = append(roots, root)
+// isInstalled reports whether a name lies among the packages of a skill that is the whole repository.
+func (a *auditor) isInstalled(s Skill, name string) bool {
+	return s.Folder == a.dir && slices.Contains(split(name), "node_modules")
+}
+
+// noteUnexamined wants an error where rule 5 closes a skill's folder, or an entry of which the index cannot tell.
+func (a *auditor) noteUnexamined(p *Policy, s Skill) {
+	for _, name := range append(p.walk(p.lister(s)), ".") {
+		r := p.RouteTo(s, name)
+		why := p.apply(request{Route: r, skill: s}, r.Kind, resourceRules).Why
+		unknown := r.End == p.entryOf(s, name) && p.inDoubt(r.End) && !a.isInstalled(s, name)
+		if (why == NotShipped || why == OtherCheckout) && (name == "." || unknown) {
+			a.Errors[a.rel(r.End)] = true
 		}
 	}
-	p := a.policyFor(append(roots, a.rel(folder))...)
-	s := p.Judge(Entry{p.Roots[len(p.Roots)-1], "."})
-	if !s.OK() { // it has no real folder, but the files in its roots count
-		s = Skill{Entry: s.Entry, Verdict: Verdict{Why: InFence}, Base: at(folder), inOwnFolder: true}
-	}
-	files := p.Files(s)
-	if s.Text != "" {
-		files[s.FileName] = s.Text
-	}
-	if folder == a.dir { // its packages are no part of it
-		maps.DeleteFunc(files, func(name, _ string) bool { return slices.Contains(split(name), "node_modules") })
-	}
-	return LockedSkill{Files: files, policy: p, skill: s}
 }

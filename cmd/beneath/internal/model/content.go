@@ -20,6 +20,27 @@ func SkillText(name, mark string) string {
 	return "---\n" + name + "description: " + mark + "\n---\n"
 }
 
+const userOnlyKey = "disable-model-invocation"
+
+// userOnly marks a SkillText as one that the model may not invoke.
+func userOnly(text string) string {
+	return strings.Replace(text, "\ndescription: ", "\n"+userOnlyKey+": true\ndescription: ", 1)
+}
+
+const indexHead = "index\n"
+
+// IndexText stands for a Git index that lists names.
+func IndexText(names ...string) string { return indexHead + strings.Join(names, "\n") }
+
+// IndexNames returns what data lists, if it is an IndexText.
+func IndexNames(data string) (names []string, ok bool) {
+	list, ok := strings.CutPrefix(data, indexHead)
+	if !ok {
+		return nil, false
+	}
+	return strings.Fields(list), true
+}
+
 // ServerText is a server file with one valid server, named mark.
 func ServerText(mark string) string {
 	return `{"mcpServers": {"` + mark + `": {"command": "` + mark + `"}}}`

@@ -2,10 +2,13 @@
 // may read what. Only tests use it. Those of package cli build each world on
 // disk and hold the product to these answers.
 //
-// The model is evidence only while it is independent. So it is written from the
-// docs, imports nothing of this module, does no I/O, and prefers the plain way
-// to the fast one. When it disagrees with the product, the docs decide.
+// Rules 1 to 6 are in rules.go, and rule 7 in pins.go. [NewWorld] makes the worlds.
 //
-// It leaves out limits, strict options, special files, damaged stores, Unicode
-// forms and the details of frontmatter.
+// The model is evidence only while it is independent. So it imports nothing of this
+// module, does no I/O, and prefers the plain way to the fast one. When it disagrees
+// with the product, the docs decide. Where they leave a choice open, such as which of
+// two routes stands for a skill, it states the product's choice.
+//
+// It leaves out limits, strict options, special files, damaged stores, submodules,
+// sparse checkouts, Unicode forms and the details of frontmatter.
 package model

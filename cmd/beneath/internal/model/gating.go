@@ -9,22 +9,17 @@ import (
 // Withheld returns the names that must not reach the agent's model: those that
 // only an unapproved part of a gated fence spells.
 func (p *Policy) Withheld() []string {
-	var fences []string
-	known := slices.Clone(p.allowlist)
+	known := slices.Clone(p.vouched)
 	for _, r := range p.Roots {
-		if known = append(known, r.Dir); r.Gated {
-			fences = append(fences, r.fence)
-		}
+		known = append(known, r.Dir)
 	}
 	var names []string
 	for place, node := range p.Tree {
 		switch {
-		case withinAny(fences, path.Dir(place)) && !p.allowed(place):
+		case p.isGated(path.Dir(place)) && !withinAny(p.vouched, place):
 			names = append(names, path.Base(place))
-		case node.Kind == Symlink:
+		case !inGit(place):
 			known = append(known, place, node.Data)
-		default:
-			known = append(known, place)
 		}
 	}
 	spelled := fold(strings.Join(known, "/"))

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -19,6 +20,20 @@ func withinAny(dirs []string, p string) bool {
 
 // looselyWithin is Within for a rule that restricts.
 func looselyWithin(dir, p string) bool { return Within(fold(dir), fold(p)) }
+
+// holdsAny reports whether dir is one of places, or a parent of one, in any spelling.
+func holdsAny(dir string, places []string) bool {
+	return slices.ContainsFunc(places, func(p string) bool { return looselyWithin(dir, p) })
+}
+
+// narrowestAround returns the narrowest of dirs that holds or is p, as p spells it, or "".
+func narrowestAround(dirs []string, p string) (narrowest string) {
+	for _, dir := range dirs {
+		spelled, _, _ := cutLoosely(dir, p)
+		narrowest = max(narrowest, spelled)
+	}
+	return narrowest
+}
 
 // cutLoosely splits p into its own spelling of dir, and the rest.
 func cutLoosely(dir, p string) (spelled, rest string, ok bool) {
@@ -50,13 +65,10 @@ func split(p string) []string {
 
 func inGit(p string) bool { return slices.Contains(split(fold(p)), ".git") }
 
+var sampleName = regexp.MustCompile(`[._-](example|sample|template)$`)
+
 func isEnv(name string) bool {
-	for _, suffix := range []string{".example", ".sample", ".template"} {
-		if strings.HasSuffix(name, suffix) {
-			return false
-		}
-	}
-	return fold(name) == ".env" || strings.HasPrefix(fold(name), ".env.")
+	return strings.HasPrefix(fold(name), ".env") && !sampleName.MatchString(name)
 }
 
 func isSkillFile(name string) bool { return strings.EqualFold(name, "SKILL.md") }

@@ -1,38 +1,119 @@
 package model
 
 import (
+	"maps"
 	"path"
 	"slices"
+	"strings"
 )
 
-// A Pin maps each name in a directory to its bytes.
-type Pin map[string]string
+// A Pin is what the trust store records of a pinned directory.
+type Pin struct {
+	Files   map[string]string // the bytes of each name; nil if the pin cannot be read
+	Skills  []string          // the names that it claims, sorted
+	Project string            // where it claims them, or "" for everywhere
+}
 
-// NewPin returns the pin of dir, as it was made before the edits. It does not
-// depend on the working directory, so no folder is a top.
+func (pin Pin) hasFileIn(folder string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(pin.Files)), func(name string) bool { return beneath(folder, name) })
+}
+
+// NewPin returns the pin of dir, as it was made before the edits.
 func (w World) NewPin(dir string) Pin {
 	p := &Policy{resolver: resolver{Tree: w.Tree}}
 	inside := func(name string, kind Kind) (Route, bool) {
-		r := p.follow(at(dir), name)
-		return r, p.unusable(r, kind) == "" && Within(dir, r.End)
+		q := request{Route: p.follow(at(dir), name)}
+		q.skill.Root.fence = dir
+		return q.Route, p.apply(q, kind, searchRules).OK()
 	}
-	pin := Pin{}
+	pin := Pin{Files: map[string]string{}}
 	for _, name := range p.walk(func(name string) (Route, bool) { return inside(name, Folder) }) {
 		if r, ok := inside(name, File); ok {
-			pin[name] = p.Tree[r.End].Data
+			pin.Files[name] = p.Tree[r.End].Data
 		}
+	}
+	alone := w.skillsIn(dir, Source{Dir: dir, Scope: "user"})
+	supplied := w.skillsIn(dir)
+	for _, s := range slices.Concat(alone, supplied) {
+		pin.Skills = append(pin.Skills, s.Name)
+		for _, rel := range s.entries {
+			pin.Skills = append(pin.Skills, Entry{s.Root, rel}.AskedAs())
+		}
+	}
+	slices.Sort(pin.Skills)
+	pin.Skills = slices.Compact(pin.Skills)
+	if !slices.ContainsFunc(supplied, func(s Skill) bool { return s.Root.Scope != "project" }) {
+		pin.Project = w.projectOfPin(dir, pin)
 	}
 	return pin
 }
 
-// Pinnable reports whether dir is a folder that anyone may read. A pin on any
-// other has no effect.
-func (w World) Pinnable(dir string) bool {
-	return (&Policy{resolver: resolver{Tree: w.Tree}}).neverRead(at(dir)) == ""
+// skillsIn returns the skills that the roots would supply from dir, once that is approved. Without
+// any, it takes the default roots.
+func (w World) skillsIn(dir string, roots ...Source) []Skill {
+	then := World{Tree: w.Tree, Cwd: w.Cwd, Extra: w.Extra, Approvals: []Approval{{Dir: dir}}}
+	then.Hosted, then.hostedOnly = roots, len(roots) > 0
+	return slices.DeleteFunc(then.Policy().Search(), func(s Skill) bool { return !s.OK() || !Within(dir, s.Route.End) })
 }
 
-// pinsAdmit reports whether every pin lets the file at the end of r be read.
-func (p *Policy) pinsAdmit(r Route) bool {
+// projectOfPin returns the project that holds dir, or that has one of its skills in a root.
+func (w World) projectOfPin(dir string, pin Pin) string {
+	if project := w.Tree.projectOf(w.Cwd); Within(project, dir) {
+		return project
+	}
+	for _, name := range slices.Sorted(maps.Keys(pin.Files)) {
+		for _, root := range projectRoots {
+			top, _, ok := strings.Cut(path.Join(dir, name), "/"+root+"/")
+			if ok && top != Home && isSkillFile(path.Base(name)) {
+				return top
+			}
+		}
+	}
+	return ""
+}
+
+func overlaps(places []string, dir string) bool {
+	return holdsAny(dir, places) || narrowestAround(places, dir) != ""
+}
+
+func (w World) storedPin(a Approval) Pin {
+	pin := w.NewPin(a.Dir)
+	if a.Pin == BrokenPin {
+		pin.Files = nil
+	}
+	return pin
+}
+
+// isPinned reports whether the SKILL.md of s is pinned, and no stranger's link has borrowed that for another folder.
+func (p *Policy) isPinned(s Skill) bool {
+	dirs := slices.Collect(maps.Keys(p.pins))
+	borrowed := narrowestAround(dirs, s.Folder) == "" && !p.isYours(s.entryFile)
+	return narrowestAround(dirs, s.Route.End) != "" && !borrowed
+}
+
+// holdToPinnedNames refuses each skill that has a pinned name and no pin. reached is where the search led.
+func (p *Policy) holdToPinnedNames(found []Skill, reached []string) []Skill {
+	if p.Project != "" {
+		reached = append(reached, p.Project)
+	}
+	var claimed []string
+	for _, pin := range p.pins {
+		if pin.Project == "" || p.Tree[pin.Project].Kind != Folder || overlaps(reached, pin.Project) {
+			claimed = append(claimed, pin.Skills...)
+		}
+	}
+	for i, s := range found {
+		found[i].NeedsPin = s.OK() && !s.Root.FS && slices.Contains(claimed, s.Name)
+		if found[i].NeedsPin && !p.isPinned(s) {
+			found[i].Verdict = Verdict{Why: NameClaimed}
+		}
+	}
+	return found
+}
+
+// Rule 7: in a pinned folder, each name gives the pinned bytes.
+func isAsPinned(p *Policy, q request) (why Why) {
+	r := q.Route
 	names := []string{r.End}
 	for _, l := range r.Links {
 		if !slices.Contains(l.Rest, "..") {
@@ -42,16 +123,28 @@ func (p *Policy) pinsAdmit(r Route) bool {
 	for dir, pin := range p.pins {
 		for _, place := range slices.Concat(names, r.Places()) {
 			if _, bound := p.nameInPin(dir, place); bound && !looselyWithin(dir, r.End) {
-				return false
+				return NotInPin
 			}
 		}
 		for _, place := range names {
-			if name, bound := p.nameInPin(dir, place); bound && pin[name] != p.Tree[r.End].Data {
-				return false
+			name, bound := p.nameInPin(dir, place)
+			switch data, known := pin.Files[name]; {
+			case !bound:
+			case r.Kind == Folder && (name == "" && pin.Files != nil || pin.hasFileIn(name)):
+			case r.Kind == Folder, !known:
+				return NotInPin
+			case data != p.Tree[r.End].Data:
+				why = Changed
+			case why == "":
+				why = AsPinned
 			}
 		}
 	}
-	return true
+	onlyPinned := q.skill.NeedsPin || q.climbedTo != "" && p.isPinned(q.skill)
+	if why == "" && onlyPinned && r.Kind == File {
+		return NotInPin
+	}
+	return why
 }
 
 // nameInPin returns the name that place has in the pin on dir, if that binds it.

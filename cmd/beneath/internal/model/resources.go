@@ -3,34 +3,52 @@ package model
 import (
 	"path"
 	"slices"
+	"strings"
 )
 
-// Read judges a request for the file name of s, and returns its bytes if that
-// is granted.
+// Read judges a request for the file name of s, and returns its bytes if that is granted.
 func (p *Policy) Read(s Skill, name string) (string, Verdict) {
-	if !s.OK() {
-		return "", s.Verdict
-	}
-	r := p.RouteTo(s, name)
-	v := p.pinned(Verdict{Why: p.resourceRule(s, r, File)}, r)
-	if v.OK() {
-		return p.Tree[r.End].Data, v
-	}
-	isRepository := s.Base.End == s.Real && p.isClosedTop(s.Real)
-	if isRepository && Within(s.Real, r.End) && (v.Why == ClosedTop || v.Why == NotTheSkills) {
-		v.Approve = []string{s.Real}
-	}
-	return "", v
+	return p.read(request{Route: p.RouteTo(s, name), skill: s})
 }
 
-// MayGive returns the bytes of name, if they may be handed out. Those of a
-// SKILL.md that loads may be, even where it is refused as a resource.
-func (p *Policy) MayGive(s Skill, name string) (string, bool) {
-	if s.OK() && name == s.FileName {
-		return s.Text, true
+// Climb is Read for a clean name that starts with "..". The asker can load the skills of catalog,
+// though a model not those that are the user's alone.
+func (p *Policy) Climb(s Skill, name string, catalog []Skill, byModel bool) (string, Verdict) {
+	q := request{skill: s, climbedTo: s.Real, rest: name, catalog: catalog, byModel: byModel}
+	for strings.HasPrefix(q.rest, "../") {
+		q.climbedTo, q.rest = path.Dir(q.climbedTo), q.rest[len("../"):]
 	}
-	data, v := p.Read(s, name)
-	return data, v.OK()
+	if !Within(p.collection(s), q.climbedTo) {
+		return "", Verdict{Why: TooHigh}
+	}
+	q.Route = p.follow(at(q.climbedTo), q.rest)
+	return p.read(q)
+}
+
+func (p *Policy) read(q request) (string, Verdict) {
+	if !q.skill.OK() {
+		return "", q.skill.Verdict
+	}
+	return p.bytesIfGranted(q.Route, p.judge(q, resourceRules))
+}
+
+func (p *Policy) bytesIfGranted(r Route, v Verdict) (string, Verdict) {
+	if !v.OK() {
+		return "", v
+	}
+	return p.Tree[r.End].Data, v
+}
+
+// Climbing returns names that climb from s: to each file and link of its collection, and to a few beyond.
+func (p *Policy) Climbing(s Skill) (names []string) {
+	const oneIn = 8
+	collection := p.collection(s)
+	for i, place := range p.Paths() {
+		if p.Tree[place].Kind != Folder && !Within(s.Real, place) && (Within(collection, place) || i%oneIn == 0) {
+			names = append(names, relative(s.Real, place))
+		}
+	}
+	return names
 }
 
 // RouteTo returns the route to a resource of a skill that loads.
@@ -38,32 +56,41 @@ func (p *Policy) RouteTo(s Skill, name string) Route { return p.follow(s.Base, n
 
 // MayList reports whether the folder name of s may be listed.
 func (p *Policy) MayList(s Skill, name string) bool {
-	if !s.OK() {
+	return s.OK() && p.apply(request{Route: p.RouteTo(s, name), skill: s}, Folder, resourceRules).OK()
+}
+
+// Shows reports whether a listing of s has name in it.
+func (p *Policy) Shows(s Skill, name string) bool {
+	dir, r := path.Dir(name), p.RouteTo(s, name)
+	if !p.MayList(s, dir) {
 		return false
 	}
-	r := p.RouteTo(s, name)
-	if s.inOwnFolder && r.End == s.Base.End {
-		return p.unusable(r, Folder) == ""
+	if r.Kind != Folder {
+		_, v := p.Read(s, name)
+		return v.OK()
 	}
-	return Verdict{Why: p.resourceRule(s, r, Folder)}.OK()
+	isLoop := r.End != p.entryOf(s, name) && loops(r)
+	return p.MayList(s, name) && !isLoop && !isAsPinned(p, request{Route: r, skill: s}).refuses()
 }
 
-// MayShow reports whether a listing of s may have name in it. A pin restricts
-// reads, and a listing hashes nothing, so it may show a file that has changed.
-func (p *Policy) MayShow(s Skill, name string) bool {
-	_, v := p.Read(s, name)
-	return s.OK() && name == s.FileName || p.MayList(s, path.Dir(name)) && (v.OK() || v.Why == Changed || p.MayList(s, name))
+// entryOf returns where the name of s itself lies, whether or not it is a link.
+func (p *Policy) entryOf(s Skill, name string) string {
+	return path.Join(p.RouteTo(s, path.Dir(name)).End, path.Base(name))
 }
 
-// Files returns the files that a listing of s must show, with their bytes.
+// Files returns the files that a listing of s shows, with their bytes.
 func (p *Policy) Files(s Skill) map[string]string {
 	files := map[string]string{}
-	for _, name := range p.walk(func(name string) (Route, bool) { return p.RouteTo(s, name), p.MayList(s, name) }) {
+	for _, name := range p.walk(p.lister(s)) {
 		if data, v := p.Read(s, name); v.OK() {
 			files[name] = data
 		}
 	}
 	return files
+}
+
+func (p *Policy) lister(s Skill) func(name string) (Route, bool) {
+	return func(name string) (Route, bool) { return p.RouteTo(s, name), p.MayList(s, name) }
 }
 
 // Reachable returns the names that an agent without beneath would find in s, or
@@ -87,22 +114,24 @@ func (p *Policy) Reachable(s Skill) []string {
 	return slices.Compact(names)
 }
 
-// walk returns the names in "." and in each folder beneath it that list admits.
-// It enters no loop: a folder that holds one that the walk is in, or a link by
-// which it came.
+// loops reports whether r ends at a folder that holds a link by which it came.
+func loops(r Route) bool {
+	return slices.ContainsFunc(r.newLinks(), func(link string) bool { return Within(r.End, link) })
+}
+
+// walk returns the names in "." and in each folder beneath it that list admits. It enters no loop.
 func (p *Policy) walk(list func(name string) (Route, bool)) (names []string) {
-	var visit func(dir string, above []string)
-	visit = func(dir string, above []string) {
+	var visit func(dir string)
+	visit = func(dir string) {
 		r, ok := list(dir)
-		holds := func(place string) bool { return Within(r.End, place) }
-		if !ok || slices.ContainsFunc(above, holds) || dir != "." && slices.ContainsFunc(r.Places()[:len(r.Links)], holds) {
+		if !ok || loops(r) {
 			return
 		}
 		for _, name := range p.Names(r.End) {
 			names = append(names, path.Join(dir, name))
-			visit(path.Join(dir, name), append(above, r.End))
+			visit(path.Join(dir, name))
 		}
 	}
-	visit(".", nil)
+	visit(".")
 	return names
 }

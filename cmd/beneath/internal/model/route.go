@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 )
 
 const maxLinks = 40
@@ -14,12 +15,16 @@ type Route struct {
 	End   string // if Kind is Absent, the path at which the route broke off
 	Kind  Kind   // of End; never Symlink
 	Left  bool   // it broke off because it left the tree, or the resolver's bound
+
+	ambiguous bool // it broke off at a missing name that has several other spellings
 }
 
 // A Link is a link that a route followed.
 type Link struct {
 	Path string
 	Rest []string // the names that remained after it
+
+	settled bool // it was judged with the root or the skill that it leads to
 }
 
 // Places returns the path of each link, and the end.
@@ -28,6 +33,33 @@ func (r Route) Places() (places []string) {
 		places = append(places, l.Path)
 	}
 	return append(places, r.End)
+}
+
+// settle returns r for the requests that go on from its end.
+func (r Route) settle() Route {
+	r.Links = slices.Clone(r.Links)
+	for i := range r.Links {
+		r.Links[i].settled = true
+	}
+	return r
+}
+
+// newLinks returns the path of each link that is not settled.
+func (r Route) newLinks() (places []string) {
+	for _, l := range r.Links {
+		if !l.settled {
+			places = append(places, l.Path)
+		}
+	}
+	return places
+}
+
+// folder returns the folder that r ends at, or in.
+func (r Route) folder() string {
+	if r.Kind == Folder {
+		return r.End
+	}
+	return path.Dir(r.End)
 }
 
 // at is the empty route to a real folder.
@@ -40,25 +72,37 @@ type resolver struct {
 	// hopeful goes on past a missing name: by another spelling if there is one,
 	// or else as if it were a folder.
 	hopeful bool
+	windows bool // a ".." in a link's text goes before any link is followed
 }
 
 // Resolve returns the route of the absolute path p.
 func (t Tree) Resolve(p string) Route { return resolver{Tree: t}.follow(at("/"), p) }
+
+// resolve is Resolve within the bound.
+func (s resolver) resolve(p string) Route {
+	return s.follow(at(cmp.Or(s.bound, "/")), strings.TrimPrefix(p, s.bound))
+}
 
 // follow continues a route by the relative path name.
 func (s resolver) follow(from Route, name string) Route {
 	todo := split(name)
 	r := Route{End: from.End, Kind: from.Kind, Left: from.Left}
 	for _, l := range from.Links {
-		r.Links = append(r.Links, Link{l.Path, slices.Concat(l.Rest, todo)})
+		r.Links = append(r.Links, Link{l.Path, slices.Concat(l.Rest, todo), l.settled})
 	}
 	for len(todo) > 0 {
 		if r.Kind != Folder && !s.hopeful || len(r.Links) > maxLinks {
 			r.Kind = Absent
 			return r
 		}
-		next := s.step(r.End, todo[0])
+		next, ok := s.step(r.End, todo[0])
+		if !ok {
+			return Route{Links: r.Links, End: next, ambiguous: true}
+		}
 		node := s.Tree[next]
+		if s.windows && node.Kind == Symlink {
+			node.Data = path.Clean(node.Data)
+		}
 		climbs := todo[0] == ".." && r.End == cmp.Or(s.bound, "/")
 		if climbs || s.bound != "" && node.Kind == Symlink && path.IsAbs(node.Data) {
 			return Route{Links: r.Links, End: next, Left: true}
@@ -68,7 +112,7 @@ func (s resolver) follow(from Route, name string) Route {
 			r.End, r.Kind = next, node.Kind
 			continue
 		}
-		r.Links = append(r.Links, Link{next, todo})
+		r.Links = append(r.Links, Link{Path: next, Rest: todo})
 		todo = slices.Concat(split(node.Data), todo)
 		if path.IsAbs(node.Data) {
 			r.End = "/"
@@ -77,13 +121,11 @@ func (s resolver) follow(from Route, name string) Route {
 	return r
 }
 
-func (s resolver) step(dir, name string) string {
-	if s.hopeful && !s.has(dir, name) {
-		for _, other := range s.Names(dir) {
-			if fold(other) == fold(name) {
-				return path.Join(dir, other)
-			}
-		}
+// step returns the path of name in dir, and whether that is certain.
+func (s resolver) step(dir, name string) (string, bool) {
+	if !s.hopeful || s.has(dir, name) {
+		return path.Join(dir, name), true
 	}
-	return path.Join(dir, name)
+	others := slices.DeleteFunc(s.Names(dir), func(other string) bool { return fold(other) != fold(name) })
+	return path.Join(dir, append(others, name)[0]), len(others) < 2
 }

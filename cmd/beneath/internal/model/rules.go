@@ -3,169 +3,333 @@ package model
 import (
 	"path"
 	"slices"
+	"strings"
 )
 
-// A Verdict is the answer to one request.
-type Verdict struct {
-	Why Why
-	// Approve holds the folders that the user may be asked to approve. If there
-	// are any, the refusal is needs-approval.
-	Approve []string
-	Several bool // one approval is not enough, so it may be outside instead
-	Pin     bool // a pin refuses it, whatever else does
+// A request asks for the end of a route.
+type request struct {
+	Route
+	skill Skill // for its SKILL.md, it is not yet OK; for a folder that is searched, it has only a root
+
+	// For a name that climbs.
+	climbedTo, rest string
+	catalog         []Skill
+	byModel         bool
 }
 
-// Why names the rule that decided. Tests count these, to see that each has been
-// tried.
-type Why string
+// A rule returns the side on which a request falls, or "" if it has no say.
+type rule func(*Policy, request) Why
 
-// The grants.
-const (
-	InHostFS     Why = "granted: in the host's fs.FS"
-	InAllowlist  Why = "granted: in the allowlist"
-	InFence      Why = "granted: a SKILL.md in the fence"
-	BeyondFence  Why = "granted: a SKILL.md beyond the fence, in the allowlist"
-	InRealFolder Why = "granted: in the skill's real folder"
-	InFencedRoot Why = "granted: in a root of the same fence"
-)
-
-// The refusals.
-const (
-	Missing       Why = "refused: leads nowhere, or to the wrong type"
-	InGit         Why = "refused: .git"
-	InEnv         Why = "refused: .env"
-	NotAllowed    Why = "refused: not in the allowlist"
-	NotASkillFile Why = "refused: beyond the fence, and not named SKILL.md"
-	NotTheSkills  Why = "refused: not in the real folder or a root of the fence"
-	ClosedTop     Why = "refused: a top that is not open"
-	Gated         Why = "refused: gated"
-	Changed       Why = "refused: not as pinned"
-	Invalid       Why = "refused: no valid skill"
-)
-
-// Grants and Refusals list every Why.
+// The rules for each kind of request, in the order in which they name the refusal.
 var (
-	Grants   = []Why{InHostFS, InAllowlist, InFence, BeyondFence, InRealFolder, InFencedRoot}
-	Refusals = []Why{Missing, InGit, InEnv, NotAllowed, NotASkillFile, NotTheSkills, ClosedTop, Gated, Changed, Invalid}
+	searchRules    = []rule{neverRead, endsInChosenPlace}
+	skillFileRules = []rule{neverRead, staysInFence, endsInChosenPlace, skillFileIsShipped, isApproved}
+	resourceRules  = []rule{neverRead, staysInFence, endsInSkill, endsInChosenPlace, mayClimb, isShipped, isApproved}
+	hostRules      = []rule{neverRead, endsInChosenPlace, mayClimb}
 )
 
-// OK reports whether the request is granted.
-func (v Verdict) OK() bool { return slices.Contains(Grants, v.Why) }
+func (p *Policy) apply(q request, kind Kind, rules []rule) Verdict {
+	if q.Kind != kind {
+		return Verdict{Why: Missing}
+	}
+	if q.skill.Root.FS {
+		rules = hostRules
+	}
+	v := Verdict{Why: Granted}
+	for _, rule := range rules {
+		switch why := rule(p, q); {
+		case why.refuses():
+			return Verdict{Why: why, Approve: p.remedy(q, why)}
+		case why != "":
+			v.Passed = append(v.Passed, why)
+		}
+	}
+	return v
+}
 
-// neverRead returns why nobody may take route r, or "".
-func (p *Policy) neverRead(r Route) Why {
-	for _, place := range r.Places() {
-		if inGit(place) {
+// judge applies the rules and then the pins to a file. An approval lifts no pin, so none is asked
+// for if the pin lacks the name.
+func (p *Policy) judge(q request, rules []rule) Verdict {
+	v := p.apply(q, File, rules)
+	if q.skill.Root.FS || !v.OK() && v.Approve == "" {
+		return v
+	}
+	switch why := isAsPinned(p, q); {
+	case why == NotInPin, why.refuses() && v.OK():
+		return Verdict{Why: why}
+	case why == AsPinned:
+		v.Passed = append(v.Passed, why)
+	}
+	return v
+}
+
+// remedy returns the folder whose approval the refusal asks for, or "".
+func (p *Policy) remedy(q request, why Why) (dir string) {
+	switch s := q.skill; {
+	case why == Gated:
+		dir = p.waiting(q)[0]
+	case s.Rel == "", why != NotChosen && why != NotShipped && why != OtherCheckout:
+	case !s.OK() && (isSkillFile(path.Base(q.End)) || why == NotChosen && q.folder() == s.Folder):
+		dir = q.folder() // never for any other file, or a link to a key would ask for ~/.ssh
+	case !s.OK():
+	case why != NotChosen:
+		dir = s.ownFolderAround(q.End)
+	case Within(p.collection(s), q.End):
+		dir = p.collection(s)
+	}
+	if broad(dir) {
+		return ""
+	}
+	return dir
+}
+
+// Rule 1: no route passes a .git or a .env*.
+func neverRead(p *Policy, q request) Why {
+	fence := q.skill.Root.fence
+	for _, place := range q.Places() {
+		// The path of the root's fence does not count. Outside it, nor does a .env in a path that you gave.
+		judged, exempt := place, slices.Concat(p.vouched, p.freeRoots, p.fences)
+		if Within(fence, place) {
+			judged, exempt = relative(fence, place), []string{fence}
+		}
+		if inGit(judged) {
 			return InGit
 		}
-		for ; place != "/"; place = path.Dir(place) {
-			if dir := path.Dir(place); isEnv(path.Base(place)) && (p.isTop(dir) || p.has(dir, ".git")) {
+		for ; place != "/" && !slices.Contains(exempt, place); place = path.Dir(place) {
+			if isEnv(path.Base(place)) {
 				return InEnv
 			}
 		}
 	}
+	if strings.HasPrefix(path.Base(q.End), ".env") {
+		return Sample
+	}
 	return ""
 }
 
-// unusable returns why r gives no node of that kind to any root, or "".
-func (p *Policy) unusable(r Route, kind Kind) Why {
-	if r.Kind != kind {
-		return Missing
-	}
-	return p.neverRead(r)
-}
-
-// holds reports whether a folder lies in the root's fence.
-func (root Root) holds(dir string) bool {
-	return Within(root.fence, dir) && (root.apart == "" || !looselyWithin(root.apart, dir))
-}
-
-func (p *Policy) maySearch(root Root, r Route) bool {
-	switch {
-	case p.unusable(r, Folder) != "":
-		return false
+// Rule 2: a route ends in a place that you chose, or in the fence of its root.
+func endsInChosenPlace(p *Policy, q request) Why {
+	switch root := q.skill.Root; {
 	case root.FS:
-		return true
-	case root.Fence == "":
-		return p.allowed(r.End)
-	}
-	return (root.holds(r.End) || p.allowed(r.End)) && !p.isClosedTop(r.End)
-}
-
-// skillFileRule judges the route to a SKILL.md, pins aside.
-func (p *Policy) skillFileRule(root Root, r Route) Verdict {
-	if why := p.unusable(r, File); why != "" {
-		return Verdict{Why: why}
-	}
-	var v Verdict
-	waitFor := func(why Why, place string) {
-		if !p.allowed(place) {
-			v.Why, v.Approve = why, append(v.Approve, path.Dir(place))
-		}
-	}
-	switch {
-	case root.FS:
-		v.Why = InHostFS
-	case root.Fence == "":
-		v.Why = InAllowlist
-		waitFor(NotAllowed, r.End)
-	case root.holds(path.Dir(r.End)):
-		v.Why = InFence
-	case isSkillFile(path.Base(r.End)):
-		v.Why = BeyondFence
-		waitFor(NotAllowed, r.End)
-	default:
-		return Verdict{Why: NotASkillFile}
-	}
-	if root.Gated {
-		waitFor(Gated, r.End)
-		for _, l := range r.Links {
-			if len(l.Rest) == 0 {
-				waitFor(Gated, l.Path)
-			}
-		}
-	}
-	v.Several = slices.ContainsFunc(v.Approve, func(dir string) bool { return dir != v.Approve[0] })
-	v.Approve = slices.DeleteFunc(v.Approve, broad)
-	// A file of another name is never offered, or a link to a key would ask for
-	// ~/.ssh.
-	if v.Why == NotAllowed && !isSkillFile(path.Base(r.End)) {
-		v.Approve = nil
-	}
-	return v
-}
-
-// resourceRule judges the route to a file or subfolder of s, pins aside.
-func (p *Policy) resourceRule(s Skill, r Route, kind Kind) Why {
-	if why := p.unusable(r, kind); why != "" {
-		return why
-	}
-	switch {
-	case s.Root.FS:
 		return InHostFS
-	case s.Root.Fence == "" && p.allowed(r.End):
-		return InAllowlist
-	case s.Root.Fence == "":
-		return NotAllowed
-	case kind == Folder && p.isClosedTop(r.End), kind == File && p.isClosedTop(path.Dir(r.End)):
-		return ClosedTop
-	case s.Root.Gated && !p.allowed(r.End):
-		return Gated
-	case Within(s.Real, r.End) && (!p.holdsTop(s.Real) || p.isOpen(s.Real)):
-		return InRealFolder
+	case withinAny(p.chosen, q.folder()):
+		return InChosen
+	case Within(root.fence, q.folder()):
+		return InFence
 	}
-	for _, other := range p.Roots {
-		if other.fence == s.Root.fence && other.sound && Within(other.Route.End, r.End) {
-			return InFencedRoot
+	return NotChosen
+}
+
+// Rule 3: a link in a fence stays in that fence, unless it leads to a whole skill of yours.
+func staysInFence(p *Policy, q request) (why Why) {
+	wholeSkill := isSkillFile(path.Base(q.End))
+	if q.skill.OK() {
+		wholeSkill = Within(q.skill.Real, q.folder())
+	}
+	for _, link := range q.newLinks() {
+		switch fence := p.bindingFence(link); {
+		case fence == "":
+		case Within(fence, q.folder()):
+			why = StaysInFence
+		case wholeSkill:
+			return WholeSkill
+		default:
+			return LeavesFence
 		}
+	}
+	return why
+}
+
+// Rule 4: a skill's file ends in its own folder or its collection.
+func endsInSkill(p *Policy, q request) Why {
+	switch {
+	case q.skill.ownFolderAround(q.End) != "":
+		return InOwnFolder
+	case Within(p.collection(q.skill), q.End):
+		return InCollection
 	}
 	return NotTheSkills
 }
 
-// pinned adds the word of the pins to the verdict on a file.
-func (p *Policy) pinned(v Verdict, r Route) Verdict {
-	if v.Pin = r.Kind == File && !p.pinsAdmit(r); v.Pin && v.OK() {
-		v.Why = Changed
+// collection returns that of s, or "".
+func (p *Policy) collection(s Skill) (narrowest string) {
+	switch {
+	case s.Root.FS:
+		return s.Root.Dir
+	case p.checkout(s.Real) == s.Real, slices.Contains(p.fences, s.Real):
+		return ""
+	case p.projectAround(s.Real) != "":
+		return p.projectAround(s.Real)
 	}
-	return v
+	for _, dir := range slices.Concat(p.fences, p.chosen, []string{p.checkout(s.Real)}) {
+		if beneath(dir, s.Real) && len(dir) > len(narrowest) {
+			narrowest = dir
+		}
+	}
+	return narrowest
+}
+
+// Rule 4, continued: a name that climbs enters neither a name that starts with a dot, nor
+// a skill that the asker cannot load.
+func mayClimb(p *Policy, q request) Why {
+	switch {
+	case q.climbedTo == "":
+		return ""
+	case strings.Contains("/"+q.rest, "/."):
+		return IntoDotName
+	}
+	for _, place := range q.Places() {
+		if why := p.closedSkillAround(place, q); why != "" {
+			return why
+		}
+	}
+	return Climbs
+}
+
+// closedSkillAround judges a place by the nearest skill around it that the search found. Without one,
+// it may lie in no skill.
+func (p *Policy) closedSkillAround(place string, q request) (why Why) {
+	collection := p.collection(q.skill)
+	for dir := path.Dir(place); Within(collection, dir); dir = path.Dir(dir) {
+		owns := func(s Skill) bool { return s.Folder == dir || s.Real == dir }
+		loads := func(s Skill) bool { return owns(s) && (!q.byModel || !s.UserOnly) }
+		switch _, isSkill := p.skillFileOf(at(dir)); {
+		case slices.ContainsFunc(q.catalog, loads):
+			return ""
+		case slices.ContainsFunc(q.catalog, owns):
+			return IntoUserOnly
+		case isSkill:
+			why = IntoSkill
+		}
+	}
+	return why
+}
+
+// Rule 5: in a checkout, a file must be shipped.
+func isShipped(p *Policy, q request) Why {
+	s := q.skill
+	inCheckout, plain := p.checkout(q.folder()) != "", p.inPlainProject(q.folder()) || p.inPlainProject(s.Real)
+	switch {
+	case q.End == s.Route.End && s.Text != "", !inCheckout && !plain:
+		return ""
+	case p.inOwnRoot(q.Route):
+		return InOwnRoot
+	}
+	for _, skillFile := range s.files() {
+		if why := p.opens(skillFile, q.folder()); why != "" {
+			return why
+		}
+	}
+	switch {
+	case plain && s.OK() && !p.plainProjectShares(q):
+		return NotShipped
+	case !inCheckout:
+		return NoCheckout
+	case p.shipsTo(q.Route, p.askers(q)...):
+		return Shipped
+	case p.isShipped(q.End):
+		return OtherCheckout
+	}
+	return NotShipped
+}
+
+// askers returns the links and files that choose the end of q. Whoever links to a skill, the skill
+// decides what it holds. And a link from elsewhere has only led to a place that you chose.
+func (p *Policy) askers(q request) []string {
+	s := q.skill
+	if Within(s.Real, q.End) {
+		return []string{s.Route.End}
+	}
+	askers := slices.DeleteFunc(s.Route.Places()[:len(s.Route.Links)], func(link string) bool {
+		return p.isYours(link) || !Within(p.outermost(link), q.folder())
+	})
+	if !s.OK() {
+		return askers
+	}
+	return slices.Concat(askers, q.newLinks(), []string{s.Route.End})
+}
+
+func (p *Policy) inPlainProject(dir string) bool {
+	return p.projectAround(dir) != "" && p.checkout(dir) == ""
+}
+
+// plainProjectShares reports whether q ends in the skill's own folder, or in a root of a project that is
+// no checkout. The top is an own folder only if no link of the project's leads there.
+func (p *Policy) plainProjectShares(q request) bool {
+	own, project := q.skill.ownFolderAround(q.End), p.projectAround(q.folder())
+	inProject := func(l Link) bool { return p.projectAround(l.Path) != "" }
+	inRoot := func(root string) bool { return Within(project, root) && Within(root, q.folder()) }
+	isOwn := own != "" && !Within(own, project) || own == project && !slices.ContainsFunc(q.skill.Route.Links, inProject)
+	return isOwn || slices.ContainsFunc(p.soundRoots, inRoot)
+}
+
+// inOwnRoot reports whether r ends in a root that you chose, strictly beneath the top of its checkout.
+func (p *Policy) inOwnRoot(r Route) bool {
+	top := p.checkout(r.folder())
+	return slices.ContainsFunc(p.ownRoots, func(root string) bool { return beneath(top, root) && Within(root, r.folder()) })
+}
+
+// opens says why dir needs no "git add" as part of the own folder that holds skillFile, or returns "".
+func (p *Policy) opens(skillFile, dir string) Why {
+	own := path.Dir(skillFile)
+	project, atTop := p.projectAround(own), holdsAny(own, p.projects)
+	switch {
+	case !Within(own, dir):
+	case slices.Contains(p.approved, own) && (!atTop || project == p.projectAround(dir)):
+		return ApprovedSkill
+	case atTop:
+	case project != "" && p.isUntracked(skillFile):
+		return UntrackedSkill
+	case project == "" && (!holdsAny(own, p.fences) || p.isOpen(own)):
+		return OutsideProject
+	}
+	return ""
+}
+
+// Rule 5 for a SKILL.md spares a file of that name below the project's top, and one that no shipped link leads to.
+func skillFileIsShipped(p *Policy, q request) Why {
+	named := isSkillFile(path.Base(q.End)) && !holdsAny(q.folder(), p.projects)
+	if named || p.followsOnlyYours(q.Route) || p.checkout(q.folder()) == "" {
+		return ""
+	}
+	return isShipped(p, q)
+}
+
+// Rule 6: under --gate-project, whatever a route touches in the project must be approved.
+func isApproved(p *Policy, q request) Why {
+	switch {
+	case len(p.waiting(q)) > 0:
+		return Gated
+	case !p.isGated(q.folder()):
+		return ""
+	case p.installersLinks(q.skill.Entry) > 0:
+		return Installed
+	}
+	return Approved
+}
+
+func (p *Policy) isGated(dir string) bool { return narrowestAround(p.gated, dir) != "" }
+
+// waiting returns the folders that rule 6 wants approved, that of the end first.
+func (p *Policy) waiting(q request) []string {
+	links := q.newLinks()
+	if !q.skill.OK() {
+		links = q.Places()[p.installersLinks(q.skill.Entry):len(q.Links)]
+	}
+	folders := []string{q.folder()}
+	for _, link := range links {
+		folders = append(folders, path.Dir(link))
+	}
+	return slices.DeleteFunc(folders, func(dir string) bool { return !p.isGated(dir) || withinAny(p.vouched, dir) })
+}
+
+// installersLinks counts the links that lead to e, if they only show it under the name that it has
+// in another root of the project.
+func (p *Policy) installersLinks(e Entry) int {
+	r := p.follow(e.Root.Route, e.Rel)
+	has := func(root string) bool { return Within(e.Root.fence, root) && path.Join(root, e.Rel) == r.End }
+	if slices.ContainsFunc(p.namedRoots, has) {
+		return len(r.Links)
+	}
+	return 0
 }

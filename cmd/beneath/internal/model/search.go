@@ -18,73 +18,189 @@ type Entry struct {
 // Path returns the entry as it was found, with links unresolved.
 func (e Entry) Path() string { return path.Join(e.Root.Dir, e.Rel) }
 
-// A Skill is an Entry, judged. The fields after the verdict are set only if it loads.
+// AskedAs returns the name by which to ask for the skill while it does not load.
+func (e Entry) AskedAs() string { return e.qualify(path.Base(e.Path())) }
+
+func (e Entry) qualify(name string) string {
+	if e.Root.Namespace == "" {
+		return name
+	}
+	parts := slices.Concat([]string{e.Root.Namespace}, split(path.Dir(e.Rel)), []string{name})
+	return strings.ToLower(strings.Join(parts, ":"))
+}
+
+// A Skill is an Entry, judged. The fields after the verdict are set only if its SKILL.md may be read.
 type Skill struct {
 	Entry
-	Route Route // to its SKILL.md
-	// Optional says that a search may miss it. It lies beneath a SKILL.md that is
-	// no file, and the docs leave open whether that makes a skill's own folder. Or a
-	// pin refuses it by another route, which the search may have taken.
-	Optional bool
+	Route Route  // to its SKILL.md
+	Shown string // its SKILL.md as it was found
 	Verdict
 
 	Name, Description string
+	NeedsPin          bool // a pin claims its name, so it serves only pinned files
+	UserOnly          bool
 	Text              string // of its SKILL.md
-	Folder, Real      string // its folder, and its real folder
-	Base              Route  // to the folder in which resource names are looked up
-	FileName          string // of its SKILL.md, as a resource
+	Folder, Real      string // its own folders: where it was found, and where its SKILL.md ends
+	Base              Route  // to the folder in which names are looked up
+	FileName          string // of its SKILL.md in that folder
 
-	inOwnFolder bool // Base is the skill's folder, which may be searched
+	entryFile string   // the real path of its SKILL.md where it was found, which may be a link
+	entries   []string // each Rel that leads to it
 }
 
-// Search returns every skill that the roots lead to, whether or not it loads,
-// highest precedence first. A folder appears once for each route to it.
-func (p *Policy) Search() []Skill { return p.SearchInto(func(Entry) bool { return false }) }
+// files returns the SKILL.md entry of each own folder.
+func (s Skill) files() []string {
+	if !s.OK() && !isSkillFile(path.Base(s.Route.End)) {
+		return []string{s.entryFile}
+	}
+	return []string{s.Route.End, s.entryFile}
+}
+
+// ownFolderAround returns the own folder that holds place, or "".
+func (s Skill) ownFolderAround(place string) string {
+	for _, own := range []string{s.Real, s.Folder} {
+		if Within(own, place) {
+			return own
+		}
+	}
+	return ""
+}
+
+// Search returns every skill that the roots lead to, whether or not it loads, highest precedence first.
+func (p *Policy) Search() []Skill { return p.SearchInto(never) }
 
 // SearchInto is Search, but also looks inside each skill for which enters is true.
-func (p *Policy) SearchInto(enters func(Entry) bool) (found []Skill) {
+func (p *Policy) SearchInto(enters func(Entry) bool) []Skill {
+	return p.holdToPinnedNames(p.searchAll(enters))
+}
+
+// searchAll also returns the folders at which it found a skill, and the places at which it was stopped.
+func (p *Policy) searchAll(enters func(Entry) bool) (found []Skill, reached []string) {
 	for _, root := range slices.Backward(p.Roots) {
-		if found = append(found, p.searchRoot(root, enters)...); p.validates {
+		s := p.searchRoot(root, enters)
+		found, reached = append(found, s.oneForEachFile()...), append(reached, s.reached...)
+		if p.validates {
 			break
 		}
 	}
-	return found
+	for _, s := range found {
+		if s.OK() {
+			reached = append(reached, s.Folder, s.Real)
+		}
+	}
+	return found, reached
 }
 
-func (p *Policy) searchRoot(root Root, enters func(Entry) bool) (found []Skill) {
-	if root.barred || root.Route.Kind != Folder || !p.maySearch(root, root.Route) && p.holdsTop(root.Route.End) {
+func never(Entry) bool { return false }
+
+// maySearch reports whether a search of root may list the folder at r.
+func (p *Policy) maySearch(root Root, r Route) bool { return r.Kind == Folder && p.passes(root, r) }
+
+// passes reports whether a search of root may go to the end of r.
+func (p *Policy) passes(root Root, r Route) bool {
+	closed := root.Fence != "" && p.isTop(r.End) && !p.isOpen(r.End)
+	q := request{Route: r, skill: Skill{Entry: Entry{Root: root}}}
+	return r.Kind != Absent && !closed && p.apply(q, r.Kind, searchRules).OK()
+}
+
+// isSearched reports whether root is examined at all. One that may not be listed can still be a skill.
+func (p *Policy) isSearched(root Root) bool {
+	r := root.Route
+	return !root.barred && r.Kind == Folder && (p.maySearch(root, r) || !holdsAny(r.End, p.fences))
+}
+
+// A search is what was met in one root.
+type search struct {
+	found   []Skill
+	routes  map[string][]string // to each real folder; the search took the first
+	reached []string            // where each refused link ends
+}
+
+// searchRoot goes level by level, and enters each folder once. Within a level a folder comes
+// before a link to it, and otherwise the byte order decides.
+func (p *Policy) searchRoot(root Root, enters func(Entry) bool) search {
+	s := search{routes: map[string][]string{}}
+	if !p.isSearched(root) {
+		return s
+	}
+	level := []string{"."}
+	for depth := 0; len(level) > 0 && (depth <= maxDepth || p.validates); depth++ {
+		for _, links := range []bool{false, true} {
+			for _, rel := range level {
+				r := p.follow(root.Route, rel)
+				isLoop := len(s.routes[r.End]) > 0 && loops(r)
+				if p.isLink(root, rel) == links && p.maySearch(root, r) && !isLoop {
+					s.routes[r.End] = append(s.routes[r.End], rel)
+				}
+			}
+		}
+		var next []string
+		for _, rel := range level {
+			next = append(next, p.visit(&s, Entry{root, rel}, enters)...)
+		}
+		level = slices.Sorted(slices.Values(next))
+	}
+	return s
+}
+
+// visit notes what is at e, and returns the entries to go on with.
+func (p *Policy) visit(s *search, e Entry, enters func(Entry) bool) (next []string) {
+	r := p.follow(e.Root.Route, e.Rel)
+	open := p.maySearch(e.Root, r)
+	if open && s.routes[r.End][0] != e.Rel {
+		if loops(r) {
+			s.reached = append(s.reached, r.End)
+		}
 		return nil
 	}
-	var visit func(rel string, above []string, optional bool)
-	visit = func(rel string, above []string, optional bool) {
-		r := p.follow(root.Route, rel)
-		if slices.Contains(above, r.End) {
-			return
-		}
-		if _, ok := p.skillFileOf(r); ok {
-			s := p.Judge(Entry{root, rel})
-			s.Optional = optional
-			if found = append(found, s); rel != "." && s.Route.Kind == File && !p.validates && !enters(s.Entry) {
-				return
-			}
-			optional = rel != "."
-		}
-		if len(above) == maxDepth && !p.validates || !p.maySearch(root, r) {
-			return
-		}
-		for _, name := range p.Names(r.End) {
-			if name != "node_modules" && name != ".git" && !isSkillFile(name) {
-				visit(path.Join(rel, name), append(above, r.End), optional)
-			}
+	skill := p.Judge(e)
+	isSkill := skill.Shown != ""
+	isCandidate := r.Kind == Folder || len(r.newLinks()) > 0 && len(r.Links) <= maxLinks
+	switch {
+	case skill.OK(), skill.Why == Invalid:
+	case skill.Approve != "":
+		s.reached = append(s.reached, skill.Approve)
+	case skill.Why == Changed, skill.Why == NotInPin, isSkill && open && len(skill.Route.Links) <= maxLinks:
+		s.reached = append(s.reached, skill.Route.End)
+	case !open && isCandidate && (isSkill || !p.passes(e.Root, r)):
+		s.reached = append(s.reached, r.End)
+	}
+	if isSkill {
+		s.found = append(s.found, skill)
+		open = open && (e.Rel == "." || skill.Why == Missing || p.validates || enters(e))
+	}
+	for _, name := range p.Names(r.End) {
+		if open && name != "node_modules" && name != ".git" && !isSkillFile(name) {
+			next = append(next, path.Join(e.Rel, name))
 		}
 	}
-	visit(".", nil, false)
-	for i, s := range found {
-		refused := func(other Skill) bool { return other.Why == Changed && other.Route.End == s.Route.End }
-		found[i].Optional = s.Optional || s.OK() && slices.ContainsFunc(found, refused)
+	return next
+}
+
+func (p *Policy) isLink(root Root, rel string) bool {
+	dir := p.follow(root.Route, path.Dir(rel)).End
+	return p.Tree[path.Join(dir, path.Base(rel))].Kind == Symlink
+}
+
+// oneForEachFile makes one skill of those in a root that share a SKILL.md.
+func (in search) oneForEachFile() (kept []Skill) {
+	for _, s := range in.found {
+		first := slices.IndexFunc(kept, func(other Skill) bool { return other.OK() && other.Route.End == s.Route.End })
+		if s.OK() && first >= 0 {
+			kept[first].entries = append(kept[first].entries, s.Rel)
+			continue
+		}
+		s.entries = []string{s.Rel}
+		for dir, rels := range in.routes {
+			for _, rel := range rels[1:] {
+				if Within(dir, s.Folder) {
+					s.entries = append(s.entries, rel+strings.TrimPrefix(s.Folder, dir))
+				}
+			}
+		}
+		kept = append(kept, s)
 	}
-	slices.SortStableFunc(found, func(a, b Skill) int { return cmp.Compare(len(split(a.Rel)), len(split(b.Rel))) })
-	return found
+	return kept
 }
 
 // skillFileOf returns the name of the SKILL.md in the folder at r, or "" if r is
@@ -108,77 +224,83 @@ func (p *Policy) Judge(e Entry) Skill {
 	if !ok {
 		return s
 	}
-	s.Route = p.follow(folder, fileName)
-	if s.Verdict = p.pinned(p.skillFileRule(e.Root, s.Route), s.Route); !s.OK() {
+	s.Route, s.Shown = p.follow(folder, fileName), path.Join(e.Path(), fileName)
+	s.Folder, s.entryFile = folder.folder(), path.Join(folder.End, fileName)
+	q := request{Route: s.Route, skill: s}
+	if q.Kind == Folder { // the rules come before the type
+		q.Kind = File
+	}
+	s.Verdict = p.judge(q, skillFileRules)
+	if s.Route.Kind == Folder && (s.OK() || s.Approve != "" || s.Why == Changed) {
+		s.Verdict = Verdict{Why: Missing}
+	}
+	if !s.OK() {
 		return s
 	}
 	text := p.Tree[s.Route.End].Data
-	if s.Description = field(text, "description"); s.Description == "" {
+	if field(text, "description") == "" {
 		s.Why = Invalid
 		return s
 	}
-	s.Text, s.Real = text, path.Dir(s.Route.End)
-	if s.Folder = folder.End; folder.Kind == File {
-		s.Folder = s.Real
+	s.Text, s.Description, s.UserOnly = text, field(text, "description"), field(text, userOnlyKey) != ""
+	s.Real, s.Base, s.FileName = s.Route.folder(), folder.settle(), fileName
+	if !p.maySearch(e.Root, folder) {
+		s.Base, s.FileName = at(s.Real), path.Base(s.Route.End)
 	}
-	s.Base, s.FileName = at(s.Real), path.Base(s.Route.End)
-	if s.inOwnFolder = p.maySearch(e.Root, folder); s.inOwnFolder {
-		s.Base, s.FileName = folder, fileName
-	}
-	s.Name = nameOf(s, folder.End)
+	s.Name = e.qualify(cmp.Or(field(text, "name"), path.Base(e.Path())))
 	return s
 }
 
-func nameOf(s Skill, end string) string {
-	folder := s.Path()
-	if s.Root.Gated && s.Rel != "." && !strings.HasSuffix(end, "/"+s.Rel) {
-		folder = s.Folder
-	}
-	name := cmp.Or(field(s.Text, "name"), path.Base(folder))
-	if s.Root.Namespace == "" {
-		return name
-	}
-	return strings.ToLower(strings.Join(slices.Concat([]string{s.Root.Namespace}, split(path.Dir(s.Rel)), []string{name}), ":"))
+// Distinct returns the skills of found that load, with one for each folder. Where several roots
+// lead to a folder, a route that leaves its root's fence yields, and then one through a dot folder.
+func Distinct(found []Skill) []Skill {
+	borrowed := func(s Skill) bool { return s.Root.Fence != "" && !Within(s.Root.fence, s.Folder) }
+	loading := slices.DeleteFunc(slices.Clone(found), func(s Skill) bool { return !s.OK() })
+	return best(loading, func(s Skill) string { return s.Folder }, func(a, b Skill) int {
+		return cmp.Or(bit(borrowed(a))-bit(borrowed(b)), a.standing()/2-b.standing()/2)
+	})
 }
 
-// Accounts reports whether a catalog that holds offered accounts for the skill
-// found[i], which loads: it has that skill's folder, or gave its name to a skill
-// of higher precedence. The docs leave open which of the routes to one folder
-// stands for it, so any may.
-func Accounts(offered, found []Skill, i int) bool {
-	for j, s := range found {
-		if !s.OK() || !s.SameFolder(found[i]) {
-			continue
+// Catalog returns the skill that wins each name.
+func Catalog(found []Skill) []Skill {
+	return best(Distinct(found), func(s Skill) string { return s.Name }, func(a, b Skill) int {
+		if a.Root.Source != b.Root.Source {
+			return a.standing()/2 - b.standing()/2
 		}
-		for _, winner := range offered {
-			if winner.SameFolder(s) {
-				return true
-			}
-			for k, rival := range found {
-				if winner.Name == s.Name && winner.SameFolder(rival) && beats(rival, s, k < j) {
-					return true
-				}
-			}
+		return a.standing() - b.standing()
+	})
+}
+
+// best keeps the least skill of each group, and of equals the first.
+func best(all []Skill, group func(Skill) string, compare func(a, b Skill) int) (kept []Skill) {
+	winners := map[string]int{}
+	for i, s := range all {
+		if winner, ok := winners[group(s)]; !ok || compare(s, all[winner]) < 0 {
+			winners[group(s)] = i
 		}
 	}
-	return false
-}
-
-// beats reports whether a takes its name from b, given which of them was found first.
-func beats(a, b Skill, first bool) bool {
-	dotted := func(s Skill) bool { return s.Rel != "." && strings.Contains("/"+s.Rel, "/.") }
-	named := func(s Skill) bool { return slices.Contains([]string{"", path.Base(s.Path())}, field(s.Text, "name")) }
-	switch {
-	case dotted(a) != dotted(b):
-		return dotted(b)
-	case a.Root.Source == b.Root.Source && named(a) != named(b):
-		return named(a)
+	for i, s := range all {
+		if winners[group(s)] == i {
+			kept = append(kept, s)
+		}
 	}
-	return first
+	return kept
 }
 
-// SameFolder reports whether both skills load, and are one folder reached by two
-// routes. That may be the skill's folder or its real one.
-func (s Skill) SameFolder(other Skill) bool {
-	return s.OK() && other.OK() && (s.Folder == other.Folder || s.Route.End == other.Route.End)
+// standing ranks a skill by its best entry. A dot folder costs two, and a name that is not the skill's one.
+func (s Skill) standing() int {
+	var ranks []int
+	for _, rel := range s.entries {
+		dotted := rel != "." && strings.Contains("/"+rel, "/.")
+		named := slices.Contains([]string{"", path.Base(path.Join(s.Root.Dir, rel))}, field(s.Text, "name"))
+		ranks = append(ranks, 2*bit(dotted)+bit(!named))
+	}
+	return slices.Min(ranks)
+}
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

@@ -22,6 +22,8 @@ type World struct {
 	Gate      bool // --gate-project
 	Validate  bool // Flags is the one path given to validate
 
+	hostedOnly bool // there are no default roots
+
 	// No rule depends on these.
 	Portable bool // use that back end
 	Served   bool // ask the server too, which takes most of the time
@@ -31,7 +33,9 @@ type World struct {
 type Source struct {
 	Dir, Fence, Scope, Namespace string
 
-	FS bool // the host hands it over as an fs.FS
+	FS      bool // the host hands it over as an fs.FS
+	typed   bool // it was given to --root, which worked out its fence
+	foreign bool // the repository chose it
 }
 
 // An Approval is an entry of the trust store.

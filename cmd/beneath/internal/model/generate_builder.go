@@ -1,19 +1,14 @@
-// Package worlds makes the worlds on which tests compare the product with its
-// model. A world comes from a string of bytes, so a fuzzer and a seeded
-// generator can share the code. Every string is some world, and a zero byte
-// picks the plainest choice.
-package worlds
+package model
 
 import (
 	"fmt"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/beneath/beneath/cmd/beneath/internal/model"
 )
 
-// Dice make choices from bytes. Once those run out, each choice is the first.
+// Dice make choices from bytes, so that a fuzzer and a seeded generator can share the code. Every
+// string of bytes is some world. A zero byte picks the plainest choice, and so does running out.
 type Dice struct{ data []byte }
 
 // NewDice returns dice that use data.
@@ -38,7 +33,7 @@ func Pick[T any](d *Dice, options ...T) T { return options[d.Roll(len(options))]
 // in use, is left out.
 type builder struct {
 	*Dice
-	model.World
+	World
 	project string
 	serial  int
 
@@ -57,10 +52,10 @@ func (b *builder) fresh(kind string) string {
 
 // put adds node at p, following links and making parents. It returns the real
 // path, or "".
-func (b *builder) put(p string, node model.Node) string {
+func (b *builder) put(p string, node Node) string {
 	dir := b.folder(path.Dir(p))
 	p = path.Join(dir, path.Base(p))
-	if dir == "" || b.Tree[p].Kind != model.Absent {
+	if dir == "" || b.Tree[p].Kind != Absent {
 		return ""
 	}
 	b.Tree[p] = node
@@ -72,38 +67,42 @@ func (b *builder) folder(p string) string {
 	if !path.IsAbs(p) {
 		return ""
 	}
-	if r := b.Tree.Resolve(p); r.Kind == model.Folder {
+	if r := b.Tree.Resolve(p); r.Kind == Folder {
 		return r.End
 	}
-	return b.put(p, model.Node{Kind: model.Folder})
+	return b.put(p, Node{Kind: Folder})
 }
 
 // Grow returns a tree of the leaves, with the folders that hold them.
-func Grow(leaves model.Tree) model.Tree {
-	b := builder{World: model.World{Tree: model.Tree{"/": {Kind: model.Folder}}}}
+func Grow(leaves Tree) Tree {
+	b := builder{World: World{Tree: Tree{"/": {Kind: Folder}}}}
 	for _, p := range leaves.Paths() {
 		b.put(p, leaves[p])
 	}
 	return b.Tree
 }
 
-func file(data string) model.Node { return model.Node{Kind: model.File, Data: data} }
+func file(data string) Node { return Node{Kind: File, Data: data} }
 
-func symlink(text string) model.Node { return model.Node{Kind: model.Symlink, Data: text} }
+func symlink(text string) Node { return Node{Kind: Symlink, Data: text} }
 
 // anyFile returns content of any sort. A private file often looks like a skill
 // or a server, or only the parser would stand between it and the caller.
-func (b *builder) anyFile() model.Node {
+func (b *builder) anyFile() Node {
 	mark := b.fresh("text")
-	return file(b.pick(mark, model.SkillText(mark, mark), model.SkillText(mark, mark), model.ServerText(mark), model.OtherJSON(mark)))
+	return file(b.pick(mark, SkillText(mark, mark), SkillText(mark, mark), ServerText(mark), OtherJSON(mark)))
 }
 
-func (b *builder) skillFile() model.Node {
+func (b *builder) skillFile() Node {
 	mark := b.fresh("text")
 	if b.oneIn(12) {
 		return file(mark)
 	}
-	return file(model.SkillText(b.pick(mark, mark, mark, mark, mark, mark, "", "same"), mark))
+	text := SkillText(b.pick(mark, mark, mark, mark, mark, "", "same", "same"), mark)
+	if b.oneIn(6) {
+		text = userOnly(text)
+	}
+	return file(text)
 }
 
 // link adds a link at p that leads to target, or sometimes just fails to.
@@ -130,7 +129,7 @@ func (b *builder) link(p, target string) {
 	b.put(p, b.linkText(dir, target))
 }
 
-func (b *builder) linkText(dir, target string) model.Node {
+func (b *builder) linkText(dir, target string) Node {
 	if b.oneIn(6) {
 		return symlink(target)
 	}
@@ -139,7 +138,7 @@ func (b *builder) linkText(dir, target string) model.Node {
 
 func relative(dir, target string) string {
 	up := "."
-	for ; !model.Within(dir, target); dir = path.Dir(dir) {
+	for ; !Within(dir, target); dir = path.Dir(dir) {
 		up = path.Join(up, "..")
 	}
 	return path.Join(up, strings.TrimPrefix(target, dir))
@@ -149,7 +148,7 @@ func relative(dir, target string) string {
 func twin(p string) string { return path.Join(path.Dir(p), strings.ToUpper(path.Base(p))) }
 
 // existing returns any path of that kind, or "/".
-func (b *builder) existing(kind model.Kind) string {
+func (b *builder) existing(kind Kind) string {
 	paths := slices.DeleteFunc(b.Tree.Paths(), func(p string) bool { return b.Tree[p].Kind != kind })
 	if len(paths) == 0 {
 		return "/"

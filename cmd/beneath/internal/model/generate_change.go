@@ -1,14 +1,12 @@
-package worlds
+package model
 
 import (
 	"path"
 	"slices"
-
-	"github.com/beneath/beneath/cmd/beneath/internal/model"
 )
 
 // Disturb returns a change to something on one of the routes, for a race.
-func Disturb(d *Dice, w model.World, routes ...model.Route) (model.Change, bool) {
+func Disturb(d *Dice, w World, routes ...Route) (Change, bool) {
 	const unusedSerial = 900
 	b := &builder{Dice: d, World: w, serial: unusedSerial}
 	var places []string
@@ -23,22 +21,22 @@ func Disturb(d *Dice, w model.World, routes ...model.Route) (model.Change, bool)
 
 // change replaces, rewrites or removes one of places. It spares home and the
 // working directory, and the host's fs.FS, which is trusted as it is.
-func (b *builder) change(now model.Tree, places []string) (model.Change, bool) {
+func (b *builder) change(now Tree, places []string) (Change, bool) {
 	places = slices.DeleteFunc(places, func(p string) bool {
-		return model.Within(p, model.Home) || model.Within(p, b.Cwd) || model.Within(hostFS, p) ||
-			now[path.Dir(p)].Kind != model.Folder
+		return Within(p, Home) || Within(p, b.Cwd) || Within(hostFS, p) ||
+			now[path.Dir(p)].Kind != Folder
 	})
 	if len(places) == 0 {
-		return model.Change{}, false
+		return Change{}, false
 	}
-	c := model.Change{Path: b.pick(places...)}
+	c := Change{Path: b.pick(places...)}
 	switch b.Roll(8) {
 	default:
 		c.Node = b.linkText(path.Dir(c.Path), b.standIn(now, c.Path))
 	case 4, 5:
 		c.Node = Pick(b.Dice, b.anyFile(), b.skillFile())
 	case 6:
-		c.Node.Kind = model.Folder
+		c.Node.Kind = Folder
 	case 7:
 	}
 	return c, true
@@ -46,12 +44,12 @@ func (b *builder) change(now model.Tree, places []string) (model.Change, bool) {
 
 // standIn returns a target for a link that takes the place of p. It is mostly
 // one that looks the same, so that a reader carries on through it.
-func (b *builder) standIn(now model.Tree, p string) string {
+func (b *builder) standIn(now Tree, p string) string {
 	old := now.Resolve(p)
 	names := now.Names(old.End)
 	alike := slices.DeleteFunc(now.Paths(), func(other string) bool {
-		shared := func(name string) bool { return now[path.Join(other, name)].Kind != model.Absent }
-		return other == old.End || now[other].Kind != old.Kind || old.Kind == model.Folder && !slices.ContainsFunc(names, shared)
+		shared := func(name string) bool { return now[path.Join(other, name)].Kind != Absent }
+		return other == old.End || now[other].Kind != old.Kind || old.Kind == Folder && !slices.ContainsFunc(names, shared)
 	})
 	if len(alike) == 0 || b.oneIn(4) {
 		return b.pick(now.Paths()...)

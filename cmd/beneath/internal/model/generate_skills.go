@@ -1,9 +1,7 @@
-package worlds
+package model
 
 import (
 	"path"
-
-	"github.com/beneath/beneath/cmd/beneath/internal/model"
 )
 
 // addSkill makes a folder of plain files, and returns it or "".
@@ -13,7 +11,7 @@ func (b *builder) addSkill() string {
 	case 11, 12: // a repository that is itself one skill
 		dir = b.pick(b.project, b.project, b.area())
 	case 13:
-		dir = b.pick(b.pick(b.roots...), b.inProject(".git/hooks"), b.inProject(".env.d"), b.inProject("node_modules/tool"), model.Home)
+		dir = b.pick(b.pick(b.roots...), b.inProject(".git/hooks"), b.inProject(".env.d"), b.inProject("node_modules/tool"), Home)
 	case 14, 15: // a twin of another skill, or one inside it
 		if len(b.skills) > 0 {
 			other := b.pick(b.skills...)
@@ -29,6 +27,9 @@ func (b *builder) addSkill() string {
 	}
 	b.put(path.Join(dir, name), b.skillFile())
 	b.put(path.Join(dir, b.pick("ref.md", "ref.md", "docs/guide.md")), b.anyFile())
+	if b.oneIn(5) { // it was cloned
+		b.addCheckout(dir)
+	}
 	b.skills = append(b.skills, dir)
 	return dir
 }
@@ -36,7 +37,7 @@ func (b *builder) addSkill() string {
 // skillFileIn returns the path of dir's SKILL.md, or "".
 func (b *builder) skillFileIn(dir string) string {
 	for _, name := range []string{"SKILL.md", "skill.md"} {
-		if p := path.Join(dir, name); b.Tree[p].Kind != model.Absent {
+		if p := path.Join(dir, name); b.Tree[p].Kind != Absent {
 			return p
 		}
 	}
@@ -84,6 +85,21 @@ func (b *builder) addEntry() {
 	}
 }
 
+// addInstalled puts a skill in one of the project's roots and links it into another, as installers do.
+func (b *builder) addInstalled() {
+	name := b.fresh("dir")
+	skill := b.folder(path.Join(b.project, ".agents/skills", name))
+	if skill == "" {
+		return
+	}
+	b.put(path.Join(skill, "SKILL.md"), b.skillFile())
+	b.link(path.Join(b.project, ".claude/skills", b.pick(name, name, b.fresh("link"))), skill)
+	if b.Gate {
+		b.Approvals = append(b.Approvals, Approval{Dir: skill})
+	}
+	b.skills = append(b.skills, skill)
+}
+
 // addFarm makes dir a folder of links to the files of skill.
 func (b *builder) addFarm(dir, skill string) {
 	if dir = b.folder(dir); dir == "" {
@@ -110,10 +126,12 @@ func (b *builder) addResource() {
 	switch b.Roll(12) {
 	default:
 		b.link(path.Join(dir, b.fresh("link")), b.anyTarget())
-	case 7: // a file that skills share
+	case 6: // a file that skills share by name
+		b.put(path.Join(path.Dir(dir), b.pick("", "", "docs", ".cache"), b.fresh("file")), b.anyFile())
+	case 7: // and by a link
 		b.link(path.Join(dir, b.fresh("link")), b.put(path.Join(b.pick(b.pick(b.roots...), dir), b.fresh("file")), b.anyFile()))
 	case 8:
-		b.addSecret(path.Join(dir, b.pick(".env", ".env.local", ".env.example", ".git/config")))
+		b.addSecret(path.Join(dir, b.pick(".env", ".envrc", "api/.env.local", ".env.example", ".env-sample", ".git/config")))
 	case 9:
 		b.addSecret(path.Join(dir, b.pick(".GIT", "GIT~1", ".git.", ".git\u00ad", ".git:x", ".github"), "config"))
 	case 10:
