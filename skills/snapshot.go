@@ -104,7 +104,7 @@ func (s *snapshot) take(src *Source, result scan.Result) {
 			s.records[at].aliases = append(s.records[at].aliases, f.Entry.Found)
 		} else if f.Head != nil {
 			r := newRecord(src, &f.Skill)
-			r.aliases = aliasesOf(f.Entry.Real, result.Aliases)
+			r.aliases = aliasesOf(f.Folder(), result.Aliases)
 			taken[f.File.Real], s.records = len(s.records), append(s.records, r)
 		}
 		if f.Err == nil {
