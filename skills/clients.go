@@ -120,6 +120,23 @@ func (l *layout) addPlugins(by reader) {
 	}
 }
 
+// everyPlugin returns the roots of each plugin that any client has installed, whether or not it is on.
+func (o Options) everyPlugin() []Source {
+	if o.layers == nil {
+		return nil
+	}
+	l := layout{Options: &Options{Home: o.Home}, layers: *o.layers}
+	for _, c := range clients.All {
+		own, _, err := l.layers.ClientHome(c)
+		if err != nil {
+			continue
+		}
+		setup := installed.Read(c, installed.Place{Own: own, Home: o.Home, LookupEnv: l.layers.LookupEnv, EveryPlugin: true})
+		l.addPlugins(reader{c.Search, setup})
+	}
+	return append(l.sources, l.offByProject...)
+}
+
 func (l *layout) addUserRoot(dir string, by reader) {
 	l.userRoots = append(l.userRoots, dir)
 	l.add(Source{Dir: dir, Scope: ScopeUser}, by, 0)

@@ -182,7 +182,8 @@ func TestPinnedNameServesOnlyPinnedFiles(t *testing.T) {
 }
 
 func TestWhichNamesAPinClaims(t *testing.T) {
-	w := withKit(t, skill("team/node_modules/deep"), skill("team/later"), "home/.claude/skills/linked -> $DIR/team/node_modules/deep").as("all", "src/repo")
+	w := withKit(t, skill("team/node_modules/deep"), skill("team/later"), "home/.claude/skills/linked -> $DIR/team/node_modules/deep",
+		project+"theirs -> $DIR/team/later", claudeSettings+"={}").as("all", "src/repo")
 	for dir, want := range map[string]string{"team": "deep later linked", kit: "kit:a"} {
 		m, _, err := skills.DirManifest(t.Context(), w.path(dir), w.opts)
 		if got := strings.Join(m.Skills, " "); got != want || m.Project != "" {

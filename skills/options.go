@@ -92,6 +92,7 @@ type Options struct {
 	// From DefaultOptions.
 	notes        []Diagnostic // on the configuration
 	clientNotes  []Diagnostic // on the clients' settings, and on roots that were passed over
+	layers       *config.Layers
 	clients      []clients.Client
 	project      string
 	dir          string // the canonical working directory
@@ -146,7 +147,7 @@ func DefaultOptions(dir string, host Host) (Options, error) {
 	if err != nil {
 		return Options{}, err
 	}
-	opts := Options{Home: layers.Home, project: project}
+	opts := Options{Home: layers.Home, project: project, layers: &layers}
 	if opts.clients, err = chooseClients(host.Clients); err != nil {
 		return Options{}, err
 	}

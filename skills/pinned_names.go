@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/cache"
 	"github.com/beneath/beneath/internal/clients"
@@ -29,29 +30,33 @@ func (o Options) claim(ctx context.Context, dir string, m *trust.Manifest) error
 	if err != nil {
 		return err
 	}
+	o.Sources = append(o.everyPlugin(), o.Sources...)
 	supplied, err := o.skillsIn(ctx, dir)
 	if err != nil {
 		return err
 	}
-	plain := func(r record) bool { return r.src.Namespace == "" }
-	if len(supplied) > 0 && !slices.ContainsFunc(supplied, plain) {
-		alone = nil // a plugin's skills go by other names
-	}
-	for _, r := range slices.Concat(alone, supplied) {
-		m.Skills = append(m.Skills, r.everyName()...)
-	}
-	slices.Sort(m.Skills)
-	m.Skills = slices.Compact(m.Skills)
-
+	ofProject := func(r record) bool { return r.src.Scope == ScopeProject }
 	home, _ := state.Home(o.Home)
 	home, _ = paths.Resolve(home)
 	switch {
-	case slices.ContainsFunc(supplied, func(r record) bool { return r.src.Scope != ScopeProject }):
+	case slices.ContainsFunc(supplied, func(r record) bool { return !ofProject(r) }):
 	case paths.Within(o.project, dir):
 		m.Project = o.project
 	default:
 		m.Project = folderWithRoot(dir, m.Files, home)
 	}
+	if m.Project == "" { // no project may choose a name that is claimed everywhere
+		supplied = slices.DeleteFunc(supplied, ofProject)
+	}
+	if len(supplied) > 0 && !slices.ContainsFunc(supplied, func(r record) bool { return r.src.Namespace == "" }) {
+		alone = nil // a plugin's skills go by other names
+	}
+	for _, r := range slices.Concat(alone, supplied) {
+		m.Skills = append(m.Skills, r.everyName()...)
+	}
+	m.Skills = slices.DeleteFunc(m.Skills, func(name string) bool { return !utf8.ValidString(name) }) // JSON cannot hold it
+	slices.Sort(m.Skills)
+	m.Skills = slices.Compact(m.Skills)
 	return nil
 }
 
@@ -175,6 +180,10 @@ func (s *snapshot) holdToPinnedNames(project string) {
 func (r record) checkPinned(now gate.Skill) error {
 	if r.pinnedIn == "" || now.Pinned {
 		return nil
+	}
+	if now.Folder() != paths.Parent(now.File.Real) { // a pin on its folder would refuse the link
+		const format = "is a link in a folder that is not pinned, and its name is that of a skill pinned in %q; link to the whole folder"
+		return problem.New(problem.Changed, now.File, r.pinnedIn, format, r.pinnedIn)
 	}
 	const format = "is not pinned, and its name is that of a skill pinned in %q; pin it too, or revoke that pin"
 	return problem.New(problem.Changed, now.File, now.Folder(), format, r.pinnedIn)

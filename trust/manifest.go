@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/digest"
 )
@@ -82,6 +83,9 @@ func (m Manifest) Diff(now Manifest) []Change {
 }
 
 func (m *Manifest) validate() error {
+	if !utf8.ValidString(m.Project + "/" + strings.Join(m.Skills, "/")) {
+		return errors.New("its project or one of its names is not UTF-8")
+	}
 	for i, f := range m.Files {
 		if !fs.ValidPath(f.Path) || i > 0 && m.Files[i-1].Path >= f.Path {
 			return errors.New("its paths are not relative, sorted and unique")

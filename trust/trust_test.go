@@ -280,3 +280,13 @@ func TestDiff(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestPinWithANameThatTheStoreCannotHold(t *testing.T) {
+	store, pin := newStore(t, fstest.Dir(t), "{}"), trust.NewManifest(nil)
+	pin.Skills = []string{"caf\xe9"}
+	if err := store.Trust(fstest.Dir(t), trust.Pin(pin)); err == nil {
+		t.Error("it was stored")
+	}
+	_, err := store.Entries()
+	fstest.Must(t, err)
+}

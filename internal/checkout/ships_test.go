@@ -29,12 +29,16 @@ func TestOnlyTheExactSpellingShipsAndNoSpellingIsUntracked(t *testing.T) {
 		listed = append(listed, "crowd/same"+strings.Repeat(".", i+1)+"/f", fmt.Sprintf("shorts/S%d~1", i))
 	}
 	for name, want := range map[string]string{
-		"api/SKILL.md": "shipped", "api": "shipped", "api/id_rsa": "untracked", "ap": "untracked", "a": "untracked",
+		"api/SKILL.md": "shipped", "api/": "shipped", "api": "neither", "api/id_rsa": "untracked", "ap": "untracked", "a": "untracked",
 		"api/skill.md": "neither", "caps/file": "neither", "caps": "neither", "caps/other": "untracked",
 		"cafe\u0301/f": "neither", "dots/f": "neither", "longfolder/f": "neither", "LONGER~1/f": "neither",
 		"was-a-file/f": "neither", "crowd/same/g": "neither", "crowd/other": "untracked", "shorts/any": "neither",
 	} {
-		dir := fstest.Tree(t, ".git/index="+string(fstest.Index(listed...)), name+"=")
+		entry := name
+		if !strings.HasSuffix(name, "/") {
+			entry += "="
+		}
+		dir := fstest.Tree(t, ".git/index="+string(fstest.Index(listed...)), entry)
 		if got := standing(dir, name); got != want {
 			t.Errorf("%q is %s, want %s", name, got, want)
 		}

@@ -54,16 +54,22 @@ func (r *reader) claude() {
 	known, _ := ownJSON[map[string]claudeKnown](r, filepath.Join(dir, "known_marketplaces.json"))
 	marketplaces := map[string]claudeMarketplace{}
 	for _, id := range sortedKeys(installed.Plugins) {
-		at := slices.IndexFunc(installed.Plugins[id], r.applies)
-		if at < 0 || !own[id] && !withProject[id] {
-			continue
+		records := installed.Plugins[id]
+		if !r.EveryPlugin {
+			at := slices.IndexFunc(records, r.applies)
+			if at < 0 || !own[id] && !withProject[id] {
+				continue
+			}
+			records = records[at : at+1]
 		}
 		name, from := splitID(id)
 		if _, read := marketplaces[from]; !read {
 			marketplaces[from] = r.claudeMarketplace(known[from].InstallLocation)
 		}
 		first := len(r.Plugins)
-		r.claudePlugin(name, installed.Plugins[id][at], known[from], marketplaces[from])
+		for _, record := range records {
+			r.claudePlugin(name, record, known[from], marketplaces[from])
+		}
 		for i := first; i < len(r.Plugins); i++ {
 			r.Plugins[i].OnByProject, r.Plugins[i].OffByProject = !own[id], !withProject[id]
 		}

@@ -28,7 +28,7 @@ func (r *reader) codex() {
 
 	plugins, _ := tables["plugins"].(map[string]any)
 	for _, id := range sortedKeys(plugins) {
-		if table, _ := plugins[id].(map[string]any); !enabled(table) {
+		if table, _ := plugins[id].(map[string]any); !enabled(table) && !r.EveryPlugin {
 			continue
 		}
 		if name, from := splitID(id); isPlainName(name) && isPlainName(from) && name != ".." && from != ".." {

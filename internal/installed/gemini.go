@@ -16,7 +16,9 @@ func (r *reader) gemini() {
 			continue
 		}
 		m, found := r.manifest(p, geminiManifest)
-		if name := p.namespace(m, folder); found && enabledIn(r.Dir, rules[name].Overrides) && enabledIn(r.Dir, rules[m.Name].Overrides) {
+		name := p.namespace(m, folder)
+		on := enabledIn(r.Dir, rules[name].Overrides) && enabledIn(r.Dir, rules[m.Name].Overrides)
+		if found && (on || r.EveryPlugin) {
 			r.add(p, name, []string{"skills"})
 		}
 	}

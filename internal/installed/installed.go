@@ -31,6 +31,8 @@ type Place struct {
 	Project   string // canonical, or ""
 	Dir       string // the canonical working directory
 	LookupEnv func(string) (string, bool)
+
+	EveryPlugin bool // also those that are switched off, or installed for another project
 }
 
 // A Setup is what the settings add to a client's row of the table.

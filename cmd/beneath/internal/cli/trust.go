@@ -204,11 +204,7 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir string, pin b
 	if before == nil { // the new pin takes the place of any other that binds dir
 		before = pinOf(append(entries, formerEntries(store)...), func(key string) bool { return spelling.Same(key, dir) })
 	}
-	everyRoot, err := skills.DefaultOptions(".", skills.Host{Clients: []string{clients.Every}})
-	if err != nil {
-		return done, err
-	}
-	now, leftOut, err := skills.DirManifest(ctx, dir, everyRoot)
+	now, leftOut, err := newPin(ctx, dir, before)
 	if err != nil {
 		return done, err
 	}
@@ -233,6 +229,36 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir string, pin b
 	}
 	done.Digest, done.files = now.Digest, len(now.Files)
 	return done, store.Trust(dir, append(opts, trust.Pin(now))...)
+}
+
+// newPin hashes dir. A project's pin takes its names from that project's roots, and a pin that is
+// renewed stays whose it was, so neither depends on the working directory.
+func newPin(ctx context.Context, dir string, before *trust.Manifest) (trust.Manifest, []skills.Diagnostic, error) {
+	from := func(workdir string) (trust.Manifest, []skills.Diagnostic, error) {
+		opts, err := skills.DefaultOptions(workdir, skills.Host{Clients: []string{clients.Every}})
+		if err != nil {
+			return trust.Manifest{}, nil, err
+		}
+		return skills.DirManifest(ctx, dir, opts)
+	}
+	now, leftOut, err := from(".")
+	if err != nil {
+		return now, nil, err
+	}
+	project := now.Project
+	if before != nil && len(before.Skills) > 0 {
+		project = before.Project
+	}
+	if project == "" {
+		now.Project = ""
+		return now, leftOut, nil
+	}
+	if here, _ := paths.Resolve("."); !paths.Within(project, here) {
+		if there, left, err := from(project); err == nil { // else that project is gone
+			return there, left, nil
+		}
+	}
+	return now, leftOut, nil
 }
 
 // pinOf returns the first pin on a directory that matches, or nil.

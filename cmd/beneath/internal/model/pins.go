@@ -34,6 +34,12 @@ func (w World) NewPin(dir string) Pin {
 	}
 	alone := w.skillsIn(dir, Source{Dir: dir, Scope: "user"})
 	supplied := w.skillsIn(dir)
+	if !slices.ContainsFunc(supplied, func(s Skill) bool { return s.Root.Scope != "project" }) {
+		pin.Project = w.projectOfPin(dir, pin)
+	}
+	if pin.Project == "" { // a project's links add names only to that project's pin
+		supplied = slices.DeleteFunc(supplied, func(s Skill) bool { return s.Root.Scope == "project" })
+	}
 	for _, s := range slices.Concat(alone, supplied) {
 		pin.Skills = append(pin.Skills, s.Name)
 		for _, rel := range s.entries {
@@ -42,9 +48,6 @@ func (w World) NewPin(dir string) Pin {
 	}
 	slices.Sort(pin.Skills)
 	pin.Skills = slices.Compact(pin.Skills)
-	if !slices.ContainsFunc(supplied, func(s Skill) bool { return s.Root.Scope != "project" }) {
-		pin.Project = w.projectOfPin(dir, pin)
-	}
 	return pin
 }
 
