@@ -18,6 +18,9 @@ import (
 // Ships reports whether the index lists path in this very spelling, or a file beneath it. An
 // entry that Git is told to skip does not count, since Git did not write what lies there.
 func (f *Finder) Ships(top, path string) bool {
+	if !paths.Within(top, path) {
+		return false
+	}
 	x, err := f.index(top)
 	name := nameIn(top, path)
 	if err != nil || !x.ships(name) {

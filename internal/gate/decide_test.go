@@ -273,6 +273,9 @@ func TestWhichRefusalsAreGated(t *testing.T) {
 	if user.Explain(outside, fs.ErrPermission).Gated || !user.Explain(inside, fs.ErrPermission).Gated || !project.Explain(outside, fs.ErrPermission).Gated {
 		t.Error("a refusal is gated if its root is, or if it names a place in the project")
 	}
+	if !user.Explain(outside, user.Explain(inside, fs.ErrPermission)).Gated {
+		t.Error("a refusal loses its mark when it is explained again")
+	}
 }
 
 // noIndex fails the test if a rule asks what a checkout ships.

@@ -182,7 +182,10 @@ var layouts = map[string]layout{
 		"p/.git/; +p/SKILL.md; +p/f; p/key; +p/s/top -> ..", "root p p",
 		answers{"read p/s/top f": "ok", "read p/s/top key": "approve p", "read p .": "ok"},
 	},
-	"5: an approved top": {"p/.git/; p/SKILL.md; p/f; +p/s/top -> ..", "approve p", answers{"read p/s/top f": "ok"}},
+	"5: an approved top": {
+		"p/.git/; p/SKILL.md; p/f; +p/s/top -> ..; +p/s/bare -> ../SKILL.md; +p/s/a/SKILL.md -> ../../f", "approve p; pin elsewhere",
+		answers{"read p/s/top f": "ok", "skill p/s/bare": "ok", "skill p/s/a": "unshared", "instruction p/f": "ok"},
+	},
 	"5: an approved parent": {
 		"SKILL.md; p/.git/; p/key; f; +p/s/up -> ../..", "approve .", answers{"read p/s/up f": "ok", "read p/s/up p/key": "unshared"},
 	},

@@ -35,18 +35,17 @@ type Op struct {
 	*budget.Budget
 	Checkouts checkout.Finder
 
-	ctx       context.Context
-	settings  Settings
-	noLinks   bool // the host's options forbid them
-	disk      *diskFS
-	diskFacts facts // made once, since each decision takes them
-	resolver  paths.Resolver
-	hosts     cache.Map[*host, *paths.Resolver]
-	infos     cache.Map[location, fs.FileInfo]
-	sums      cache.Map[location, File]
-	listed    map[location]listing
-	entries   int                // in those folders
-	paid      map[location]int64 // how much of each file may be hashed
+	ctx      context.Context
+	settings Settings
+	noLinks  bool // the host's options forbid them
+	disk     *diskFS
+	resolver paths.Resolver
+	hosts    cache.Map[*host, *paths.Resolver]
+	infos    cache.Map[location, fs.FileInfo]
+	sums     cache.Map[location, File]
+	listed   map[location]listing
+	entries  int                // in those folders
+	paid     map[location]int64 // how much of each file may be hashed
 }
 
 // Begin starts an operation, which the caller must End.
@@ -64,7 +63,6 @@ func Begin(ctx context.Context, s Settings) (*Op, error) {
 		disk:   &diskFS{opts: opts, floor: s.Floor, held: map[string]*securefs.Root{}},
 		listed: map[location]listing{}, paid: map[location]int64{},
 	}
-	o.diskFacts = opFacts{&o.Checkouts, o, nil}
 	o.resolver.Floor = s.Floor
 	o.resolver.Look = func(path string) (paths.Entry, error) { return o.fs(nil).look(path) }
 	if s.Floor != "" {
@@ -110,12 +108,7 @@ type opFacts struct {
 	host *host
 }
 
-func (o *Op) facts(h *host) facts {
-	if h == nil {
-		return o.diskFacts
-	}
-	return opFacts{&o.Checkouts, o, h}
-}
+func (o *Op) facts(h *host) facts { return opFacts{&o.Checkouts, o, h} }
 
 // mayBeSkill hands out none of the names that it lists.
 func (f opFacts) mayBeSkill(dir string) bool {

@@ -205,7 +205,7 @@ func (d *decision) authorOf(file string) string {
 // shipsTo reports whether the end is shipped by the checkout at author, by one around it, or by one
 // of its submodules. A private clone in the project ships nothing to the project.
 func (d *decision) shipsTo(author string) bool {
-	if paths.Within(author, d.dir()) && d.disk.Ships(author, d.Real) {
+	if d.disk.Ships(author, d.Real) {
 		return true
 	}
 	nearest := d.checkoutOf(d.dir())
