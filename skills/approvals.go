@@ -15,10 +15,13 @@ import (
 // approvals are one reading of the trust stores. They do not change once built.
 type approvals struct {
 	*gate.Approvals
-	pinnedNames map[string][]trust.Entry // by nameKey: the pins that supply it
+	pinnedNames map[string][]nameClaim // by nameKey
 	own, former storeReading
 	once        int
 }
+
+// A nameClaim is a pinned directory that supplies a name in a project, or with "" everywhere.
+type nameClaim struct{ dir, project string }
 
 func noApprovals() *approvals { return &approvals{Approvals: new(gate.Approvals)} }
 
@@ -45,15 +48,15 @@ func readApprovals(store *trust.Store, once []string, last *approvals) *approval
 	pinned = append(pinned, slices.DeleteFunc(formerPinned, func(e trust.Entry) bool { return renewed[e.Dir] })...)
 
 	var pins []gate.Pin
-	a.pinnedNames = map[string][]trust.Entry{}
+	a.pinnedNames = map[string][]nameClaim{}
 	for _, e := range pinned {
 		pin := gate.Pin{Dir: e.Dir, Err: e.PinErr}
 		for _, f := range e.Pin.Files {
 			pin.Files = append(pin.Files, gate.File(f))
 		}
 		pins = append(pins, pin)
-		for _, name := range e.Pin.Skills {
-			a.pinnedNames[nameKey(name)] = append(a.pinnedNames[nameKey(name)], e)
+		for _, c := range e.Pin.Claims {
+			a.pinnedNames[nameKey(c.Name)] = append(a.pinnedNames[nameKey(c.Name)], nameClaim{e.Dir, c.Project})
 		}
 	}
 	a.Approvals = gate.NewApprovals(append(dirs, once...), pins)

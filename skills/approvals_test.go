@@ -86,7 +86,7 @@ func TestEitherStoreIsReadAgainAfterAChange(t *testing.T) {
 	const state = "/.state/skill_trust.json"
 	source := storeOf(t, map[string]json.RawMessage{})
 	pin := trust.NewManifest(nil)
-	pin.Skills = []string{"a"}
+	pin.Claims = []trust.Claim{{Name: "a"}}
 	fstest.Must(t, source.Trust(fstest.Dir(t), trust.Pin(pin)))
 	pinned, err := os.ReadFile(source.Path())
 	fstest.Must(t, err)

@@ -127,12 +127,12 @@ func (o Options) everyPlugin() []Source {
 	}
 	l := layout{Options: &Options{Home: o.Home}, layers: *o.layers}
 	for _, c := range clients.All {
-		own, _, err := l.layers.ClientHome(c)
-		if err != nil {
+		own, moved, err := l.layers.ClientHome(c)
+		if _, inProject := gate.FenceOf(own, o.project, o.Home); err != nil || moved && inProject {
 			continue
 		}
-		setup := installed.Read(c, installed.Place{Own: own, Home: o.Home, LookupEnv: l.layers.LookupEnv, EveryPlugin: true})
-		l.addPlugins(reader{c.Search, setup})
+		at := installed.Place{Own: own, Home: o.Home, Project: o.project, Dir: o.dir, LookupEnv: l.layers.LookupEnv, EveryPlugin: true}
+		l.addPlugins(reader{c.Search, installed.Read(c, at)})
 	}
 	return append(l.sources, l.offByProject...)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -184,10 +185,15 @@ func TestPinnedNameServesOnlyPinnedFiles(t *testing.T) {
 func TestWhichNamesAPinClaims(t *testing.T) {
 	w := withKit(t, skill("team/node_modules/deep"), skill("team/later"), "home/.claude/skills/linked -> $DIR/team/node_modules/deep",
 		project+"theirs -> $DIR/team/later", claudeSettings+"={}").as("all", "src/repo")
-	for dir, want := range map[string]string{"team": "deep later linked", kit: "kit:a"} {
+	for dir, want := range map[string]string{"team": "deep later later:src/repo linked theirs:src/repo", kit: "kit:a"} {
 		m, _, err := skills.DirManifest(t.Context(), w.path(dir), w.opts)
-		if got := strings.Join(m.Skills, " "); got != want || m.Project != "" {
-			t.Errorf("%s claims %q in %q, with %v; want %q", dir, got, m.Project, err, want)
+		var claims []string
+		for _, c := range m.Claims {
+			claims = append(claims, strings.TrimSuffix(c.Name+":"+w.rel(c.Project), ":"))
+		}
+		slices.Sort(claims)
+		if got := strings.Join(claims, " "); got != want {
+			t.Errorf("%s claims %q, with %v; want %q", dir, got, err, want)
 		}
 	}
 }

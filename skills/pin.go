@@ -28,7 +28,7 @@ func DirManifest(ctx context.Context, dir string, opts Options) (m trust.Manifes
 		return err
 	})
 	if err == nil {
-		err = opts.claim(ctx, dir, &m)
+		m.Claims, err = opts.claims(ctx, dir, m.Files)
 	}
 	return m, notes, err
 }

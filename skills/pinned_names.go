@@ -20,44 +20,54 @@ import (
 
 // This file is the second half of rule 7: only a pinned folder can supply a name that a pin records.
 
-// claim fills in the names that a pin of m on dir claims, and the project that it is for. Both are
-// decided once, when the user pins, so that no later commit or move can narrow the claim.
-func (o Options) claim(ctx context.Context, dir string, m *trust.Manifest) error {
-	// The folder is searched as a root of its own too, for skills that are linked only later.
-	asRoot := o
-	asRoot.Sources = []Source{{Dir: dir}}
-	alone, err := asRoot.skillsIn(ctx, dir)
-	if err != nil {
-		return err
+// claims returns the names that a pin on dir claims. A name that a project's root supplies is
+// claimed in that project, and one that the user's root supplies everywhere. That is decided when the
+// user pins, so that no later commit or move can narrow it.
+func (o Options) claims(ctx context.Context, dir string, files []trust.File) (claims []trust.Claim, _ error) {
+	seen := map[trust.Claim]bool{}
+	add := func(r record, project string) {
+		for _, name := range r.everyName() {
+			c := trust.Claim{Name: name, Project: project}
+			if utf8.ValidString(name) && !seen[c] { // JSON can hold no other name
+				seen[c] = true
+				claims = append(claims, c)
+			}
+		}
 	}
 	o.Sources = append(o.everyPlugin(), o.Sources...)
 	supplied, err := o.skillsIn(ctx, dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	ofProject := func(r record) bool { return r.src.Scope == ScopeProject }
 	home, _ := state.Home(o.Home)
 	home, _ = paths.Resolve(home)
-	switch {
-	case slices.ContainsFunc(supplied, func(r record) bool { return !ofProject(r) }):
-	case paths.Within(o.project, dir):
-		m.Project = o.project
-	default:
-		m.Project = folderWithRoot(dir, m.Files, home)
+	project := folderWithRoot(dir, files, home)
+	if paths.Within(o.project, dir) {
+		project = o.project
 	}
-	if m.Project == "" { // no project may choose a name that is claimed everywhere
-		supplied = slices.DeleteFunc(supplied, ofProject)
+	ofPlugin := map[string]bool{}
+	for _, r := range supplied {
+		switch {
+		case r.src.Scope == ScopeProject:
+			add(r, o.project)
+		case r.src.Namespace != "":
+			add(r, "")
+			ofPlugin[r.File.Real] = true
+		default:
+			add(r, "")
+			project = ""
+		}
 	}
-	if len(supplied) > 0 && !slices.ContainsFunc(supplied, func(r record) bool { return r.src.Namespace == "" }) {
-		alone = nil // a plugin's skills go by other names
+	// The folder is searched as a root of its own too, for skills that are linked only later. Those
+	// of the user's plugins go by other names.
+	o.Sources = []Source{{Dir: dir}}
+	alone, err := o.skillsIn(ctx, dir)
+	for _, r := range alone {
+		if project != "" || !ofPlugin[r.File.Real] {
+			add(r, project)
+		}
 	}
-	for _, r := range slices.Concat(alone, supplied) {
-		m.Skills = append(m.Skills, r.everyName()...)
-	}
-	m.Skills = slices.DeleteFunc(m.Skills, func(name string) bool { return !utf8.ValidString(name) }) // JSON cannot hold it
-	slices.Sort(m.Skills)
-	m.Skills = slices.Compact(m.Skills)
-	return nil
+	return claims, err
 }
 
 // skillsIn returns every route by which the roots of o would supply a skill from dir, once that is
@@ -142,11 +152,11 @@ func (s *snapshot) holdToPinnedNames(project string) {
 		here.Add(project)
 	}
 	var inForce cache.Map[string, bool]
-	claims := func(pin trust.Entry) bool {
-		holds, _ := inForce.Do(pin.Pin.Project, func() (bool, error) {
+	claims := func(c nameClaim) bool {
+		holds, _ := inForce.Do(c.project, func() (bool, error) {
 			// A project that is gone may have been moved here.
-			now, err := paths.Resolve(pin.Pin.Project)
-			return err != nil || now != pin.Pin.Project || overlaps(here, now), nil
+			now, err := paths.Resolve(c.project)
+			return err != nil || now != c.project || overlaps(here, now), nil
 		})
 		return holds
 	}
@@ -160,7 +170,7 @@ func (s *snapshot) holdToPinnedNames(project string) {
 	for _, r := range s.records {
 		pins := s.approvals.pinnedNames[nameKey(r.name)]
 		if i := slices.IndexFunc(pins, claims); i >= 0 && !r.Root.IsHost() {
-			r.pinnedIn = pins[i].Dir
+			r.pinnedIn = pins[i].dir
 		}
 		switch refusal, winner := r.checkPinned(r.Skill.Skill), supplied[nameKey(r.name)]; {
 		case refusal == nil:

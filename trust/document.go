@@ -103,35 +103,35 @@ func has(o *hujson.Object, name string) bool {
 
 // These stand beside "pin" and not in it, so that damage to the one does not lose the other.
 const (
-	keySkills  = "pinned_skills"
-	keyProject = "pinned_for"
+	keyClaims = "pinned_skills"
+	keyCheck  = "pinned_check"
 )
 
-func skillsOf(fields *hujson.Object) (names []string, _ error) {
-	list, err := field(fields, keySkills)
-	if list != nil && json.Unmarshal(hujson.Value{Value: list}.Pack(), &names) != nil {
-		err = fmt.Errorf("%q is not a list of names", keySkills)
+func claimsOf(fields *hujson.Object) (claims []Claim, _ error) {
+	list, err := field(fields, keyClaims)
+	if list != nil && json.Unmarshal(hujson.Value{Value: list}.Pack(), &claims) != nil {
+		err = fmt.Errorf("%q is not a list of claims", keyClaims)
 	}
-	return names, err
+	return claims, err
 }
 
-// keyCheck holds a digest of an entry's directory, project and names. Damage to one of them would
-// otherwise leave a valid store that binds something else.
-const keyCheck = "pinned_check"
-
-func checkOf(dir, project string, names []string) string {
-	return digest.Of([]byte(strings.Join(append([]string{dir, project}, names...), "\x00")))
+// checkOf digests an entry's directory and claims. Damage to one of them would otherwise leave a
+// valid store that binds something else.
+func checkOf(dir string, claims []Claim) string {
+	words := []string{dir}
+	for _, c := range claims {
+		words = append(words, c.Name, c.Project)
+	}
+	return digest.Of([]byte(strings.Join(words, "\x00")))
 }
 
-// checkClaim passes an entry that has none of these keys, as a plain approval or an older pin does.
+// checkClaim passes an entry that has neither key, as a plain approval or an older pin does.
 func checkClaim(key string, fields *hujson.Object) error {
-	names, err := skillsOf(fields)
-	if err != nil || !has(fields, keySkills) && !has(fields, keyProject) && !has(fields, keyCheck) {
+	claims, err := claimsOf(fields)
+	if err != nil || !has(fields, keyClaims) && !has(fields, keyCheck) {
 		return err
 	}
-	project, _ := field(fields, keyProject)
-	check, _ := field(fields, keyCheck)
-	if stringOf(check) != checkOf(trimSlash(key), stringOf(project), names) {
+	if check, _ := field(fields, keyCheck); stringOf(check) != checkOf(trimSlash(key), claims) {
 		return text.Errorf("the entry of %q does not match its %q; remove that entry", key, keyCheck)
 	}
 	return nil
@@ -192,9 +192,9 @@ func (d *document) entries() []Entry {
 		when, _ := field(fields, "trusted_at") // only ever shown
 		e.TrustedAt = stringOf(when)
 		pin, err := field(fields, "pin")
-		skills, _ := skillsOf(fields) // checkPins has seen to that
+		claims, _ := claimsOf(fields) // checkPins has seen to that
 		if pin == nil && err == nil {
-			if skills == nil {
+			if claims == nil {
 				continue
 			}
 			err = errors.New("only its names are left")
@@ -206,8 +206,7 @@ func (d *document) entries() []Entry {
 		if err != nil {
 			e.Pin, e.PinErr = new(Manifest), fmt.Errorf("the pin cannot be read: %w", err)
 		}
-		project, _ := field(fields, keyProject) // without one, the names are claimed everywhere
-		e.Pin.Skills, e.Pin.Project = append(e.Pin.Skills, skills...), stringOf(project)
+		e.Pin.Claims = append(e.Pin.Claims, claims...)
 	}
 	return entries
 }
@@ -230,10 +229,11 @@ func (d *document) put(dir, when string, pin *Manifest) {
 		set(fields, "trusted_at", hujson.String(when))
 		if pin != nil {
 			set(fields, "pin", hujson.Literal(pin.encode()))
-			names, _ := json.Marshal(append([]string{}, pin.Skills...)) //nolint:errchkjson // strings cannot fail
-			set(fields, keySkills, hujson.Literal(names))
-			set(fields, keyProject, hujson.String(pin.Project))
-			set(fields, keyCheck, hujson.String(checkOf(dir, pin.Project, pin.Skills)))
+			earlier, _ := claimsOf(fields) // checkPins has seen to that
+			claims := sortedClaims(slices.Concat(earlier, pin.Claims))
+			list, _ := json.Marshal(claims) //nolint:errchkjson // strings cannot fail
+			set(fields, keyClaims, hujson.Literal(list))
+			set(fields, keyCheck, hujson.String(checkOf(dir, claims)))
 		}
 	}
 	set(d.top, "version", hujson.Int(formatVersion))

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,11 +20,23 @@ type Manifest struct {
 	Digest string `json:"digest"`
 	Files  []File `json:"files"` // sorted by Path, bytewise
 
-	// Skills are the names of the skills in the directory, in a manifest that is made for a pin. Only
-	// a pinned directory can then supply a skill of such a name. If Project is set, that holds only
-	// in that project. Digest covers neither.
-	Skills  []string `json:"-"`
-	Project string   `json:"-"`
+	// Claims are set in a manifest that is made for a pin. Digest does not cover them.
+	Claims []Claim `json:"-"`
+}
+
+// A Claim is a skill's name that only a pinned directory may supply.
+type Claim struct {
+	Name    string `json:"name"`
+	Project string `json:"project,omitempty"` // where it holds, or "" for everywhere
+}
+
+// sortedClaims returns each of the claims once, by name. It is never nil.
+func sortedClaims(claims []Claim) []Claim {
+	claims = append([]Claim{}, claims...)
+	slices.SortFunc(claims, func(a, b Claim) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Project, b.Project))
+	})
+	return slices.Compact(claims)
 }
 
 // A File is one file of a [Manifest].
@@ -83,8 +96,10 @@ func (m Manifest) Diff(now Manifest) []Change {
 }
 
 func (m *Manifest) validate() error {
-	if !utf8.ValidString(m.Project + "/" + strings.Join(m.Skills, "/")) {
-		return errors.New("its project or one of its names is not UTF-8")
+	for _, c := range m.Claims {
+		if !utf8.ValidString(c.Name) || !utf8.ValidString(c.Project) {
+			return errors.New("one of its claims is not UTF-8")
+		}
 	}
 	for i, f := range m.Files {
 		if !fs.ValidPath(f.Path) || i > 0 && m.Files[i-1].Path >= f.Path {

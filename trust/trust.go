@@ -225,7 +225,8 @@ type approval struct {
 // Force permits approving the filesystem's top, home and home's parents.
 func Force() Option { return func(a *approval) { a.force = true } }
 
-// Pin limits the approval to the content that m describes.
+// Pin limits the approval to the content that m describes. The claims of m are added to those of
+// an earlier pin on the directory, so that pinning again never frees a name.
 func Pin(m Manifest) Option { return func(a *approval) { a.pin = &m } }
 
 // CheckDir reports why dir could not be approved without [Force], or nil. An

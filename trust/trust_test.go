@@ -263,7 +263,7 @@ func TestPinIsStoredAndKept(t *testing.T) {
 	}
 	for _, damage := range [][2]string{
 		{`"pin":`, `"pim":`}, {`"dirs":`, `"dirz":`}, {`"pinned_skills": []`, `"pinned_skills": 1`},
-		{`"pinned_skills": []`, `"pinned_skills": ["a"]`}, {`"pinned_for": ""`, `"pinned_for": "/"`}, {`"pinned_check"`, `"pinned_chuck"`},
+		{`"pinned_skills": []`, `"pinned_skills": [{"name": "a"}]`}, {`"pinned_check"`, `"pinned_chuck"`},
 	} {
 		newStore(t, home, strings.Replace(string(good), damage[0], damage[1], 1))
 		if entries, err := store.Entries(); err == nil {
@@ -283,10 +283,23 @@ func TestDiff(t *testing.T) {
 
 func TestPinWithANameThatTheStoreCannotHold(t *testing.T) {
 	store, pin := newStore(t, fstest.Dir(t), "{}"), trust.NewManifest(nil)
-	pin.Skills = []string{"caf\xe9"}
+	pin.Claims = []trust.Claim{{Name: "caf\xe9"}}
 	if err := store.Trust(fstest.Dir(t), trust.Pin(pin)); err == nil {
 		t.Error("it was stored")
 	}
 	_, err := store.Entries()
 	fstest.Must(t, err)
+}
+
+func TestPinningAgainFreesNoName(t *testing.T) {
+	store, dir := newStore(t, fstest.Dir(t), "{}"), fstest.Dir(t)
+	claims := []trust.Claim{{Name: "a"}, {Name: "b", Project: dir}}
+	for _, c := range slices.Concat(claims, claims) {
+		pin := trust.NewManifest(nil)
+		pin.Claims = []trust.Claim{c}
+		fstest.Must(t, store.Trust(dir, trust.Pin(pin)))
+	}
+	if entries, err := store.Entries(); err != nil || !slices.Equal(entries[0].Pin.Claims, claims) {
+		t.Errorf("got %+v, %v", entries, err)
+	}
 }

@@ -153,18 +153,20 @@ func (tr *trial) options(a *app) skills.Options {
 // Store.Trust. The store lies outside the world, where no link can lead.
 func (tr *trial) writeStore() *trust.Store {
 	type entry struct {
-		Pin     json.RawMessage `json:"pin,omitempty"`
-		Skills  []string        `json:"pinned_skills,omitempty"`
-		Project string          `json:"pinned_for,omitempty"`
-		Check   string          `json:"pinned_check,omitempty"`
+		Pin    json.RawMessage `json:"pin,omitempty"`
+		Claims []trust.Claim   `json:"pinned_skills,omitempty"`
+		Check  string          `json:"pinned_check,omitempty"`
 	}
 	dirs := map[string]entry{}
 	for _, a := range tr.world.Approvals {
 		var e entry
 		if a.Pin != model.Unpinned {
 			m := tr.newPin(a.Dir)
-			claim := append([]string{tr.onDisk(a.Dir), m.Project}, m.Skills...)
-			e = entry{tr.encode(m), m.Skills, m.Project, digestOf(strings.Join(claim, "\x00"))}
+			words := []string{tr.onDisk(a.Dir)}
+			for _, c := range m.Claims {
+				words = append(words, c.Name, c.Project)
+			}
+			e = entry{tr.encode(m), m.Claims, digestOf(strings.Join(words, "\x00"))}
 		}
 		if a.Pin == model.BrokenPin {
 			e.Pin = json.RawMessage(`"damaged"`)
@@ -192,8 +194,12 @@ func (tr *trial) newPin(dir string) trust.Manifest {
 	}
 	pin := tr.world.NewPin(dir)
 	tr.checkDigests("the pin on "+dir, m.Files, pin.Files)
-	if !slices.Equal(m.Skills, pin.Skills) || m.Project != tr.onDisk(pin.Project) {
-		tr.faultf("the pin on %s claims %q in %q, want %q in %q", dir, m.Skills, m.Project, pin.Skills, pin.Project)
+	same := len(m.Claims) == len(pin.Claims)
+	for c := range pin.Claims {
+		same = same && slices.Contains(m.Claims, trust.Claim{Name: c.Name, Project: tr.onDisk(c.Project)})
+	}
+	if !same {
+		tr.faultf("the pin on %s claims %v, want %v", dir, m.Claims, pin.Claims)
 	}
 	return m
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
@@ -166,7 +168,7 @@ func (a *app) trustAdd(ctx context.Context, store *trust.Store, arg string, pin,
 	} else if err != nil {
 		return err
 	}
-	done, err := a.approve(ctx, store, dir, pin, opts...)
+	done, err := a.approve(ctx, store, dir, paths.ExpandHome(arg, home), pin, opts...)
 	if err != nil {
 		return err
 	}
@@ -189,9 +191,9 @@ type approvedJSON struct {
 
 var errDeclined = exitError{exitRefused, errors.New("not approved")}
 
-// approve records an approval of dir. If dir was pinned it shows what changed,
+// approve records an approval of dir, to which the path named leads. If dir was pinned it shows what changed,
 // and the manifest that it compared is the one that it saves.
-func (a *app) approve(ctx context.Context, store *trust.Store, dir string, pin bool, opts ...trust.Option) (approvedJSON, error) {
+func (a *app) approve(ctx context.Context, store *trust.Store, dir, named string, pin bool, opts ...trust.Option) (approvedJSON, error) {
 	done := approvedJSON{Dir: dir}
 	entries, err := store.Entries()
 	if err != nil {
@@ -204,7 +206,7 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir string, pin b
 	if before == nil { // the new pin takes the place of any other that binds dir
 		before = pinOf(append(entries, formerEntries(store)...), func(key string) bool { return spelling.Same(key, dir) })
 	}
-	now, leftOut, err := newPin(ctx, dir, before)
+	now, leftOut, err := newPin(ctx, dir, named, before)
 	if err != nil {
 		return done, err
 	}
@@ -231,34 +233,47 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir string, pin b
 	return done, store.Trust(dir, append(opts, trust.Pin(now))...)
 }
 
-// newPin hashes dir. A project's pin takes its names from that project's roots, and a pin that is
-// renewed stays whose it was, so neither depends on the working directory.
-func newPin(ctx context.Context, dir string, before *trust.Manifest) (trust.Manifest, []skills.Diagnostic, error) {
-	from := func(workdir string) (trust.Manifest, []skills.Diagnostic, error) {
+// newPin hashes dir, which the user typed as named. It takes claims from the roots of each project
+// that has to do with it: the present one, that of the typed path, and those of an earlier pin.
+func newPin(ctx context.Context, dir, named string, before *trust.Manifest) (pin trust.Manifest, leftOut []skills.Diagnostic, _ error) {
+	var workdirs []string
+	consider := func(path string) {
+		if workdir, err := paths.Resolve(path); err == nil && !slices.Contains(workdirs, workdir) {
+			workdirs = append(workdirs, workdir)
+		}
+	}
+	consider(".")
+	if root := filepath.Dir(filepath.Clean(named)); filepath.Base(root) == "skills" { // as in .claude/skills/deploy
+		consider(filepath.Dir(filepath.Dir(root)))
+	}
+	for _, c := range cmp.Or(before, new(trust.Manifest)).Claims {
+		consider(c.Project)
+	}
+	// Seen from outside its project, a project's folder would pass for the user's.
+	holdsDir := func(workdir string) bool {
+		home, _ := state.Home("")
+		project, _ := checkout.Project(workdir, home)
+		return paths.Within(project, dir)
+	}
+	if slices.ContainsFunc(workdirs, holdsDir) {
+		workdirs = slices.DeleteFunc(workdirs, func(workdir string) bool { return !holdsDir(workdir) })
+	}
+	var claims []trust.Claim
+	if len(workdirs) == 0 {
+		return pin, nil, errors.New("the working directory cannot be found")
+	}
+	for _, workdir := range workdirs {
 		opts, err := skills.DefaultOptions(workdir, skills.Host{Clients: []string{clients.Every}})
+		if err == nil {
+			pin, leftOut, err = skills.DirManifest(ctx, dir, opts)
+		}
 		if err != nil {
-			return trust.Manifest{}, nil, err
+			return pin, nil, err
 		}
-		return skills.DirManifest(ctx, dir, opts)
+		claims = append(claims, pin.Claims...)
 	}
-	now, leftOut, err := from(".")
-	if err != nil {
-		return now, nil, err
-	}
-	project := now.Project
-	if before != nil && len(before.Skills) > 0 {
-		project = before.Project
-	}
-	if project == "" {
-		now.Project = ""
-		return now, leftOut, nil
-	}
-	if here, _ := paths.Resolve("."); !paths.Within(project, here) {
-		if there, left, err := from(project); err == nil { // else that project is gone
-			return there, left, nil
-		}
-	}
-	return now, leftOut, nil
+	pin.Claims = claims
+	return pin, leftOut, nil
 }
 
 // pinOf returns the first pin on a directory that matches, or nil.
@@ -303,7 +318,7 @@ func (a *app) approveAndLoad(ctx context.Context, catalog *skills.Catalog, refus
 	case "once":
 		err = catalog.AllowOnce(refusal.Target)
 	default:
-		_, err = a.approve(ctx, store, refusal.Target, answer == "pin")
+		_, err = a.approve(ctx, store, refusal.Target, refusal.Target, answer == "pin")
 	}
 	var changes skills.Changes
 	if err == nil {

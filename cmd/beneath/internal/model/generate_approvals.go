@@ -63,7 +63,12 @@ func (b *builder) addApprovals() {
 
 // addRival adds a skill that takes a name from the pin on dir.
 func (b *builder) addRival(dir string) {
-	if names := b.NewPin(dir).Skills; len(names) > 0 {
+	var names []string
+	for c := range b.NewPin(dir).Claims {
+		names = append(names, c.Name)
+	}
+	slices.Sort(names)
+	if len(names) > 0 {
 		text := SkillText(strings.ToLower(b.pick(names...)), b.fresh("text"))
 		b.put(path.Join(b.pick(b.roots...), b.fresh("dir"), "SKILL.md"), file(text))
 	}

@@ -9,10 +9,12 @@ import (
 
 // A Pin is what the trust store records of a pinned directory.
 type Pin struct {
-	Files   map[string]string // the bytes of each name; nil if the pin cannot be read
-	Skills  []string          // the names that it claims, sorted
-	Project string            // where it claims them, or "" for everywhere
+	Files  map[string]string // the bytes of each name; nil if the pin cannot be read
+	Claims map[Claim]bool
 }
+
+// A Claim is a name that a pin holds in a project, or with "" everywhere.
+type Claim struct{ Name, Project string }
 
 func (pin Pin) hasFileIn(folder string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(pin.Files)), func(name string) bool { return beneath(folder, name) })
@@ -32,22 +34,25 @@ func (w World) NewPin(dir string) Pin {
 			pin.Files[name] = p.Tree[r.End].Data
 		}
 	}
-	alone := w.skillsIn(dir, Source{Dir: dir, Scope: "user"})
-	supplied := w.skillsIn(dir)
-	if !slices.ContainsFunc(supplied, func(s Skill) bool { return s.Root.Scope != "project" }) {
-		pin.Project = w.projectOfPin(dir, pin)
-	}
-	if pin.Project == "" { // a project's links add names only to that project's pin
-		supplied = slices.DeleteFunc(supplied, func(s Skill) bool { return s.Root.Scope == "project" })
-	}
-	for _, s := range slices.Concat(alone, supplied) {
-		pin.Skills = append(pin.Skills, s.Name)
+	pin.Claims = map[Claim]bool{}
+	claim := func(s Skill, project string) {
+		pin.Claims[Claim{s.Name, project}] = true
 		for _, rel := range s.entries {
-			pin.Skills = append(pin.Skills, Entry{s.Root, rel}.AskedAs())
+			pin.Claims[Claim{Entry{s.Root, rel}.AskedAs(), project}] = true
 		}
 	}
-	slices.Sort(pin.Skills)
-	pin.Skills = slices.Compact(pin.Skills)
+	project := w.projectOfPin(dir, pin)
+	for _, s := range w.skillsIn(dir) {
+		if s.Root.Scope == "project" {
+			claim(s, w.Tree.projectOf(w.Cwd))
+		} else {
+			claim(s, "")
+			project = ""
+		}
+	}
+	for _, s := range w.skillsIn(dir, Source{Dir: dir, Scope: "user"}) {
+		claim(s, project)
+	}
 	return pin
 }
 
@@ -101,8 +106,10 @@ func (p *Policy) holdToPinnedNames(found []Skill, reached []string) []Skill {
 	}
 	var claimed []string
 	for _, pin := range p.pins {
-		if pin.Project == "" || p.Tree[pin.Project].Kind != Folder || overlaps(reached, pin.Project) {
-			claimed = append(claimed, pin.Skills...)
+		for c := range pin.Claims {
+			if c.Project == "" || p.Tree[c.Project].Kind != Folder || overlaps(reached, c.Project) {
+				claimed = append(claimed, c.Name)
+			}
 		}
 	}
 	for i, s := range found {
