@@ -4,7 +4,6 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/cache"
@@ -108,14 +107,9 @@ func folderWithRoot(dir string, files []trust.File, home string) string {
 		if !gate.IsSkillFile(f.Path) {
 			continue
 		}
-		file := filepath.Join(dir, filepath.FromSlash(f.Path))
-		for _, c := range clients.All {
-			for _, root := range c.Folders() {
-				folder, _, found := strings.Cut(file, filepath.FromSlash("/"+root+"/"))
-				if found && folder != home {
-					return folder
-				}
-			}
+		folder := clients.FolderWithRoot(filepath.Join(dir, filepath.FromSlash(f.Path)))
+		if folder != "" && folder != home {
+			return folder
 		}
 	}
 	return ""

@@ -5,7 +5,9 @@ package clients
 
 import (
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A Client is one agent.
@@ -147,4 +149,18 @@ func roots(base Base, dirs ...string) (all []Root) {
 		all = append(all, Root{base, dir})
 	}
 	return all
+}
+
+// FolderWithRoot returns the folder in which an absolute path is, or lies in, a client's project
+// root: "/app" for "/app/.claude/skills/deploy". It returns "" if there is none.
+func FolderWithRoot(path string) string {
+	path += string(filepath.Separator)
+	for _, c := range All {
+		for _, root := range c.Folders() {
+			if folder, _, found := strings.Cut(path, filepath.FromSlash("/"+root+"/")); found {
+				return folder
+			}
+		}
+	}
+	return ""
 }

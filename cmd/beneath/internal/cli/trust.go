@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/beneath/beneath/internal/checkout"
-	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/state"
@@ -231,49 +228,6 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir, named string
 	}
 	done.Digest, done.files = now.Digest, len(now.Files)
 	return done, store.Trust(dir, append(opts, trust.Pin(now))...)
-}
-
-// newPin hashes dir, which the user typed as named. It takes claims from the roots of each project
-// that has to do with it: the present one, that of the typed path, and those of an earlier pin.
-func newPin(ctx context.Context, dir, named string, before *trust.Manifest) (pin trust.Manifest, leftOut []skills.Diagnostic, _ error) {
-	var workdirs []string
-	consider := func(path string) {
-		if workdir, err := paths.Resolve(path); err == nil && !slices.Contains(workdirs, workdir) {
-			workdirs = append(workdirs, workdir)
-		}
-	}
-	consider(".")
-	if root := filepath.Dir(filepath.Clean(named)); filepath.Base(root) == "skills" { // as in .claude/skills/deploy
-		consider(filepath.Dir(filepath.Dir(root)))
-	}
-	for _, c := range cmp.Or(before, new(trust.Manifest)).Claims {
-		consider(c.Project)
-	}
-	// Seen from outside its project, a project's folder would pass for the user's.
-	holdsDir := func(workdir string) bool {
-		home, _ := state.Home("")
-		project, _ := checkout.Project(workdir, home)
-		return paths.Within(project, dir)
-	}
-	if slices.ContainsFunc(workdirs, holdsDir) {
-		workdirs = slices.DeleteFunc(workdirs, func(workdir string) bool { return !holdsDir(workdir) })
-	}
-	var claims []trust.Claim
-	if len(workdirs) == 0 {
-		return pin, nil, errors.New("the working directory cannot be found")
-	}
-	for _, workdir := range workdirs {
-		opts, err := skills.DefaultOptions(workdir, skills.Host{Clients: []string{clients.Every}})
-		if err == nil {
-			pin, leftOut, err = skills.DirManifest(ctx, dir, opts)
-		}
-		if err != nil {
-			return pin, nil, err
-		}
-		claims = append(claims, pin.Claims...)
-	}
-	pin.Claims = claims
-	return pin, leftOut, nil
 }
 
 // pinOf returns the first pin on a directory that matches, or nil.
