@@ -12,6 +12,7 @@ import (
 
 	"github.com/beneath/beneath/internal/fstest"
 	"github.com/beneath/beneath/skills"
+	"github.com/beneath/beneath/trust"
 )
 
 const userOnlySkill = "/SKILL.md=---\ndescription: D.\ndisable-model-invocation: true\n---\n"
@@ -194,6 +195,20 @@ func TestWhichNamesAPinClaims(t *testing.T) {
 		slices.Sort(claims)
 		if got := strings.Join(claims, " "); got != want {
 			t.Errorf("%s claims %q, with %v; want %q", dir, got, err, want)
+		}
+	}
+}
+
+func TestEachPinnedSkillHasItsOwnProject(t *testing.T) {
+	w := newWorld(t, skill("team/skills/a"), skill("team/example/.claude/skills/b"), "src/app/.git/", skill("src/app/tools/c"))
+	w.cwd = "src"
+	w.discover()
+	for dir, want := range map[string][]trust.Claim{
+		"team":          {{Name: "a"}, {Name: "b", Project: w.path("team/example")}},
+		"src/app/tools": {{Name: "c", Project: w.path("src/app")}},
+	} {
+		if m, _, err := skills.DirManifest(t.Context(), w.path(dir), w.opts); !slices.Equal(m.Claims, want) {
+			t.Errorf("%s claims %v, with %v; want %v", dir, m.Claims, err, want)
 		}
 	}
 }

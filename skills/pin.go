@@ -28,7 +28,7 @@ func DirManifest(ctx context.Context, dir string, opts Options) (m trust.Manifes
 		return err
 	})
 	if err == nil {
-		m.Claims, err = opts.claims(ctx, dir, m.Files)
+		m.Claims, err = opts.claims(ctx, dir)
 	}
 	return m, notes, err
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/cache"
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
@@ -22,7 +23,7 @@ import (
 // claims returns the names that a pin on dir claims. A name that a project's root supplies is
 // claimed in that project, and one that the user's root supplies everywhere. That is decided when the
 // user pins, so that no later commit or move can narrow it.
-func (o Options) claims(ctx context.Context, dir string, files []trust.File) (claims []trust.Claim, _ error) {
+func (o Options) claims(ctx context.Context, dir string) (claims []trust.Claim, _ error) {
 	seen := map[trust.Claim]bool{}
 	add := func(r record, project string) {
 		for _, name := range r.everyName() {
@@ -38,35 +39,52 @@ func (o Options) claims(ctx context.Context, dir string, files []trust.File) (cl
 	if err != nil {
 		return nil, err
 	}
-	home, _ := state.Home(o.Home)
-	home, _ = paths.Resolve(home)
-	project := folderWithRoot(dir, files, home)
-	if paths.Within(o.project, dir) {
-		project = o.project
-	}
-	ofPlugin := map[string]bool{}
+	usersOwn, ofPlugin := false, map[string]bool{}
 	for _, r := range supplied {
 		switch {
-		case r.src.Scope == ScopeProject:
-			add(r, o.project)
 		case r.src.Namespace != "":
 			add(r, "")
 			ofPlugin[r.File.Real] = true
+		case r.src.Scope == ScopeProject:
+			add(r, o.project)
 		default:
 			add(r, "")
-			project = ""
+			usersOwn = true
 		}
 	}
 	// The folder is searched as a root of its own too, for skills that are linked only later. Those
-	// of the user's plugins go by other names.
+	// of plugins go by other names.
 	o.Sources = []Source{{Dir: dir}}
 	alone, err := o.skillsIn(ctx, dir)
+	projectOf := o.projectFinder(dir)
 	for _, r := range alone {
+		project := projectOf(r.Folder())
+		if usersOwn {
+			project = ""
+		}
 		if project != "" || !ofPlugin[r.File.Real] {
 			add(r, project)
 		}
 	}
 	return claims, err
+}
+
+// projectFinder returns a function that gives the project of a skill in dir, or "". That is the
+// folder that has the skill in a root. Otherwise, if the user works around dir, it is dir's checkout.
+func (o Options) projectFinder(dir string) func(skill string) string {
+	home, _ := state.Home(o.Home)
+	home, _ = paths.Resolve(home)
+	around := ""
+	if paths.Within(o.project, dir) {
+		finder := checkout.Finder{Home: home, Project: o.project}
+		around = max(o.project, finder.Top(dir)) // both hold dir, so this is the narrower one
+	}
+	return func(skill string) string {
+		if folder := clients.FolderWithRoot(skill); folder != "" && folder != home {
+			return folder
+		}
+		return around
+	}
 }
 
 // skillsIn returns every route by which the roots of o would supply a skill from dir, once that is
@@ -99,20 +117,6 @@ func (r record) everyName() []string {
 		names = append(names, r.src.qualify(entry, text.DropHidden(filepath.Base(entry))))
 	}
 	return names
-}
-
-// folderWithRoot returns the folder, other than home, that has one of the skills in a client's root.
-func folderWithRoot(dir string, files []trust.File, home string) string {
-	for _, f := range files {
-		if !gate.IsSkillFile(f.Path) {
-			continue
-		}
-		folder := clients.FolderWithRoot(filepath.Join(dir, filepath.FromSlash(f.Path)))
-		if folder != "" && folder != home {
-			return folder
-		}
-	}
-	return ""
 }
 
 // reached returns the real folders at which the search found a skill, or was stopped.

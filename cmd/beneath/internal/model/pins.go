@@ -41,17 +41,21 @@ func (w World) NewPin(dir string) Pin {
 			pin.Claims[Claim{Entry{s.Root, rel}.AskedAs(), project}] = true
 		}
 	}
-	project := w.projectOfPin(dir, pin)
+	usersOwn := false
 	for _, s := range w.skillsIn(dir) {
 		if s.Root.Scope == "project" {
 			claim(s, w.Tree.projectOf(w.Cwd))
 		} else {
 			claim(s, "")
-			project = ""
+			usersOwn = true
 		}
 	}
 	for _, s := range w.skillsIn(dir, Source{Dir: dir, Scope: "user"}) {
-		claim(s, project)
+		if usersOwn {
+			claim(s, "")
+		} else {
+			claim(s, w.projectOfPinned(dir, s))
+		}
 	}
 	return pin
 }
@@ -64,18 +68,15 @@ func (w World) skillsIn(dir string, roots ...Source) []Skill {
 	return slices.DeleteFunc(then.Policy().Search(), func(s Skill) bool { return !s.OK() || !Within(dir, s.Route.End) })
 }
 
-// projectOfPin returns the project that holds dir, or that has one of its skills in a root.
-func (w World) projectOfPin(dir string, pin Pin) string {
-	if project := w.Tree.projectOf(w.Cwd); Within(project, dir) {
-		return project
-	}
-	for _, name := range slices.Sorted(maps.Keys(pin.Files)) {
-		for _, root := range projectRoots {
-			top, _, ok := strings.Cut(path.Join(dir, name), "/"+root+"/")
-			if ok && top != Home && isSkillFile(path.Base(name)) {
-				return top
-			}
+// projectOfPinned returns the folder that has a pinned skill in a root, or else the project or checkout of dir.
+func (w World) projectOfPinned(dir string, s Skill) string {
+	for _, root := range projectRoots {
+		if top, _, ok := strings.Cut(s.Folder+"/", "/"+root+"/"); ok && top != Home {
+			return top
 		}
+	}
+	if project := w.Tree.projectOf(w.Cwd); Within(project, dir) {
+		return max(project, w.Tree.checkout(dir))
 	}
 	return ""
 }
