@@ -30,7 +30,11 @@ func newPin(ctx context.Context, dir, named string, before *trust.Manifest) (tru
 		project, _ := checkout.Project(workdir, home)
 		return paths.Within(project, dir)
 	}
-	hasProject := slices.ContainsFunc(workdirs, holdsDir)
+	inProject := slices.ContainsFunc(placesToPinFrom(named, nil), holdsDir)
+	settled := map[string]bool{} // the names that an earlier pin has given to a project
+	for _, c := range claims {
+		settled[c.Name] = settled[c.Name] || c.Project != "" && holdsDir(c.Project)
+	}
 
 	var pin trust.Manifest
 	var leftOut []skills.Diagnostic
@@ -42,10 +46,10 @@ func newPin(ctx context.Context, dir, named string, before *trust.Manifest) (tru
 		if err != nil {
 			return trust.Manifest{}, nil, err
 		}
-		// Seen from outside its project, a project's folder passes for the user's. The view from
-		// within says which names are claimed everywhere.
-		if hasProject && !holdsDir(workdir) {
-			pin.Claims = slices.DeleteFunc(pin.Claims, func(c trust.Claim) bool { return c.Project == "" })
+		// Seen from outside its project, a project's skill passes for the user's. If it is known to be
+		// a project's, only the view from within can claim its name everywhere.
+		if !holdsDir(workdir) {
+			pin.Claims = slices.DeleteFunc(pin.Claims, func(c trust.Claim) bool { return c.Project == "" && (inProject || settled[c.Name]) })
 		}
 		claims = append(claims, pin.Claims...)
 	}
