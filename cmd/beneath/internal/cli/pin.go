@@ -33,7 +33,7 @@ func newPin(ctx context.Context, dir, named string, before *trust.Manifest) (tru
 	inProject := slices.ContainsFunc(placesToPinFrom(named, nil), holdsDir)
 	settled := map[string]bool{} // the names that an earlier pin has given to a project
 	for _, c := range claims {
-		settled[c.Name] = settled[c.Name] || c.Project != "" && holdsDir(c.Project)
+		settled[c.Name] = settled[c.Name] || paths.Within(c.Project, dir)
 	}
 
 	var pin trust.Manifest
