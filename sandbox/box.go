@@ -39,6 +39,14 @@ type Options struct {
 	// Program is the absolute path of a file in the project that may be read even if Git ignores it.
 	Program string
 
+	// Clone is a canonical folder that takes the project's place. The program finds it at the project's
+	// path and may write all of it, and gets nothing of the project itself. A grant in the project lies
+	// over the file or folder of that name in the clone, which must be there. This needs namespaces.
+	Clone string
+	// Shared holds absolute paths that may be read as the project may: without .git, .env* and what Git
+	// ignores. One that holds a link grants nothing, and only keeps that link for the program to follow.
+	Shared []string
+
 	// Env names further variables to pass on. SetEnv gives others their values, and wins.
 	Env    []string
 	SetEnv map[string]string
@@ -87,6 +95,8 @@ type Box struct {
 	temp          *state.Scratch
 	unconfined    bool
 	program       string
+	clone         *os.File
+	shared        []string
 	protected     []string
 	read, written []*os.File // those of the policy that the user has named
 
@@ -103,16 +113,18 @@ type surroundings struct {
 
 // New opens the named grants, and makes the private directories. The caller must Close the box.
 func New(opts Options) (_ *Box, err error) {
-	b := &Box{unconfined: opts.Unconfined, program: opts.Program, protected: slices.Clone(opts.Protect)}
+	b := &Box{unconfined: opts.Unconfined, program: opts.Program, shared: slices.Clone(opts.Shared), protected: slices.Clone(opts.Protect)}
 	b.Policy = Policy{
 		Net: opts.Net, Hosts: slices.Clone(opts.Hosts), Publish: slices.Clone(opts.Publish),
-		NeedNamespaces: opts.NeedNamespaces, Tolerate: slices.Clone(opts.Tolerate), refused: b.noteRefused,
+		NeedNamespaces: opts.NeedNamespaces || opts.Clone != "", Tolerate: slices.Clone(opts.Tolerate), refused: b.noteRefused,
 	}
 	switch {
 	case !opts.Unconfined:
 		err = b.Policy.check()
 	case len(opts.Hosts)+len(opts.Publish) > 0:
 		err = fmt.Errorf("a program that is not confined cannot be kept to some hosts or ports: %w", fs.ErrInvalid)
+	case opts.Clone != "":
+		err = fmt.Errorf("a program that is not confined cannot be kept to a clone: %w", fs.ErrInvalid)
 	}
 	if err = cmp.Or(err, b.locate(opts)); err != nil {
 		return nil, err
@@ -226,6 +238,10 @@ func (b *Box) Close() error {
 	for _, f := range slices.Concat(b.Policy.Read, b.Policy.List, b.Policy.Write) {
 		errs = append(errs, f.Close())
 	}
+	if b.clone != nil {
+		errs = append(errs, b.clone.Close())
+	}
+	b.clone = nil
 	b.Policy.Read, b.Policy.List, b.Policy.Write, b.Policy.usual = nil, nil, nil, nil
 	return errors.Join(append(errs, b.temp.Remove())...)
 }

@@ -32,6 +32,7 @@ type place struct {
 	id     identity
 	kind   fs.FileMode
 	rights uint64
+	source string // where it really lies, if it is a clone that is shown at path
 }
 
 // writes reports whether the place must be mounted for writing. A device or a FIFO need not be.
@@ -58,7 +59,7 @@ func (x *exposure) add(f *os.File, path string, rights uint64) error {
 	if err != nil {
 		return err
 	}
-	p := place{path, identityOf(info, nil), info.Mode().Type(), rights}
+	p := place{path: path, id: identityOf(info, nil), kind: info.Mode().Type(), rights: rights}
 	if !info.IsDir() {
 		rights &= fileRights
 	}

@@ -57,14 +57,21 @@ func (b *Box) grant(opts Options) error {
 		return err
 	}
 	b.Policy.usual = b.exposeUsual
+	if err := b.openClone(opts.Clone); err != nil {
+		return err
+	}
 	certificates := b.certificates(opts)
 	if len(opts.Read)+len(opts.Write)+len(certificates) == 0 {
 		return nil
 	}
 	g := newGranter(b.at, &paths.Resolver{Look: paths.Look})
+	replaced := b.replacedPlaces(g.resolver)
 	var errs []error
 	for i, path := range slices.Concat(opts.Read, certificates) {
-		f, err := g.named(path, false, g.private)
+		if i >= len(opts.Read) && b.clone != nil && g.inProject(path) {
+			continue // the clone has it, if it is tracked
+		}
+		f, err := g.named(path, false, g.private, replaced)
 		if err == nil {
 			b.Policy.Read, b.read = append(b.Policy.Read, f), append(b.read, f)
 		} else if i < len(opts.Read) { // a setting that leads nowhere is the program's to complain of
@@ -72,7 +79,7 @@ func (b *Box) grant(opts Options) error {
 		}
 	}
 	for _, path := range opts.Write {
-		f, err := g.named(path, true, g.private, g.readOnlyPlaces())
+		f, err := g.named(path, true, g.private, replaced, g.readOnlyPlaces())
 		errs = append(errs, err)
 		if err == nil {
 			b.Policy.Write, b.written = append(b.Policy.Write, f), append(b.written, f)

@@ -58,7 +58,7 @@ func privatePlaces(at surroundings, resolver *paths.Resolver) *guard {
 		for _, path := range p.Files() {
 			g.add(path, ownState)
 		}
-		for _, dir := range []string{p.State(), p.Homes(), p.Copies()} {
+		for _, dir := range []string{p.State(), p.Homes(), p.Copies(), p.Clones(), p.Checks()} {
 			if route := g.add(dir, ownState); route.Kind.IsDir() && route.Real != "" {
 				g.sealed.Add(route.Real)
 			}

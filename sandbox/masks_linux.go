@@ -67,7 +67,7 @@ func (u *usualGrants) maskWritable(b *Box) error {
 		}
 	}
 	u.findEmptied(m)
-	if err := u.completeRepositories(m); err != nil {
+	if err := u.completeRepositories(m); err != nil || b.clone != nil {
 		return err
 	}
 	// Some programs stop at a .env that they may not read, and take an empty one in their stride.

@@ -36,6 +36,7 @@ const (
 	private                  // empty, and the program's own
 	hostReadOnly
 	hostWritable
+	hostClone // writable, and not what the host has at that path
 )
 
 // A privateFolder is a file system that is made for the run.
@@ -135,7 +136,7 @@ func (r *freshRoot) holder(path string) (at string, kind mountKind) {
 
 func (r *freshRoot) fromHost(path string) bool {
 	_, kind := r.holder(path)
-	return kind == hostReadOnly || kind == hostWritable
+	return kind == hostReadOnly || kind == hostWritable || kind == hostClone
 }
 
 // belongsToKernel reports whether path lies in a private folder in which nothing can be made.
@@ -191,6 +192,7 @@ func (r *freshRoot) inPrivate(path string) bool {
 func (r *freshRoot) mountPlace(p place) {
 	_, around := r.holder(p.path)
 	switch {
+	case p.source != "": // which is mounted whatever is around it
 	case belongsToKernel(p.path), around == hostWritable, around == hostReadOnly && !p.writes():
 		return
 	case p.rights == listRights && r.inPrivate(p.path):
@@ -200,16 +202,19 @@ func (r *freshRoot) mountPlace(p place) {
 	r.during("mounting "+p.path, ordinary)
 	r.makeEntry(p.path, p.kind)
 	mount := func() {
-		tree := r.cloneTree(cwd, r.text(p.path), !p.writes())
+		tree := r.cloneTree(cwd, r.text(cmp.Or(p.source, p.path)), !p.writes())
 		r.expect(tree, p.id)
 		r.attach(tree, p.path)
 	}
 	if p.writes() {
 		mount()
 		r.mounts[p.path] = hostWritable
+		if p.source != "" {
+			r.mounts[p.path] = hostClone
+		}
 		return
 	}
-	if around == hostReadOnly || r.mounts[p.path] == private {
+	if around == hostClone || r.mounts[p.path] == private {
 		mount()
 	} else {
 		r.orElse(mount, func() { r.remove(p) }) // it has gone, or the program could not have reached it

@@ -80,6 +80,6 @@ func (x *exposure) keepSystemLinks() {
 		x.follow(path)
 	}
 	if route, ok := x.follow("/etc/alternatives"); ok {
-		x.places = append(x.places, place{route.Real, identityOf(os.Lstat(route.Real)), route.Kind, listRights})
+		x.places = append(x.places, place{path: route.Real, id: identityOf(os.Lstat(route.Real)), kind: route.Kind, rights: listRights})
 	}
 }

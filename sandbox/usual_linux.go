@@ -42,7 +42,13 @@ func (b *Box) exposeUsual(x *exposure) error {
 	if err := u.system(u.private, project); err != nil {
 		return err
 	}
-	if err := errors.Join(u.surveyProject(b.Project, secrets), u.surveyToolchains(secrets, project)); err != nil {
+	var err error
+	if b.clone != nil {
+		err = u.exposeClone(b, secrets)
+	} else {
+		err = u.surveyProject(b.Project, secrets)
+	}
+	if err = errors.Join(err, u.surveyToolchains(secrets, project), u.surveyShared(b.shared, secrets, project)); err != nil {
 		return err
 	}
 	for _, t := range u.trees {
@@ -50,13 +56,15 @@ func (b *Box) exposeUsual(x *exposure) error {
 			return err
 		}
 	}
-	if paths.Rooted(b.program) {
+	if paths.Rooted(b.program) && b.clone == nil {
 		if err := u.grantProgram(b.program, secrets); err != nil {
 			return err
 		}
 	}
 	return u.maskWritable(b)
 }
+
+const ledTo = "what a .git or a .env leads to"
 
 // survey adds a tree, and has secrets guard what its .git and .env* lead to.
 func (u *usualGrants) survey(s *survey, path string, from standing, secrets *guard, more ...*guard) error {
@@ -71,7 +79,7 @@ func (u *usualGrants) survey(s *survey, path string, from standing, secrets *gua
 	}
 	for _, lead := range s.leads {
 		for _, target := range u.leadsTo(lead) {
-			secrets.add(target, "what a .git or a .env leads to")
+			secrets.add(target, ledTo)
 			u.envs = append(u.envs, target)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/confined"
 	"github.com/beneath/beneath/internal/dialect"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/installed"
@@ -19,6 +20,7 @@ import (
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/serverentry"
+	"github.com/beneath/beneath/internal/settings"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -36,14 +38,17 @@ var Claude = register(Client{
 
 	Installed: claudeInstalled,
 	Servers:   &serverentry.Format{Entry: claudeEntry, Document: serverentry.MCPServersDocument},
+
+	Confined:     claudeConfined,
+	Restrictions: claudeRestrictions,
 })
 
 func claudeFiles() []File {
-	settings := &dialect.Format{Syntax: dialect.JSON, Keys: claudeKeys}
+	ofSettings := &dialect.Format{Syntax: dialect.JSON, Keys: claudeKeys}
 	return slices.Concat(
 		since(dialect.Edition2,
 			in(".", dialect.ServerFile, ".mcp.json"),
-			in(".claude", settings, "settings.json", "settings.local.json"),
+			in(".claude", ofSettings, "settings.json", "settings.local.json"),
 			in(".claude", dialect.RuleFile, "rules/**/*.md"),
 			in(".claude", dialect.Command, "commands/**/*.md"),
 			in(".claude", dialect.Subagent, "agents/**/*.md"),
@@ -116,6 +121,7 @@ type (
 	claudeSettings struct {
 		EnabledPlugins map[string]json.RawMessage // true, false, or a list of versions
 		SkillOverrides map[string]string
+		Permissions    struct{ Deny, Ask installed.StringList }
 	}
 	claudeRecord struct{ InstallPath, ProjectPath string }
 	// claudeRecords was a single record in the file's first version.
@@ -196,8 +202,8 @@ func claudeSkillPlugins(r *installed.Reader, own, withProject map[string]bool) {
 		}
 		m, found := r.Manifest(p, manifest)
 		id := cmp.Or(m.Name, folder) + "@skills-dir"
-		isOn := func(settings map[string]bool) bool {
-			on, isSet := settings[id]
+		isOn := func(enabled map[string]bool) bool {
+			on, isSet := enabled[id]
 			return on || !isSet && (m.DefaultEnabled == nil || *m.DefaultEnabled)
 		}
 		if on, isSet := own[id]; isSet && !on {
@@ -220,10 +226,10 @@ func claudeSkillPlugins(r *installed.Reader, own, withProject map[string]bool) {
 // user has switched off.
 func claudeEnabled(r *installed.Reader) (own, withProject map[string]bool) {
 	file := filepath.Join(r.Own, "settings.json")
-	settings, err := installed.ReadOwn[claudeSettings](file)
+	users, err := installed.ReadOwn[claudeSettings](file)
 	r.CheckSwitches(&r.ByUser, file, err)
 	own = map[string]bool{}
-	settings.apply(own, r.ByUser)
+	users.apply(own, r.ByUser)
 	withProject = maps.Clone(own)
 	if r.Project == "" {
 		return own, withProject
@@ -232,13 +238,13 @@ func claudeEnabled(r *installed.Reader) (own, withProject map[string]bool) {
 		filepath.Join(r.Dir, ".claude", "settings.json"), filepath.Join(r.Dir, ".claude", "settings.local.json"),
 		filepath.Join(r.Project, ".claude", "settings.local.json"),
 	}) {
-		settings, _, err := installed.ReadFenced[claudeSettings](r, r.Project, path)
+		projects, _, err := installed.ReadFenced[claudeSettings](r, r.Project, path)
 		if problem.As(err).Has(problem.Outside, problem.NeedsApproval) {
 			r.Note(path, err, "it is no file of the project's, and switches nothing")
 			continue
 		}
 		r.CheckSwitches(&r.ByProject, path, err)
-		settings.apply(withProject, r.ByProject)
+		projects.apply(withProject, r.ByProject)
 	}
 	return own, withProject
 }
@@ -256,7 +262,15 @@ func (s claudeSettings) apply(plugins map[string]bool, skills installed.Switches
 			skills.Off[strings.ToLower(name)] = true
 		}
 	}
+	for _, rule := range slices.Concat(s.Permissions.Deny, s.Permissions.Ask) {
+		if m := claudeSkillRule().FindStringSubmatch(rule); m != nil {
+			skills.UserOnly[strings.ToLower(m[1])] = true
+		}
+	}
 }
+
+// claudeSkillRule matches a rule that keeps one skill from the model, whatever its arguments.
+var claudeSkillRule = lazy.Regexp(`^Skill\(/?([^\s*()]+?)(?:[ :]\*)?\)$`)
 
 // claudeApplies reports whether a plugin was installed for every project, or for this one.
 func claudeApplies(r *installed.Reader, record claudeRecord) bool {
@@ -330,4 +344,199 @@ func claudeEntry(s *serverentry.Server) (serverentry.Table, error) {
 		}
 	}
 	return entry, err
+}
+
+// claudeProjectSettings returns the project's files that Claude Code reads, lowest precedence first.
+func claudeProjectSettings(r *settings.Reader) (files []settings.File) {
+	files = append(files, r.Projects(r.Dir, ".claude/settings.json"))
+	for _, dir := range slices.Compact([]string{r.Dir, r.Project, r.MainCheckout()}) {
+		files = append(files, r.Projects(dir, ".claude/settings.local.json"))
+	}
+	return files
+}
+
+var claudePathRule = lazy.Regexp(`^((?:Read|Edit|Write|Glob|Grep)\(!?)(~?)/([^/].*)?\)$`)
+
+// carryClaudePermissions adds what one file forbids, so that it means the same in another file and another
+// home. In a rule, "/" is the folder that its file belongs to, and "//" the top of the file system.
+func carryClaudePermissions(to, from settings.Table, dir, home string) {
+	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "*", `\*`, "?", `\?`).Replace
+	for _, key := range []string{"permissions.deny", "permissions.ask"} {
+		followsOthers := len(settings.List(to, key)) > 0
+		var rules []string
+		for _, rule := range settings.Texts(from, key) {
+			m := claudePathRule().FindStringSubmatch(rule)
+			switch {
+			case followsOthers && strings.Contains(rule, "(!"): // this exception would reach the rules before it
+			case m == nil:
+				rules = append(rules, rule)
+			case m[2] == "~":
+				rules = append(rules, rule, m[1]+"/"+escape(filepath.ToSlash(home))+"/"+m[3]+")")
+			default:
+				rules = append(rules, m[1]+"/"+escape(filepath.ToSlash(dir))+"/"+m[3]+")")
+			}
+		}
+		settings.Append(to, key, rules...)
+	}
+	settings.Strict(to, from, "permissions.disableBypassPermissionsMode permissions.disableAutoMode disableAutoMode", "disable")
+	settings.Strict(to, from, `permissions.blockReadsOutsideWorkingDirectories permissions.blockWritesOutsideWorkingDirectories
+		disableSkillShellExecution disableClaudeAiConnectors disableWorkflows disableRemoteControl disableArtifact`, true)
+	settings.Append(to, "deniedMcpServers", settings.List(from, "deniedMcpServers")...)
+}
+
+// claudeRestrictions returns a file for --settings. Some keys that loosen the sandbox count there, and not in a project.
+func claudeRestrictions(c *settings.Carrier) (string, error) {
+	out := settings.Table{}
+	for _, f := range claudeProjectSettings(&c.Reader) {
+		from := f.Table()
+		carryClaudePermissions(out, from, c.Dir, c.Home)
+		carryClaudeSandbox(out, from, c.Dir)
+		for _, name := range settings.Texts(from, "disabledMcpjsonServers") {
+			settings.Append(out, "deniedMcpServers", settings.Table{"serverName": name})
+		}
+		settings.Strict(out, from, "permissions.defaultMode", "plan")
+		loseClaudeRestrictions(c, f, from)
+	}
+	isSettings := func(arg string) bool { return arg == "--settings" || strings.HasPrefix(arg, "--settings=") }
+	if len(out) > 0 && slices.ContainsFunc(c.Args, isSettings) {
+		c.Lose(settings.File{Path: "--settings"}, "this argument", "replaces the file with the project's restrictions")
+	}
+	document, err := text.JSON(out)
+	return string(document), err
+}
+
+func carryClaudeSandbox(to, from settings.Table, dir string) {
+	settings.Strict(to, from, "sandbox.enabled sandbox.failIfUnavailable sandbox.network.strictAllowlist", true)
+	settings.Strict(to, from, "sandbox.allowUnsandboxedCommands sandbox.autoAllowBashIfSandboxed", false)
+	settings.Append(to, "sandbox.network.deniedDomains", settings.Texts(from, "sandbox.network.deniedDomains")...)
+	rooted := func(name string) string {
+		if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
+			return name
+		}
+		return path.Join(filepath.ToSlash(dir), name)
+	}
+	for _, key := range []string{"sandbox.filesystem.denyRead", "sandbox.filesystem.denyWrite"} {
+		for _, name := range settings.Texts(from, key) {
+			settings.Append(to, key, rooted(name))
+		}
+	}
+	for key, field := range map[string]string{"sandbox.credentials.files": "path", "sandbox.credentials.envVars": "name"} {
+		for _, item := range settings.List(from, key) { // a "mask" would hand the real value to a host
+			entry, _ := item.(settings.Table)
+			name := settings.Text(entry, field)
+			if field == "path" && name != "" {
+				name = rooted(name)
+			}
+			if name != "" {
+				settings.Append(to, key, settings.Table{field: name, "mode": "deny"})
+			}
+		}
+	}
+}
+
+const guardingHooks = "hooks.PreToolUse hooks.PermissionRequest hooks.UserPromptSubmit"
+
+func loseClaudeRestrictions(c *settings.Carrier, f settings.File, from settings.Table) {
+	c.LoseEach(f, from, guardingHooks, settings.RunsCode)
+	c.LoseEach(f, from, "allowedMcpServers claudeMdExcludes availableModels forceLoginMethod forceLoginOrgUUID", settings.NoWayAcross)
+	if mode := settings.Text(from, "permissions.defaultMode"); mode == "dontAsk" || mode == "default" {
+		users := settings.Text(c.Users("settings.json").Table(), "permissions.defaultMode")
+		if cmp.Or(users, "default") != mode && users != "plan" {
+			c.Lose(f, "permissions.defaultMode", settings.NoWayAcross)
+		}
+	}
+	for _, rule := range slices.Concat(settings.Texts(from, "permissions.deny"), settings.Texts(from, "permissions.ask")) {
+		if (rule == "Skill" || strings.HasPrefix(rule, "Skill(")) && !claudeSkillRule().MatchString(rule) {
+			c.Lose(f, rule, "does not bind the skills that beneath serves")
+		}
+	}
+	c.LoseOthers(f, from, "permissions", `allow deny ask defaultMode additionalDirectories disableBypassPermissionsMode disableAutoMode
+		blockReadsOutsideWorkingDirectories blockWritesOutsideWorkingDirectories`)
+	c.LoseOthers(f, from, "sandbox", `enabled failIfUnavailable allowUnsandboxedCommands autoAllowBashIfSandboxed filesystem network credentials
+		excludedCommands ignoreViolations enableWeakerNestedSandbox enableWeakerNetworkIsolation allowNestedUserNamespaces allowNewRepositories
+		bwrapPath socatPath ripgrep`)
+	c.LoseOthers(f, from, "sandbox.filesystem", "denyRead denyWrite allow allowRead allowWrite disabled")
+	c.LoseOthers(f, from, "sandbox.credentials", "files envVars")
+	c.LoseOthers(f, from, "sandbox.network", `deniedDomains strictAllowlist allow allowedDomains allowUnixSockets allowAllUnixSockets allowLocalBinding
+		allowLocalPorts allowMachLookup trustGitOverSsh httpProxyPort socksProxyPort`)
+}
+
+func claudeConfined(s *confined.Start) {
+	s.Allow("api.anthropic.com:443 platform.claude.com:443 claude.ai:443")
+	s.PassKeys("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY")
+	s.Pass(claudeVariables + " ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_BETAS ANTHROPIC_VERTEX_PROJECT_ID CLOUD_ML_REGION CLAUDE_CODE_DISABLE_*")
+	s.Env["DISABLE_AUTOUPDATER"], s.Env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = "1", s.SignInDir
+	s.SignInHint = "beneath run claude -- auth login"
+	s.Shared = append(s.Shared, "/etc/claude-code")
+	s.Instructions("CLAUDE.md")
+	s.Copy("keybindings.json plugins/installed_plugins.json plugins/known_marketplaces.json")
+	s.Share("agents commands rules output-styles themes workflows hooks")
+	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
+	s.Prepend("--settings", `{"sandbox":{"enabled":false}}`)
+	claudeConfinedState(s)
+
+	users := claudeConfinedSettings(s)
+	for _, name := range strings.Fields("ANTHROPIC_BASE_URL ANTHROPIC_BEDROCK_BASE_URL ANTHROPIC_VERTEX_BASE_URL ANTHROPIC_FOUNDRY_BASE_URL") {
+		s.Pass(name)
+		s.AllowURL(cmp.Or(settings.Text(users, "env."+name), s.Value(name)))
+	}
+	for _, key := range strings.Fields("apiKeyHelper env.ANTHROPIC_API_KEY env.ANTHROPIC_AUTH_TOKEN") {
+		s.IsSignedIn = s.IsSignedIn || settings.Text(users, key) != ""
+	}
+	s.ShareScripts([]any{users["hooks"], users["statusLine"], users["fileSuggestion"], users["apiKeyHelper"]})
+}
+
+// claudeConfinedSettings writes and returns the user's, with the project's restrictions. The clone lacks the
+// project's local file, and the agent may have changed the other.
+func claudeConfinedSettings(s *confined.Start) settings.Table {
+	file := s.Users("settings.json")
+	carried := settings.Table{}
+	for _, f := range append(claudeProjectSettings(&s.Reader), file) {
+		from, base := f.Table(), s.Dir
+		if f.Path == file.Path {
+			base = s.Own
+		} else if !s.InClone(f.Path) {
+			s.LoseEach(f, from, guardingHooks, "is in a file that the clone lacks; grant that with --read")
+		}
+		carryClaudePermissions(carried, from, base, s.Home)
+		if settings.At(from, "sandbox.enabled") == true {
+			s.AsksForSandbox(f, "sandbox.enabled")
+		}
+		for _, key := range []string{"sandbox.filesystem.denyRead", "sandbox.filesystem.denyWrite"} {
+			s.NeedsSandbox(f, key, base, settings.Texts(from, key))
+		}
+	}
+	users, _ := settings.Parse(file.Path, file.Raw) // any failure is recorded above
+	maps.Copy(settings.Within(users, "permissions"), settings.Sub(carried, "permissions"))
+	delete(carried, "permissions")
+	maps.Copy(users, carried)
+	s.Write("settings.json", users)
+	return users
+}
+
+// claudeConfinedState brings a few keys of .claude.json along. The rest is about the user's other projects.
+func claudeConfinedState(s *confined.Start) {
+	const inside = "../.claude.json"
+	name := filepath.Join(s.Home, ".claude.json")
+	if s.Value("CLAUDE_CONFIG_DIR") != "" {
+		name = ".claude.json"
+	}
+	users, kept := s.Users(name).Table(), s.Kept(inside)
+	for _, key := range strings.Fields("hasCompletedOnboarding lastOnboardingVersion theme editorMode customApiKeyResponses primaryApiKey mcpServers") {
+		settings.Put(kept, key, users[key])
+	}
+	s.IsSignedIn = s.IsSignedIn || kept["primaryApiKey"] != nil
+	s.ShareScripts(users["mcpServers"])
+	for dir, project := range s.AboutProject(settings.Sub(users, "projects")) {
+		for _, key := range strings.Fields("mcpServers allowedTools enabledMcpjsonServers disabledMcpjsonServers disabledMcpServers") {
+			if project[key] != nil {
+				settings.Within(kept, "projects", dir)[key] = project[key]
+			}
+		}
+		if project["hasTrustDialogAccepted"] == true {
+			settings.Within(kept, "projects", dir)["hasTrustDialogAccepted"] = true
+		}
+		s.ShareScripts(project["mcpServers"])
+	}
+	s.Write(inside, kept)
 }

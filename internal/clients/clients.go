@@ -1,5 +1,5 @@
 // Package clients has one file for each agent, with all that is particular to it: where it keeps its
-// skills and plugins, what its files in a project mean, and how it spells an MCP server.
+// skills and plugins, what its files in a project mean, how it spells an MCP server, and what it needs to run confined.
 //
 // To add a client, add a file that calls register. docs/clients.md says what each was checked against.
 package clients
@@ -15,10 +15,12 @@ import (
 	"sync"
 
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/confined"
 	"github.com/beneath/beneath/internal/dialect"
 	"github.com/beneath/beneath/internal/installed"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/serverentry"
+	"github.com/beneath/beneath/internal/settings"
 )
 
 // A Client is one agent.
@@ -56,6 +58,11 @@ type Client struct {
 
 	Installed func(*installed.Reader) // finds its plugins and switches; may be nil
 	Servers   *serverentry.Format     // nil if beneath cannot write its servers
+
+	// Confined says what it needs under "beneath run". It is nil for a client that is not run so.
+	Confined func(*confined.Start)
+	// Restrictions returns what the project forbids it, for a start that keeps the project's settings out. May be nil.
+	Restrictions func(*settings.Carrier) (string, error)
 }
 
 var registered []*Client

@@ -11,12 +11,14 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/config"
+	"github.com/beneath/beneath/internal/confined"
 	"github.com/beneath/beneath/internal/dialect"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/installed"
 	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/serverentry"
+	"github.com/beneath/beneath/internal/settings"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -33,6 +35,9 @@ var _ = register(Client{
 
 	Installed: codexInstalled,
 	Servers:   &serverentry.Format{Entry: codexEntry, Document: codexDocument},
+
+	Confined:     codexConfined,
+	Restrictions: codexRestrictions,
 })
 
 func codexFiles() []File {
@@ -40,7 +45,7 @@ func codexFiles() []File {
 	subagent.Keys = func() []dialect.Rule {
 		return append(codexKeys(subagent), dialect.Harmless("name description nickname_candidates"))
 	}
-	settings := &dialect.Format{Syntax: dialect.TOML, StartsServers: true, Keys: func() []dialect.Rule { return codexKeys(subagent) }}
+	ofSettings := &dialect.Format{Syntax: dialect.TOML, StartsServers: true, Keys: func() []dialect.Rule { return codexKeys(subagent) }}
 	environment := &dialect.Format{Syntax: dialect.TOML, When: dialect.OnUse, Keys: func() []dialect.Rule {
 		return append(codexKeys(subagent),
 			dialect.Added(dialect.Runs("actions.command cleanup.script setup.*.script cleanup.*.script")),
@@ -48,7 +53,7 @@ func codexFiles() []File {
 		)
 	}}
 	return since(dialect.Edition2,
-		in(".codex", settings, "config.toml"),
+		in(".codex", ofSettings, "config.toml"),
 		in(".codex", environment, "environments/*.toml"),
 		in(".codex", dialect.HookFile, "hooks.json"),
 		in(".codex", dialect.PrefixRules, "rules/*.rules"),
@@ -374,4 +379,278 @@ func inline(v any) string {
 		return "{ " + strings.Join(items, ", ") + " }"
 	}
 	return fmt.Sprint(v)
+}
+
+// codexRestrictions returns keys for the top of a profile, or the rules, which no profile can hold.
+// A profile's lists and scalars replace the user's.
+func codexRestrictions(c *settings.Carrier) (string, error) {
+	if c.Rules {
+		return codexRules(c), nil
+	}
+	users, out := c.Users("config.toml").Table(), settings.Table{}
+	for _, dir := range c.Folders() {
+		f, hooks := c.Projects(dir, ".codex/config.toml"), c.Projects(dir, ".codex/hooks.json")
+		from := f.Table()
+		settings.Strict(out, from, "web_search", "disabled")
+		settings.Strict(out, from, "sandbox_workspace_write.exclude_slash_tmp sandbox_workspace_write.exclude_tmpdir_env_var", true)
+		settings.Strict(out, from, `sandbox_workspace_write.network_access allow_login_shell shell_environment_policy.ignore_default_excludes tools.view_image
+			agents.enabled features.shell_tool features.multi_agent features.apps features.plugins features.view_image features.js_repl`, false)
+		carryCodexVariables(out, users, from)
+		carryCodexSandbox(c, f, out, users, from)
+		carryCodexSwitches(c, f, out, users, from)
+		// In a project that is not trusted it asks about everything, unless the user has said otherwise.
+		if asked := from["approval_policy"]; asked != nil && asked != "never" && users["approval_policy"] == "never" {
+			out["approval_policy"] = "on-request"
+		}
+		c.LoseEach(f, from, "shell_environment_policy.include_only skills.config", settings.NoWayAcross)
+		c.LoseEach(f, from, guardingHooks, settings.RunsCode)
+		c.LoseEach(hooks, hooks.Table(), guardingHooks, settings.RunsCode)
+	}
+	var b strings.Builder
+	writeDotted(&b, "", out)
+	return b.String(), nil
+}
+
+func carryCodexVariables(out, users, from settings.Table) {
+	const inherit, exclude = "shell_environment_policy.inherit", "shell_environment_policy.exclude"
+	if settings.Text(users, inherit) != "none" && settings.Text(out, inherit) != "none" {
+		settings.Strict(out, from, inherit, "core")
+	}
+	settings.Strict(out, from, inherit, "none")
+	if names := settings.Texts(from, exclude); len(names) > 0 {
+		settings.Append(out, exclude, slices.Concat(settings.Texts(users, exclude), names)...)
+	}
+}
+
+const codexReadOnly, codexWorkspace, codexFullAccess = ":read-only", ":workspace", ":danger-full-access"
+
+// carryCodexSandbox takes the stricter of the two sandboxes, less what the project denies.
+func carryCodexSandbox(c *settings.Carrier, f settings.File, out, users, from settings.Table) {
+	const name = "beneath_project"
+	base, limits, ok := codexSandbox(from)
+	if !ok {
+		c.Lose(f, "default_permissions", settings.NoWayAcross)
+	}
+	own, ownLimits, ownOK := codexSandbox(users)
+	isStricter := base == codexReadOnly || base == codexWorkspace && own == codexFullAccess
+	if !isStricter && len(limits) == 0 {
+		return
+	}
+	if !ownOK {
+		c.Lose(f, "its sandbox", "cannot be joined with your own default_permissions")
+		return
+	}
+	carried := settings.Within(out, "permissions", name)
+	if base == codexReadOnly || own == codexReadOnly || own == "" || carried["extends"] == codexReadOnly {
+		carried["extends"] = codexReadOnly
+	} else {
+		carried["extends"] = codexWorkspace
+	}
+	for i, each := range []map[string]string{ownLimits, limits} {
+		for path, access := range each {
+			if access == "read" && i > 0 && len(ownLimits) > 0 { // it could open part of what the user denies
+				access = "deny"
+			}
+			rules := settings.Within(carried, "filesystem")
+			if rel, isRelative := strings.CutPrefix(path, "./"); isRelative {
+				rules, path = settings.Within(rules, ":workspace_roots"), rel
+			}
+			if rules[path] != "deny" {
+				rules[path] = access
+			}
+		}
+	}
+	out["default_permissions"] = name
+}
+
+// codexSandbox returns the built-in profile that settings start from, or "", and each path to which they give less access.
+// One in the workspace starts with "./". ok is false for a profile that is built in any other way.
+func codexSandbox(t settings.Table) (base string, limits map[string]string, ok bool) {
+	name := settings.Text(t, "default_permissions")
+	if name == "" {
+		modes := map[string]string{"read-only": codexReadOnly, "workspace-write": codexWorkspace, "danger-full-access": codexFullAccess}
+		return modes[settings.Text(t, "sandbox_mode")], nil, true
+	}
+	if strings.HasPrefix(name, ":") {
+		return name, nil, true
+	}
+	profile, _ := settings.Sub(t, "permissions")[name].(settings.Table)
+	base, limits = settings.Text(profile, "extends"), map[string]string{}
+	note := func(path string, access any) {
+		switch access {
+		case "deny", "none":
+			limits[path] = "deny"
+		case "read":
+			limits[path] = "read"
+		}
+	}
+	for path, access := range settings.Sub(profile, "filesystem") {
+		note(path, access)
+		inner, _ := access.(settings.Table)
+		if path == ":workspace_roots" || path == ":project_roots" {
+			path = "."
+		}
+		for rel, access := range inner {
+			note(path+"/"+rel, access)
+		}
+	}
+	return base, limits, base == codexReadOnly || base == codexWorkspace
+}
+
+// carryCodexSwitches takes what the project says of the user's servers, apps and plugins. Codex refuses a word on a server that it lacks.
+func carryCodexSwitches(c *settings.Carrier, f settings.File, out, users, from settings.Table) {
+	for _, section := range []string{"mcp_servers", "apps", "plugins"} {
+		for name, entry := range settings.Subs(from, section) {
+			own, _ := settings.Sub(users, section)[name].(settings.Table)
+			if section == "mcp_servers" && own == nil {
+				continue
+			}
+			if entry["enabled"] == false {
+				settings.Within(out, section, name)["enabled"] = false
+			}
+			if names := settings.Texts(entry, "disabled_tools"); len(names) > 0 {
+				settings.Append(settings.Within(out, section, name), "disabled_tools", slices.Concat(settings.Texts(own, "disabled_tools"), names)...)
+			}
+			for _, key := range []string{"enabled_tools", "tools", "default_tools_approval_mode"} {
+				if entry[key] != nil && entry[key] != "approve" {
+					c.Lose(f, section+"."+name+"."+key, settings.NoWayAcross)
+				}
+			}
+		}
+	}
+}
+
+// writeDotted writes each value on a line of its own, so that the text may stand before any table.
+func writeDotted(b *strings.Builder, prefix string, t settings.Table) {
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		key := prefix + text.TOML(name)
+		switch value := t[name].(type) {
+		case settings.Table:
+			writeDotted(b, key+".", value)
+		case bool:
+			fmt.Fprintf(b, "%s = %t\n", key, value)
+		case string:
+			fmt.Fprintf(b, "%s = %s\n", key, text.TOML(value))
+		case []any:
+			var words []serverentry.Word
+			for _, item := range value {
+				words = append(words, tomlWord(fmt.Sprint(item)))
+			}
+			fmt.Fprintf(b, "%s = %s\n", key, inline(words))
+		}
+	}
+}
+
+func codexRuleFiles(r *settings.Reader) (files []settings.File) {
+	for _, dir := range r.Folders() {
+		for _, name := range r.Names(dir, ".codex/rules") {
+			if strings.HasSuffix(name, ".rules") {
+				files = append(files, r.Projects(dir, ".codex/rules/"+name))
+			}
+		}
+	}
+	return files
+}
+
+// codexRules returns those that forbid or ask. Of several rules the strictest counts.
+func codexRules(c *settings.Carrier) string {
+	var rules []string
+	for _, f := range codexRuleFiles(&c.Reader) {
+		decoded, err := text.Decode(f.Raw)
+		c.Fail(f.Path, err)
+		calls, err := dialect.RestrictingRules(string(decoded))
+		if err != nil {
+			c.Lose(f, "this file", "cannot be handed on, since "+err.Error())
+		}
+		rules = append(rules, calls...)
+	}
+	return strings.Join(append(rules, ""), "\n")
+}
+
+func codexConfined(s *confined.Start) {
+	s.Allow("api.openai.com:443 chatgpt.com:443 auth.openai.com:443")
+	s.UseDotenv(".env")
+	s.PassKeys("CODEX_API_KEY CODEX_ACCESS_TOKEN")
+	s.Pass("OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT")
+	s.AllowURL(s.Value("OPENAI_BASE_URL"))
+	s.SignIn("auth.json", nil)
+	s.SignInHint = "beneath run codex -- login --device-auth"
+	s.Shared = append(s.Shared, "/etc/codex")
+	s.Copy("AGENTS.md AGENTS.override.md hooks.json")
+	s.CopyEach("rules", ".rules")
+	s.Share("agents prompts themes")
+	s.ShareEach("skills") // it unpacks its own there
+	s.ShareInstalled("plugins/cache packages")
+	s.ShareFromHome(".agents/skills .agents/plugins")
+	s.ShareScripts(s.Users("hooks.json").Table())
+	for _, name := range codexProfiles(s.Args) {
+		f := s.Users(name + ".config.toml")
+		s.Copy(name + ".config.toml")
+		codexConfinedNeeds(s, f, f.Table())
+	}
+	// It has no setting for "confined already". Its rules for commands still hold in this mode.
+	s.Prepend("-c", `sandbox_mode="danger-full-access"`, "-c", "check_for_update_on_startup=false", "-c", `cli_auth_credentials_store="file"`)
+
+	file := s.Users("config.toml")
+	users := file.Table()
+	codexConfinedNeeds(s, file, users)
+	// Of the answers on trust only this project's are wanted. One that was given inside lasts.
+	answers := settings.Table{}
+	for _, from := range []settings.Table{s.Kept("config.toml"), users} {
+		for dir, answer := range s.AboutProject(settings.Sub(from, "projects")) {
+			if level := settings.Text(answer, "trust_level"); level != "" {
+				answers[dir] = settings.Table{"trust_level": level}
+			}
+		}
+	}
+	users["projects"] = answers
+	s.Write("config.toml", users)
+
+	for _, dir := range s.Folders() {
+		f := s.Projects(dir, ".codex/config.toml")
+		s.MustBeInClone(f)
+		s.MustBeInClone(s.Projects(dir, ".codex/hooks.json"))
+		codexConfinedSandbox(s, f, f.Table())
+	}
+	for _, f := range codexRuleFiles(&s.Reader) {
+		s.MustBeInClone(f)
+	}
+}
+
+// codexProfiles returns those that the arguments choose.
+func codexProfiles(args []string) []string {
+	return slices.DeleteFunc(confined.FlagValues(args, "-p", "--profile"), func(name string) bool { return !mcpjson.ValidName(name) })
+}
+
+// codexConfinedNeeds takes the hosts, variables and files that one of the user's files names.
+func codexConfinedNeeds(s *confined.Start, f settings.File, t settings.Table) {
+	s.AllowURL(settings.Text(t, "openai_base_url"))
+	s.AllowURL(settings.Text(t, "chatgpt_base_url"))
+	for _, provider := range settings.Subs(t, "model_providers") {
+		s.AllowURL(settings.Text(provider, "base_url"))
+		s.Pass(settings.Text(provider, "env_key"))
+		for _, variable := range settings.Sub(provider, "env_http_headers") {
+			s.Pass(fmt.Sprint(variable))
+		}
+	}
+	s.IsSignedIn = s.IsSignedIn || cmp.Or(settings.Text(t, "model_provider"), "openai") != "openai"
+	for _, key := range strings.Fields("model_instructions_file experimental_compact_prompt_file model_catalog_json") {
+		s.ShareNamed(settings.Text(t, key))
+	}
+	for _, agent := range settings.Subs(t, "agents") {
+		s.ShareNamed(settings.Text(agent, "config_file"))
+	}
+	s.ShareScripts([]any{t["hooks"], t["notify"], t["mcp_servers"]})
+	codexConfinedSandbox(s, f, t)
+}
+
+func codexConfinedSandbox(s *confined.Start, f settings.File, t settings.Table) {
+	base, limits, ok := codexSandbox(t)
+	switch {
+	case base == codexReadOnly || !ok:
+		s.Lose(f, "its sandbox", "would keep Codex from writing, but cannot nest; Codex can write all of its checkout")
+	case base == codexWorkspace:
+		s.AsksForSandbox(f, "this file")
+	}
+	s.NeedsSandbox(f, "permissions", s.Dir, slices.Sorted(maps.Keys(limits)))
 }

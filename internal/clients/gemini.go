@@ -1,16 +1,21 @@
 package clients
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/confined"
 	"github.com/beneath/beneath/internal/dialect"
 	"github.com/beneath/beneath/internal/installed"
 	"github.com/beneath/beneath/internal/lazy"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/serverentry"
+	"github.com/beneath/beneath/internal/settings"
 )
 
 // Gemini CLI's variable replaces home, and so moves ~/.agents too.
@@ -24,14 +29,16 @@ var _ = register(Client{
 
 	Installed: geminiInstalled,
 	Servers:   &serverentry.Format{Entry: geminiEntry, Document: serverentry.MCPServersDocument},
+
+	Confined: geminiConfined,
 })
 
 func geminiFiles() []File {
-	settings := &dialect.Format{Syntax: dialect.JSON, Keys: geminiKeys, Expands: dialect.Dollars, StartsServers: true}
+	ofSettings := &dialect.Format{Syntax: dialect.JSON, Keys: geminiKeys, Expands: dialect.Dollars, StartsServers: true}
 	return slices.Concat(
 		since(dialect.Edition2,
 			in(".", dialect.Dotenv, ".env"),
-			in(".gemini", settings, "settings.json"),
+			in(".gemini", ofSettings, "settings.json"),
 			in(".gemini", dialect.ClientDotenv, ".env"),
 			in(".gemini", dialect.TOMLCommand, "commands/**/*.toml"),
 			in(".gemini", dialect.Subagent, "agents/*.md"),
@@ -119,17 +126,31 @@ func addExtensions(r *installed.Reader, manifest, record string) {
 
 func geminiInstalled(r *installed.Reader) {
 	addExtensions(r, "gemini-extension.json", ".gemini-extension-install.json")
-	file := filepath.Join(r.Own, "settings.json")
-	settings, err := installed.ReadOwn[struct {
+	type switches struct {
 		Skills struct{ Disabled installed.StringList }
-	}](file)
-	r.CheckSwitches(&r.ByUser, file, err)
-	for _, name := range settings.Skills.Disabled {
-		r.ByUser.Off[strings.ToLower(name)] = true
-		for _, root := range r.Plugins { // Gemini CLI puts no namespace before their skills
-			r.ByUser.Off[strings.ToLower(root.Namespace+":"+name)] = true
+	}
+	apply := func(to *installed.Switches, file string, s switches, err error) {
+		r.CheckSwitches(to, file, err)
+		for _, name := range s.Skills.Disabled {
+			to.Off[strings.ToLower(name)] = true
+			for _, root := range r.Plugins { // Gemini CLI puts no namespace before their skills
+				to.Off[strings.ToLower(root.Namespace+":"+name)] = true
+			}
 		}
 	}
+	file := filepath.Join(r.Own, "settings.json")
+	users, err := installed.ReadOwn[switches](file)
+	apply(&r.ByUser, file, users, err)
+	if r.Project == "" {
+		return
+	}
+	file = filepath.Join(r.Dir, ".gemini", "settings.json")
+	projects, _, err := installed.ReadFenced[switches](r, r.Project, file)
+	if problem.As(err).Has(problem.Outside, problem.NeedsApproval) {
+		r.Note(file, err, "it is no file of the project's, and switches nothing")
+		return
+	}
+	apply(&r.ByProject, file, projects, err)
 }
 
 // geminiExtension follows the record that "gemini extensions link" leaves in an empty folder. One
@@ -185,4 +206,86 @@ func geminiEntry(s *serverentry.Server) (serverentry.Table, error) {
 	entry := s.PlainEntry(v)
 	s.Anchor(entry, v)
 	return entry, s.ToolLists(entry, spell, "includeTools", "excludeTools")
+}
+
+func geminiConfined(s *confined.Start) {
+	s.Allow("generativelanguage.googleapis.com:443 cloudcode-pa.googleapis.com:443 oauth2.googleapis.com:443 www.googleapis.com:443")
+	s.UseDotenv(".env")
+	s.PassKeys("GEMINI_API_KEY GOOGLE_API_KEY")
+	s.Pass(`GEMINI_MODEL GEMINI_API_KEY_AUTH_MECHANISM GEMINI_CLI_CUSTOM_HEADERS GEMINI_CLI_TRUST_WORKSPACE GOOGLE_GENAI_USE_VERTEXAI GOOGLE_GENAI_USE_GCA
+		GOOGLE_GENAI_API_VERSION GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_PROJECT_ID GOOGLE_CLOUD_LOCATION`)
+	for _, name := range strings.Fields("GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL CODE_ASSIST_ENDPOINT") {
+		s.Pass(name)
+		s.AllowURL(s.Value(name))
+	}
+	if s.Value("GOOGLE_GENAI_USE_VERTEXAI") != "" {
+		s.Allow("aiplatform.googleapis.com:443")
+	}
+	s.Env["SANDBOX"], s.Env["NO_BROWSER"] = "beneath", "true" // the first says that it is confined already
+	// Another type of credential can name a file to read and an address to send that to.
+	s.SignIn("oauth_creds.json", func(t settings.Table) settings.Table {
+		if kind := t["type"]; kind != nil && kind != "authorized_user" {
+			return nil
+		}
+		return t
+	})
+	s.SignIn("google_accounts.json", nil)
+	s.SignIn("gemini-credentials.json", nil)
+	s.SignInHint = "beneath run gemini"
+	s.Shared = append(s.Shared, "/etc/gemini-cli")
+	s.Instructions("GEMINI.md")
+	s.Copy("keybindings.json mcp-server-enablement.json trusted_hooks.json")
+	s.CopyEach("policies", ".toml")
+	s.Share("agents commands hooks")
+	s.ShareInstalled("skills extensions ../.agents/skills")
+	geminiConfinedSettings(s)
+	geminiConfinedTrust(s)
+
+	f := s.Projects(s.Dir, ".gemini/settings.json")
+	s.MustBeInClone(f)
+	s.MustBeInClone(s.Projects(s.Dir, ".geminiignore"))
+	projects := f.Table()
+	if on := settings.At(projects, "tools.sandbox"); on != nil && on != false {
+		s.AsksForSandbox(f, "tools.sandbox")
+	}
+	if settings.At(projects, "security.toolSandboxing") == true {
+		s.Note(f.Path, "security.toolSandboxing asks for the agent's own sandbox, which cannot nest or be overruled; its shell fails until that is removed")
+	}
+}
+
+func geminiConfinedSettings(s *confined.Start) {
+	file := s.Users("settings.json")
+	users := file.Table()
+	for _, key := range []string{"tools.sandbox", "security.toolSandboxing"} {
+		if on := settings.At(users, key); on != nil && on != false {
+			s.AsksForSandbox(file, key)
+		}
+	}
+	const choice = "security.auth.selectedType" // which lasts if it was made inside
+	if chosen := cmp.Or(settings.Text(users, choice), settings.Text(s.Kept("settings.json"), choice)); chosen != "" {
+		settings.Put(users, choice, chosen)
+	}
+	for _, key := range strings.Fields("security.toolSandboxing general.enableAutoUpdate general.enableAutoUpdateNotification") {
+		settings.Put(users, key, false)
+	}
+	s.Write("settings.json", users)
+	s.ShareScripts([]any{users["hooks"], users["mcpServers"]})
+	for _, name := range settings.Texts(users, "policyPaths") {
+		s.ShareNamed(name)
+	}
+}
+
+// geminiConfinedTrust takes the answers that bear on this project. One that was given inside lasts.
+func geminiConfinedTrust(s *confined.Start) {
+	const name = "trustedFolders.json"
+	answers := s.Kept(name)
+	for dir, answer := range s.Users(name).Table() {
+		if answer == "TRUST_PARENT" {
+			dir, answer = filepath.Dir(dir), "TRUST_FOLDER"
+		}
+		if resolved, err := paths.Resolve(dir); err == nil && paths.Within(resolved, s.Dir) {
+			answers[resolved] = answer
+		}
+	}
+	s.Write(name, answers)
 }

@@ -1,15 +1,23 @@
 package clients
 
 import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/confined"
 	"github.com/beneath/beneath/internal/dialect"
 	"github.com/beneath/beneath/internal/installed"
+	"github.com/beneath/beneath/internal/lazy"
 	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/serverentry"
+	"github.com/beneath/beneath/internal/settings"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -27,14 +35,17 @@ var _ = register(Client{
 
 	Installed: openCodeInstalled,
 	Servers:   &serverentry.Format{Entry: openCodeEntry, Document: openCodeDocument},
+
+	Confined:     openCodeConfined,
+	Restrictions: openCodeRestrictions,
 })
 
 func openCodeFiles() []File {
-	settings := &dialect.Format{Syntax: dialect.JSON, Keys: openCodeKeys, Expands: dialect.Tokens, StartsServers: true}
+	ofSettings := &dialect.Format{Syntax: dialect.JSON, Keys: openCodeKeys, Expands: dialect.Tokens, StartsServers: true}
 	return slices.Concat(
 		since(dialect.Edition2,
-			in(".", settings, "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"),
-			in(".opencode", settings, "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"),
+			in(".", ofSettings, "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"),
+			in(".opencode", ofSettings, "opencode.json", "opencode.jsonc", "tui.json", "tui.jsonc"),
 			in(".opencode", dialect.EagerCommand, "command/**/*.md", "commands/**/*.md"),
 			in(".opencode", dialect.Subagent, "agent/**/*.md", "agents/**/*.md", "mode/*.md", "modes/*.md"),
 			in(".opencode", dialect.Code, "plugin/*.js", "plugin/*.ts", "plugins/*.js", "plugins/*.ts", "tool/*.js", "tool/*.ts", "tools/*.js", "tools/*.ts"),
@@ -102,11 +113,11 @@ func openCodeInstalled(r *installed.Reader) {
 		name(filepath.Join(dir, "skills"))
 	}
 	var added installed.StringList
-	for _, file := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
-		if settings, _ := installed.OwnJSON[struct {
+	for _, file := range openCodeOwnFiles {
+		if own, _ := installed.OwnJSON[struct {
 			Skills struct{ Paths installed.StringList }
-		}](r, filepath.Join(r.Own, file)); settings.Skills.Paths != nil {
-			added = settings.Skills.Paths
+		}](r, filepath.Join(r.Own, file)); own.Skills.Paths != nil {
+			added = own.Skills.Paths
 		}
 	}
 	for _, path := range added {
@@ -151,4 +162,307 @@ func openCodeValue(v serverentry.Value) (serverentry.Word, error) {
 func openCodeDocument(servers serverentry.Table) (string, error) {
 	document, err := text.JSON(serverentry.Table{"$schema": "https://opencode.ai/config.json", "mcp": servers})
 	return string(document), err
+}
+
+var openCodeOwnFiles = []string{"config.json", "opencode.json", "opencode.jsonc"}
+
+// openCodeProjectSettings returns the project's files, lowest precedence first.
+func openCodeProjectSettings(r *settings.Reader) (files []settings.File) {
+	for _, dir := range r.Folders() {
+		files = append(files, r.Projects(dir, "opencode.json"), r.Projects(dir, "opencode.jsonc"))
+	}
+	for _, dir := range slices.Backward(r.Folders()) {
+		files = append(files, r.Projects(dir, ".opencode/opencode.json"), r.Projects(dir, ".opencode/opencode.jsonc"))
+	}
+	return slices.DeleteFunc(files, func(f settings.File) bool { return f.Raw == nil })
+}
+
+// An openCodeRule is one of a list, of which the last that matches counts.
+type openCodeRule struct{ tool, pattern, action string }
+
+// openCodeRules returns those of some files, at their top or at an agent's keys. A switched-off tool comes first.
+func openCodeRules(files []settings.Members, at ...string) (rules []openCodeRule) {
+	action := func(raw json.RawMessage) (word string) {
+		_ = json.Unmarshal(raw, &word) // an object has no one action
+		return word
+	}
+	for _, file := range files {
+		m := file.Sub(at...)
+		for _, tool := range m.Sub("tools") {
+			if slices.Contains([]string{"write", "patch", "multiedit"}, tool.Name) {
+				tool.Name = "edit"
+			}
+			if string(tool.Value) == "false" {
+				rules = append(rules, openCodeRule{tool.Name, "*", "deny"})
+			}
+		}
+		if all := action(m.Get("permission")); all != "" {
+			rules = append(rules, openCodeRule{"*", "*", all})
+		}
+		for _, tool := range m.Sub("permission") {
+			if all := action(tool.Value); all != "" {
+				rules = append(rules, openCodeRule{tool.Name, "*", all})
+			}
+			for _, p := range (settings.Members{tool}).Sub(tool.Name) {
+				rules = append(rules, openCodeRule{tool.Name, p.Name, action(p.Value)})
+			}
+		}
+	}
+	return rules
+}
+
+// mayMeet reports whether two rules can be about one tool.
+func (r openCodeRule) mayMeet(other openCodeRule) bool {
+	start := func(tool string) string { return tool[:strings.IndexAny(tool+"*", "*? ")] }
+	return strings.HasPrefix(start(r.tool), start(other.tool)) || strings.HasPrefix(start(other.tool), start(r.tool))
+}
+
+// restrictOnly returns rules to put after the user's, which then allow nothing that either list forbids.
+// An exception of the project's becomes a question. So that no question undoes a denial of the user's, those come again.
+func restrictOnly(projects, users []openCodeRule) (rules []openCodeRule) {
+	var asks []openCodeRule
+	for _, r := range projects {
+		if r.action == "allow" && !slices.ContainsFunc(rules, r.mayMeet) {
+			continue
+		}
+		if r.action != "deny" {
+			r.action, asks = "ask", append(asks, r)
+		}
+		rules = append(rules, r)
+	}
+	for _, r := range users {
+		if r.action == "deny" && slices.ContainsFunc(asks, r.mayMeet) {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+// withOpenCodeRules adds rules at the end. Settings are merged by key, and an old key keeps its old place. So each
+// run of rules gets a key that the user's lack, and that matches the same tool.
+func withOpenCodeRules(m settings.Members, rules, users []openCodeRule, at ...string) settings.Members {
+	if len(rules) == 0 {
+		return m
+	}
+	at = append(at, "permission")
+	permission, isUsed := m.Sub(at...), map[string]bool{}
+	for _, r := range users {
+		isUsed[r.tool] = true
+	}
+	for len(rules) > 0 {
+		tool, patterns := rules[0].tool, settings.Members{}
+		for ; len(rules) > 0 && rules[0].tool == tool && patterns.Get(rules[0].pattern) == nil; rules = rules[1:] {
+			patterns = patterns.With(rules[0].action, rules[0].pattern)
+		}
+		key := tool + " *" // an ending that OpenCode takes for optional
+		for stars := "*"; isUsed[key]; stars += "*" {
+			key = tool + stars
+		}
+		isUsed[key], permission = true, permission.With(patterns, key)
+	}
+	return m.With(permission, at...)
+}
+
+const maxOpenCodeRules = 1000
+
+// openCodeRestrictions returns OPENCODE_CONFIG_CONTENT with the restrictions added.
+func openCodeRestrictions(c *settings.Carrier) (string, error) {
+	content, _ := c.LookupEnv("OPENCODE_CONFIG_CONTENT")
+	out := c.Given("OPENCODE_CONFIG_CONTENT", content).Members()
+	var own, project []settings.Members
+	for _, name := range append(slices.Clone(openCodeOwnFiles), filepath.Join(c.Home, ".opencode", "opencode.json")) {
+		own = append(own, c.Users(name).Members())
+	}
+	own = append(own, out)
+	agents := []string{"build", "plan", "general", "explore"} // any other name would make an agent
+	for _, m := range own {
+		for _, agent := range m.Sub("agent") {
+			agents = append(agents, agent.Name)
+		}
+	}
+	for _, f := range openCodeProjectSettings(&c.Reader) {
+		project = append(project, f.Members())
+		out = carryOpenCodeSwitches(c, f, out, own, agents)
+	}
+	loseOpenCodeFiles(c, agents)
+	users, projects := openCodeRules(own), openCodeRules(project)
+	its, count := map[string][]openCodeRule{}, len(projects)
+	for _, name := range agents {
+		its[name] = slices.Concat(openCodeRules(project, "agent", name), openCodeRules(project, "mode", name))
+		count += len(its[name])
+	}
+	if count > maxOpenCodeRules {
+		return "", fmt.Errorf("the project has more than %d rules", maxOpenCodeRules)
+	}
+	out = withOpenCodeRules(out, restrictOnly(projects, users), users)
+	for _, name := range slices.Sorted(maps.Keys(its)) {
+		agentsOwn := openCodeRules(own, "agent", name)
+		out = withOpenCodeRules(out, restrictOnly(its[name], slices.Concat(users, projects, agentsOwn)), agentsOwn, "agent", name)
+	}
+	document, err := json.Marshal(out)
+	if len(openCodeToken().FindAll(document, -1)) > len(openCodeToken().FindAllString(content, -1)) {
+		return "", errors.New("a restriction holds {env:...} or {file:...}, which OpenCode would fill in from your variables and files")
+	}
+	return string(document) + "\n", err
+}
+
+// carryOpenCodeSwitches takes what one file switches off. A list replaces the user's.
+func carryOpenCodeSwitches(c *settings.Carrier, f settings.File, out settings.Members, own []settings.Members, agents []string) settings.Members {
+	from, strict := f.Table(), settings.Table{}
+	settings.Strict(strict, from, "share", "disabled")
+	settings.Strict(strict, from, "lsp formatter", false)
+	settings.Strict(strict, from, "default_agent", "plan")
+	for _, key := range slices.Sorted(maps.Keys(strict)) {
+		out = out.With(strict[key], key)
+	}
+	off := out.Sub("mcp")
+	for name, server := range settings.Subs(from, "mcp") {
+		if server["enabled"] == false && len(off) < maxOpenCodeRules {
+			off = off.With(false, name, "enabled")
+		}
+	}
+	if len(off) >= maxOpenCodeRules {
+		c.Lose(f, "mcp", "switches too many servers off")
+	}
+	if len(off) > 0 {
+		out = out.With(off, "mcp")
+	}
+	for name, agent := range settings.Subs(from, "agent") {
+		if agent["disable"] == true && slices.Contains(agents, name) {
+			out = out.With(true, "agent", name, "disable")
+		}
+	}
+	if names := settings.Texts(from, "disabled_providers"); len(names) > 0 {
+		for _, m := range append(slices.Clone(own), out) {
+			var more []string
+			_ = json.Unmarshal(m.Get("disabled_providers"), &more) // most have none
+			names = append(names, more...)
+		}
+		out = out.With(slices.Compact(slices.Sorted(slices.Values(names))), "disabled_providers")
+	}
+	if name := settings.Text(from, "default_agent"); name != "" && name != "plan" && name != "build" {
+		c.Lose(f, "default_agent", settings.NoWayAcross)
+	}
+	c.LoseEach(f, from, "enabled_providers experimental.policies experimental.primary_tools", settings.NoWayAcross)
+	c.LoseEach(f, from, "plugin", settings.RunsCode)
+	bindsSkills := func(r openCodeRule) bool { return r.tool == "skill" && r.action != "allow" }
+	if slices.ContainsFunc(openCodeRules([]settings.Members{f.Members()}), bindsSkills) {
+		c.Lose(f, "permission.skill", "does not bind the skills that beneath serves")
+	}
+	return out
+}
+
+// loseOpenCodeFiles records the project's plugins, and the files that change an agent which is there without them.
+func loseOpenCodeFiles(c *settings.Carrier, agents []string) {
+	for _, dir := range c.Folders() {
+		for _, folder := range strings.Fields("plugin plugins agent agents mode modes") {
+			for _, name := range c.Names(dir, ".opencode/"+folder) {
+				f := settings.File{Path: filepath.Join(dir, ".opencode", folder, name)}
+				if strings.HasPrefix(folder, "plugin") && mcpjson.IsScript(name) {
+					c.Lose(f, "this plugin", settings.RunsCode)
+				} else if agent, ok := strings.CutSuffix(name, ".md"); ok && slices.Contains(agents, agent) {
+					c.Lose(f, "this file", settings.NoWayAcross)
+				}
+			}
+		}
+	}
+}
+
+var openCodeToken = lazy.Regexp(`\{(env|file):([^}]*)\}?`)
+
+// openCodeProviders has the hosts and the keys of some that OpenCode knows without any setting.
+var openCodeProviders = []struct{ name, hosts, keys string }{
+	{"opencode", "opencode.ai:443 models.opencode.ai:443", "OPENCODE_API_KEY"},
+	{"anthropic", "api.anthropic.com:443", "ANTHROPIC_API_KEY"},
+	{"openai", "api.openai.com:443 auth.openai.com:443 chatgpt.com:443", "OPENAI_API_KEY"},
+	{"google", "generativelanguage.googleapis.com:443", "GOOGLE_GENERATIVE_AI_API_KEY GEMINI_API_KEY"},
+	{"github-copilot", "api.githubcopilot.com:443", ""}, // GITHUB_TOKEN opens much more than the model
+	{"openrouter", "openrouter.ai:443", "OPENROUTER_API_KEY"},
+	{"deepseek", "api.deepseek.com:443", "DEEPSEEK_API_KEY"},
+	{"xai", "api.x.ai:443", "XAI_API_KEY"},
+	{"groq", "api.groq.com:443", "GROQ_API_KEY"},
+	{"mistral", "api.mistral.ai:443", "MISTRAL_API_KEY"},
+	{"cerebras", "api.cerebras.ai:443", "CEREBRAS_API_KEY"},
+	{"zai", "api.z.ai:443", "ZHIPU_API_KEY"},
+	{"moonshotai", "api.moonshot.ai:443", "MOONSHOT_API_KEY"},
+	{"minimax", "api.minimax.io:443", "MINIMAX_API_KEY"},
+}
+
+func openCodeConfined(s *confined.Start) {
+	s.Pass("OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL* OPENCODE_PERMISSION OPENCODE_CONFIG_CONTENT OPENCODE_CONFIG")
+	s.Env["OPENCODE_DISABLE_AUTOUPDATE"] = "1"
+	// Another type of entry makes it fetch settings and plugins, and so would reach from one project into the others.
+	s.SignIn("../../.local/share/opencode/auth.json", func(t settings.Table) settings.Table {
+		maps.DeleteFunc(t, func(_ string, entry any) bool {
+			kept, _ := entry.(settings.Table)
+			return kept["type"] != "api" && kept["type"] != "oauth"
+		})
+		return t
+	})
+	s.SignInHint = "beneath run opencode -- auth login"
+	s.Shared = append(s.Shared, "/etc/opencode")
+	s.Copy(strings.Join(openCodeOwnFiles, " ") + " tui.json tui.jsonc AGENTS.md package.json")
+	s.Share("agent agents command commands mode modes plugin plugins tool tools themes")
+	s.ShareInstalled("skill skills")
+	s.ShareFromHome(".claude/skills .claude/CLAUDE.md .agents/skills")
+	for _, name := range strings.Fields("opencode.json opencode.jsonc agent agents command commands skill skills plugin plugins") {
+		s.ShareFromHome(".opencode/" + name) // it writes in that folder itself
+	}
+	if dir := s.Value("OPENCODE_CONFIG_DIR"); dir != "" {
+		s.Lose(settings.File{Path: dir}, "OPENCODE_CONFIG_DIR", "names a folder that OpenCode must write, so nothing in it is used")
+	}
+	files := []settings.File{s.Given("OPENCODE_CONFIG_CONTENT", s.Value("OPENCODE_CONFIG_CONTENT"))}
+	for _, name := range openCodeOwnFiles {
+		files = append(files, s.Users(name))
+	}
+	if name := s.Value("OPENCODE_CONFIG"); filepath.IsAbs(name) && !paths.Within(s.Project, name) {
+		s.ShareNamed(name)
+		files = append(files, s.Users(name))
+	}
+	chosen := confined.FlagValues(s.Args, "-m", "--model")
+	for _, f := range files {
+		chosen = append(chosen, openCodeConfinedNeeds(s, f.Table())...)
+	}
+	for _, provider := range openCodeProviders {
+		s.Allow(provider.hosts)
+		// Once the user has chosen providers, the keys of the others stay out.
+		if len(chosen) == 0 || slices.ContainsFunc(chosen, func(model string) bool { return strings.HasPrefix(model, provider.name) }) {
+			s.PassKeys(provider.keys)
+		}
+	}
+	for _, f := range openCodeProjectSettings(&s.Reader) {
+		s.MustBeInClone(f)
+	}
+}
+
+// openCodeConfinedNeeds takes what one of the user's files names, and returns the providers and models in it.
+func openCodeConfinedNeeds(s *confined.Start, t settings.Table) (chosen []string) {
+	for name, provider := range settings.Subs(t, "provider") {
+		chosen = append(chosen, name)
+		address := cmp.Or(settings.Text(provider, "options.baseURL"), settings.Text(provider, "api"))
+		s.AllowURL(openCodeToken().ReplaceAllStringFunc(address, func(token string) string { return s.Value(openCodeToken().FindStringSubmatch(token)[2]) }))
+		s.PassKeys(strings.Join(settings.Texts(provider, "env"), " "))
+		s.IsSignedIn = s.IsSignedIn || address != "" || settings.Text(provider, "options.apiKey") != ""
+		for _, token := range openCodeToken().FindAllStringSubmatch(fmt.Sprint(provider), -1) {
+			if token[1] == "env" {
+				s.Pass(token[2])
+			}
+		}
+	}
+	for _, token := range openCodeToken().FindAllStringSubmatch(fmt.Sprint(t), -1) {
+		if token[1] == "file" { // it does not start without
+			s.ShareNamed(token[2])
+		}
+	}
+	for _, name := range slices.Concat(settings.Texts(t, "instructions"), settings.Texts(t, "skills.paths")) {
+		if filepath.IsAbs(name) || strings.HasPrefix(name, "~/") {
+			s.ShareNamed(name)
+		}
+	}
+	s.ShareScripts(t["mcp"])
+	chosen = slices.Concat(chosen, settings.Texts(t, "model"), settings.Texts(t, "small_model"), settings.Texts(t, "enabled_providers"))
+	for _, agent := range settings.Subs(t, "agent") {
+		chosen = append(chosen, settings.Texts(agent, "model")...)
+	}
+	return chosen
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/securefs"
 )
 
 // The variables that carry trust.
@@ -91,4 +92,19 @@ func ParseTOML(raw []byte) (map[string]any, error) {
 		return nil, fmt.Errorf("line %d, column %d: %s", line, column, cause)
 	}
 	return nil, errors.New(cause)
+}
+
+// maxTOML is how many marks of structure a stranger's TOML may have. The parser takes time in
+// proportion to their square.
+const maxTOML = 20_000
+
+// MeasureTOML counts those marks, and fails past the limit.
+func MeasureTOML(text string) (marks int, _ error) {
+	for _, mark := range "=[{.," {
+		marks += strings.Count(text, string(mark))
+	}
+	if marks > maxTOML {
+		return marks, fmt.Errorf("%w: the limit for TOML is %d keys and values", securefs.ErrTooLarge, maxTOML)
+	}
+	return marks, nil
 }

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/beneath/beneath/internal/digest"
@@ -60,3 +61,48 @@ func restricts(arguments string) bool {
 	}
 	return false
 }
+
+// RestrictingRules returns the calls in Codex's rules that forbid a command or ask about it. The rules are
+// a program, so it fails unless they are only plain calls.
+func RestrictingRules(program string) (calls []string, _ error) {
+	var call strings.Builder
+	depth, done := 0, 0
+	for _, at := range ruleToken().FindAllStringIndex(program, -1) {
+		token, gap := program[at[0]:at[1]], program[done:at[0]]
+		done = at[1]
+		isName := !strings.ContainsAny(token[:1], `#"'()[],=`)
+		switch {
+		case strings.TrimSpace(gap) != "", isName && !ruleWords().MatchString(token):
+			return nil, errNotPlainRules
+		case token[0] == '#':
+			continue
+		case (call.Len() == 0) != (token == "prefix_rule"):
+			return nil, errNotPlainRules
+		case token == "(":
+			depth++
+		case token == ")":
+			depth--
+		}
+		call.WriteString(token)
+		if token != ")" || depth > 0 {
+			continue
+		}
+		if restricts(call.String()) {
+			calls = append(calls, call.String())
+		} else if !allows().MatchString(call.String()) && strings.Contains(call.String(), "decision=") {
+			return nil, errNotPlainRules
+		}
+		call.Reset()
+	}
+	if call.Len() > 0 || strings.TrimSpace(program[done:]) != "" {
+		return nil, errNotPlainRules
+	}
+	return calls, nil
+}
+
+var (
+	ruleToken = lazy.Regexp(`#.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[A-Za-z_]\w*|[()\[\],=]`)
+	allows    = lazy.Regexp(`decision=["']allow["'][,)]`)
+
+	errNotPlainRules = errors.New("it is more than plain calls of prefix_rule")
+)

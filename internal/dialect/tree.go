@@ -218,17 +218,10 @@ func (r *reading) json() *node {
 	return convert(top)
 }
 
-// maxTOML is how many marks of structure a TOML file may have. Its parser takes time in
-// proportion to their square.
-const maxTOML = 20_000
-
 func (r *reading) toml() *node {
-	marks := 0
-	for _, mark := range "=[{.," {
-		marks += strings.Count(r.text, string(mark))
-	}
-	if marks > maxTOML {
-		r.fail(fmt.Errorf("%w: the limit for TOML is %d keys and values", securefs.ErrTooLarge, maxTOML))
+	marks, err := config.MeasureTOML(r.text)
+	if err != nil {
+		r.fail(err)
 		return new(node)
 	}
 	if !r.pay(2*len(r.text) + marks*(128+marks/64)) {

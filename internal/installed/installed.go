@@ -112,7 +112,7 @@ func ReadOwn[T any](path string) (value T, _ error) {
 	if err != nil {
 		return value, err
 	}
-	return decode[T](raw)
+	return Decode[T](raw)
 }
 
 // FencedJSON decodes someone else's file, which must lie in the canonical fence.
@@ -123,19 +123,43 @@ func FencedJSON[T any](r *Reader, fence, path string) (value T, found bool) {
 
 // ReadFenced is FencedJSON for a caller that deals with the error.
 func ReadFenced[T any](r *Reader, fence, path string) (value T, found bool, err error) {
+	raw, found, err := r.FencedBytes(fence, path)
+	if found {
+		value, err = Decode[T](raw)
+	}
+	return value, found, err
+}
+
+// FencedBytes reads someone else's file of settings, which must lie in the canonical fence.
+func (r *Reader) FencedBytes(fence, path string) (raw []byte, found bool, err error) {
 	err = r.within(fence, path, func(op *gate.Op, root *gate.Root, route paths.Route) error {
 		it, err := op.SettingsFile(root, route)
 		if err != nil {
 			return err
 		}
-		raw, _, err := op.ReadAll(it, mcpjson.MaxSize)
-		if err = cmp.Or(err, op.Spend(budget.Settings, mcpjson.Footprint(raw))); err == nil {
-			value, err = decode[T](raw)
-			found = true
+		raw, _, err = op.ReadAll(it, mcpjson.MaxSize)
+		err = cmp.Or(err, op.Spend(budget.Settings, mcpjson.Footprint(raw)))
+		found = err == nil
+		return err
+	})
+	return raw, found, err
+}
+
+// FencedNames returns the sorted names in someone else's folder, which must lie in the canonical fence.
+func (r *Reader) FencedNames(fence, dir string) (names []string, _ error) {
+	err := r.within(fence, dir, func(op *gate.Op, root *gate.Root, route paths.Route) error {
+		it, err := op.Search(root, route)
+		if err != nil {
+			return err
+		}
+		entries, err := op.List(it)
+		for _, e := range entries {
+			names = append(names, e.Name())
 		}
 		return err
 	})
-	return value, found, err
+	slices.Sort(names)
+	return names, err
 }
 
 // Subfolders returns the names in a folder of the user's, apart from plain files.
@@ -190,8 +214,8 @@ func (r *Reader) within(fence, path string, use func(*gate.Op, *gate.Root, paths
 	return nil
 }
 
-// decode takes JSON with comments. An empty file is the zero value. Errors quote no value.
-func decode[T any](raw []byte) (value T, _ error) {
+// Decode takes JSON with comments. An empty file is the zero value. Errors quote no value.
+func Decode[T any](raw []byte) (value T, _ error) {
 	if decoded, _ := text.Decode(raw); strings.TrimSpace(string(decoded)) == "" {
 		return value, nil
 	}

@@ -33,7 +33,8 @@ type lease struct {
 
 const leaseEnding = ".json"
 
-func shortDigest(s string) string { return strings.TrimPrefix(digest.Of([]byte(s)), "sha256:")[:32] }
+// ShortDigest returns a file name that stands for s.
+func ShortDigest(s string) string { return strings.TrimPrefix(digest.Of([]byte(s)), "sha256:")[:32] }
 
 // parseLease returns a lease with no folder unless that is one of the tenant with this id.
 func parseLease(raw []byte, id string) (l lease) {
@@ -46,7 +47,7 @@ func parseLease(raw []byte, id string) (l lease) {
 // KeptHome makes and returns the tenant's canonical home under a pin, which may be "". If that home
 // is new, former is the one that the tenant had before, unless that is empty.
 func (p Profile) KeptHome(t Tenant, pin string) (home, former string, err error) {
-	id := shortDigest(t.Name + "\x00" + t.Project)
+	id := ShortDigest(t.Name + "\x00" + t.Project)
 	file := filepath.Join(p.Homes(), id+leaseEnding)
 	holds := func(l lease) bool { return l.Folder != "" && !l.Retired && l.Pin == pin }
 	raw, _ := Read(file) // the update reports any error
@@ -59,7 +60,7 @@ func (p Profile) KeptHome(t Tenant, pin string) (home, former string, err error)
 			}
 			former = l.Folder
 			if old == nil {
-				former = shortDigest(t.Name) // as ed246b4 named it
+				former = ShortDigest(t.Name) // as ed246b4 named it
 			}
 			l = lease{Tenant: t, Pin: pin, Folder: id + "-" + strings.ToLower(rand.Text()[:8])}
 			return text.JSON(l)

@@ -32,6 +32,12 @@ func CheckLock(path string) error {
 	return err
 }
 
+// ErrHeld reports a lock that another process holds.
+var ErrHeld = errors.New("another process has held it")
+
+// Hold takes a lock for a whole job, in a folder that exists. It waits only for a holder that is just ending.
+func Hold(path string) (release func(), err error) { return lock(path, time.Second/4) }
+
 // lock takes the lock on a file of its own, since one on the data file would
 // be void after the rename. That file is never deleted, and the system drops
 // the lock when its holder dies.
@@ -46,7 +52,7 @@ func lock(path string, timeout time.Duration) (unlock func(), err error) {
 			return func() { release(f); f.Close() }, nil
 		}
 		if err == nil && time.Now().After(deadline) {
-			err = fmt.Errorf("another process has held it for %v", timeout)
+			err = fmt.Errorf("%w for %v", ErrHeld, timeout)
 		}
 		if err != nil {
 			f.Close()

@@ -31,9 +31,12 @@ func (p Profile) Store() string { return filepath.Join(p.State(), "skill_trust.j
 // ServerPins is the path of the pins on servers' code.
 func (p Profile) ServerPins() string { return filepath.Join(p.State(), "beneath_mcp_pins.json") }
 
+// Grants is the path of the grants that the user has saved for programs.
+func (p Profile) Grants() string { return filepath.Join(p.State(), "beneath_grants.json") }
+
 // Files returns each of the paths above.
 func (p Profile) Files() []string {
-	return []string{p.Config(), p.Env(), p.Servers(), p.Store(), p.ServerPins()}
+	return []string{p.Config(), p.Env(), p.Servers(), p.Store(), p.ServerPins(), p.Grants()}
 }
 
 // State is the folder of what programs keep in the profile.
@@ -41,6 +44,12 @@ func (p Profile) State() string { return filepath.Join(string(p), ".state") }
 
 // Homes is the folder of the confined programs' home directories.
 func (p Profile) Homes() string { return filepath.Join(p.State(), "beneath_homes") }
+
+// Clones is the folder of the private clones, in which agents work.
+func (p Profile) Clones() string { return filepath.Join(p.State(), "beneath_clones") }
+
+// Checks is the folder that records which findings of an audit the user has accepted.
+func (p Profile) Checks() string { return filepath.Join(p.State(), "beneath_checks") }
 
 // Copies is the folder of the skills that are being run.
 func (p Profile) Copies() string { return filepath.Join(p.State(), "beneath_copies") }

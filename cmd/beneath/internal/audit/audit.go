@@ -28,6 +28,8 @@ type Report struct {
 
 	LeftOut []string // sorted: the private files and folders that Lock does not hold
 	Doubt   error    // why Lock may hold some, and must not be written
+
+	scripts string // stands for those that commands name
 }
 
 // Run audits dir.
@@ -55,6 +57,7 @@ func Run(ctx context.Context, dir string, opts Options) (Report, error) {
 	}
 	report := Report{Findings: e.findings(), Lock: now, LeftOut: slices.Sorted(maps.Keys(inv.LeftOut)), Doubt: inv.Doubt}
 	report.Instructions, report.Hooks = count(inv)
+	report.scripts = digestOfScripts(inv)
 	for i, f := range report.Findings {
 		report.Findings[i].Viewable = survey.Viewable(f.Path)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/beneath/beneath/cmd/beneath/internal/inventory"
 	"github.com/beneath/beneath/internal/dialect"
+	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -68,7 +69,8 @@ type Finding struct {
 	Viewable string // Path if that is a regular file and no link, or else one near it, or ""
 	Accepted bool   // the lock records it or it is personal, and Options.AcceptLocked is set
 
-	when dialect.When
+	when   dialect.When
+	digest string // of what it is about, which its message may only begin to say
 }
 
 // evidence is all that the rules may know.
@@ -120,9 +122,14 @@ func (e *evidence) apply(rule *Rule) (found []Finding) {
 		at := place{f.Path, f.Message, f.Line}
 		switch i, again := index[at]; {
 		case again: // by another route, of which the worst counts
+			both := found[i].digest
+			if f.digest != both {
+				both = digest.Of([]byte(both + f.digest))
+			}
 			if cmp.Or(f.Level.compare(found[i].Level), int(f.when-found[i].when)) < 0 {
 				found[i] = f
 			}
+			found[i].digest = both
 		case f.Level != Error && size > maxReported:
 			dropped[f.Level]++
 		default:

@@ -14,7 +14,7 @@ import (
 // These rules are about MCP servers.
 
 func ofServer(s inventory.Server, problem string) Finding {
-	f := Finding{Path: s.Entry, Message: text.Sprintf("server %q ", s.Server.Name) + dialect.Masked(problem), when: s.When}
+	f := Finding{Path: s.Entry, Message: text.Sprintf("server %q ", s.Server.Name) + dialect.Masked(problem), when: s.When, digest: s.Digest}
 	if s.File == s.Entry { // or else the line is that of a link's target
 		f.Line = s.Line
 	}

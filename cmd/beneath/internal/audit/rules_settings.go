@@ -13,7 +13,7 @@ import (
 
 // ofFact returns the finding for a fact that a lock can accept.
 func (e *evidence) ofFact(f inventory.Fact, level Level) Finding {
-	found := Finding{Level: level, Path: f.File, Line: f.Line, Message: cmp.Or(f.Key, path.Base(f.File)) + " " + f.Says, when: f.When}
+	found := Finding{Level: level, Path: f.File, Line: f.Line, Message: cmp.Or(f.Key, path.Base(f.File)) + " " + f.Says, when: f.When, digest: f.Digest}
 	return e.weigh(found, f.Since, e.locked.holds(f.File, f.Fact))
 }
 
@@ -21,7 +21,7 @@ func (e *evidence) ofFact(f inventory.Fact, level Level) Finding {
 func (e *evidence) ofFile(f inventory.File, level Level, message string) Finding {
 	was, ok := e.locked.filesOf(f.Kind)[f.Path]
 	isLocked := ok && f.Digest != "" && (was.Digest == f.Digest || e.differsOnlyInEndings(f.Path))
-	return e.weigh(Finding{Level: level, Path: f.Path, Message: message, when: f.When}, f.Since, isLocked)
+	return e.weigh(Finding{Level: level, Path: f.Path, Message: message, when: f.When, digest: f.Digest}, f.Since, isLocked)
 }
 
 func errorIf(grave bool) Level {

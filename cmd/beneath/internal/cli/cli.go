@@ -122,14 +122,15 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `Read skills and MCP definitions from directories you do not trust.
 
 Exit codes: 0 done, 1 failure, 2 usage, 3 refused or needs approval, 4 findings.
-"skills run" and "mcp run" exit as their program does, or with 125.`,
+"run", "skills run" and "mcp run" exit as their program does, or with 125.`,
 		Example: `  beneath skills list
   beneath skills show release-notes
   beneath -C ~/src/app --json mcp list`,
 		Version:       cmp.Or(a.version(), "(devel)"),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, a.skillsCommand(), a.instructionsCommand(), a.mcpCommand(), a.auditCommand(), a.lockCommand(), a.serveCommand(), a.extractCommand(), a.packCommand(), a.probeCommand(), a.doctorCommand())
+	}, a.runCommand(), a.grantsCommand(), a.skillsCommand(), a.instructionsCommand(), a.restrictionsCommand(), a.mcpCommand(), a.auditCommand(),
+		a.lockCommand(), a.serveCommand(), a.extractCommand(), a.packCommand(), a.probeCommand(), a.doctorCommand())
 	root.SetVersionTemplate("beneath {{.Version}}\n")
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")

@@ -5,7 +5,6 @@ import (
 
 	"github.com/beneath/beneath/cmd/beneath/internal/run"
 	"github.com/beneath/beneath/internal/checkout"
-	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/trust"
 )
 
@@ -18,7 +17,7 @@ func (a *app) retiringHomes(store *trust.Store, revoke func() error) error {
 		return err
 	}
 	after, _ := store.Dirs()
-	layers, err := config.New("", a.ManagedConfig, nil)
+	layers, err := a.layers()
 	if err != nil {
 		return err
 	}
@@ -26,7 +25,7 @@ func (a *app) retiringHomes(store *trust.Store, revoke func() error) error {
 }
 
 func (a *app) retireServers(names []string) error {
-	layers, err := config.New("", a.ManagedConfig, nil)
+	layers, err := a.layers()
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/handover"
+	"github.com/beneath/beneath/cmd/beneath/internal/run"
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
@@ -24,7 +25,7 @@ import (
 
 type mcpConfigFlags struct {
 	trustProject, expand, confine bool
-	grants                        grants
+	grants                        run.Grants
 	client                        string
 }
 
@@ -45,10 +46,10 @@ func (a *app) mcpConfigCommand() *cobra.Command {
 		case flags.confine && flags.trustProject:
 			return errors.New("--confine starts only servers that are allowed when they start, so approve them in place of --trust-project-mcp")
 		}
-		return flags.grants.onlyWith("--confine", flags.confine)
+		return onlyWith(flags.grants, "--confine", flags.confine)
 	}
 	cmd.Flags().BoolVar(&flags.confine, "confine", false, "start each command server through 'beneath mcp run'")
-	flags.grants.addFlags(cmd)
+	addGrantFlags(cmd, &flags.grants)
 	cmd.Flags().BoolVar(&flags.trustProject, "trust-project-mcp", false, "allow every project server that is not denied")
 	cmd.Flags().BoolVar(&flags.expand, "expand", false, "replace ${VAR} and ${VAR:-default}")
 	cmd.Flags().StringVar(&flags.client, "for", "", "use the format of `CLIENT`, and absolute paths: "+strings.Join(clients, ", "))
@@ -72,7 +73,7 @@ func (a *app) mcpConfig(flags mcpConfigFlags) error {
 		job := handover.Job{Client: flags.client, Config: config, Servers: allowed, Expanded: flags.expand}
 		if flags.confine {
 			var errWrapper error
-			if job.Wrapper, errWrapper = a.wrapper(&flags.grants); errWrapper != nil {
+			if job.Wrapper, errWrapper = a.wrapper(flags.grants); errWrapper != nil {
 				return errWrapper
 			}
 		}
@@ -89,23 +90,28 @@ func (a *app) mcpConfig(flags mcpConfigFlags) error {
 }
 
 // wrapper returns the command that starts a server confined, wherever the client runs.
-func (a *app) wrapper(g *grants) (*handover.Wrapper, error) {
-	opts, err := a.sandboxOptions(g)
-	if err == nil {
-		_, err = g.tryGrants(opts)
-	}
+func (a *app) wrapper(g run.Grants) (*handover.Wrapper, error) {
 	self, errSelf := os.Executable()
-	flags, errFlags := g.args()
-	if err = cmp.Or(err, errSelf, errFlags); err != nil {
+	absolute, errPaths := g.Absolute()
+	if err := cmp.Or(a.tryGrants(g), errSelf, errPaths); err != nil {
 		return nil, err
 	}
-	variables := slices.Clone(g.env)
+	flags, variables, saved := absolute.Args(), slices.Clone(g.Env), a.savedGrants()
 	for _, name := range []string{state.EnvProfile, config.EnvEnable, config.EnvDisable} {
 		if os.Getenv(name) != "" { // the wrapper must decide as this command has
 			variables = append(variables, name)
 		}
 	}
-	return &handover.Wrapper{Command: self, Variables: variables, Args: func(s mcpconfig.Server) []string {
+	variablesOf := func(server mcpconfig.Server) []string {
+		all := slices.Clone(variables)
+		for _, s := range saved {
+			if s.Kind == run.KindServer && s.Name == server.Name && s.Source == string(server.Source) {
+				all = append(all, s.Grants.Env...)
+			}
+		}
+		return all
+	}
+	return &handover.Wrapper{Command: self, Variables: variablesOf, Args: func(s mcpconfig.Server) []string {
 		args := []string{"mcp", "run"}
 		if s.Project != "" { // a server of the user's own works in the client's project
 			args = slices.Insert(args, 0, "-C", s.Project)

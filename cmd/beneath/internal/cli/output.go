@@ -127,6 +127,12 @@ func (a *app) flushNotes() {
 	}
 }
 
+// flushNow prints the diagnostics so far, before a program or a server takes the streams.
+func (a *app) flushNow() {
+	a.flushNotes()
+	a.report.Diagnostics = nil
+}
+
 func (a *app) writeJSON(v any) error {
 	encoded, err := text.JSON(v)
 	a.write(string(encoded))

@@ -39,26 +39,24 @@ func (e childExit) Error() string {
 	return fmt.Sprintf("the program exited with %d. %s", e.code, e.granted)
 }
 
-func (a *app) runLeaf(cmd *cobra.Command, prepare func(ctx context.Context, args []string, opts sandbox.Options) (*run.Job, error)) *cobra.Command {
-	g := new(grants)
-	g.addFlags(cmd)
+func (a *app) runLeaf(cmd *cobra.Command, prepare func(ctx context.Context, args []string, r run.Request) (*run.Job, error)) *cobra.Command {
+	request := a.addRequestFlags(cmd)
 	cmd.Annotations = map[string]string{runsProgram: ""}
-	cmd.PreRun = func(*cobra.Command, []string) { a.json = false }
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		a.json = false
+		return checkSave(request)
+	}
 	return a.leaf(cmd, func(ctx context.Context, args []string) error {
 		debug.SetGCPercent(startGCPercent)
-		opts, err := a.sandboxOptions(g)
-		if err != nil {
-			return err
-		}
 		signals, stop := run.Signals()
 		defer stop()
-		job, err := prepare(ctx, args, opts)
+		job, err := prepare(ctx, args, *request)
 		if err != nil {
 			return err
 		}
+		a.noteRun(job.Notes)
 		a.noteSkills(job.LeftOut)
-		a.flushNotes()
-		a.report.Diagnostics = nil
+		a.flushNow()
 		end, err := job.Attend(signals)
 		if errors.Is(err, run.ErrInterrupted) { // the start may still be under way, so a later run cleans up
 			return err
@@ -75,9 +73,9 @@ func (a *app) runLeaf(cmd *cobra.Command, prepare func(ctx context.Context, args
 		}
 		switch {
 		case errors.Is(err, fs.ErrPermission) && !errors.Is(err, sandbox.ErrNoNamespaces):
-			return fmt.Errorf("%w. %s", err, g.summary(job.Box))
+			return fmt.Errorf("%w. %s", err, job.Summary())
 		case err == nil && end.Code != 0:
-			return childExit{end.Code, g.summary(job.Box)}
+			return childExit{end.Code, job.Summary()}
 		}
 		return err
 	})
@@ -120,12 +118,12 @@ func (a *app) skillsRunCommand() *cobra.Command {
 		Use: "run NAME SCRIPT [-- ARG]...", Short: "Run one of a skill's scripts, confined by the kernel", ValidArgsFunction: a.complete(a.completeFile),
 		Long:    "Run one of a skill's scripts, from a private copy of the skill.\n\n" + confinedHelp,
 		Example: "  beneath skills run pdf scripts/check.py -- form.pdf\n  beneath skills run pdf scripts/fill.py --write out -- form.pdf out/filled.pdf",
-	}, func(ctx context.Context, args []string, opts sandbox.Options) (job *run.Job, err error) {
+	}, func(ctx context.Context, args []string, r run.Request) (job *run.Job, err error) {
 		err = a.onSkill(ctx, args[0], func(catalog *skills.Catalog) error {
 			if err := a.checkHidesNone(ctx, catalog, args[0]); err != nil {
 				return err
 			}
-			job, err = run.Script(ctx, catalog, args[0], args[1], args[2:], opts)
+			job, err = run.Script(ctx, catalog, args[0], args[1], args[2:], r)
 			return err
 		})
 		return job, err
@@ -137,7 +135,7 @@ func (a *app) mcpRunCommand(names cobra.CompletionFunc) *cobra.Command {
 		Use: "run NAME", Short: "Start an allowed server, confined by the kernel", ValidArgsFunction: names,
 		Long:    "Start a server on standard input and output, if it is allowed at this moment.\n\n" + confinedHelp,
 		Example: "  beneath mcp run docs\n  beneath mcp run search --host api.example.com --write .cache",
-	}, func(_ context.Context, args []string, opts sandbox.Options) (*run.Job, error) {
+	}, func(_ context.Context, args []string, r run.Request) (*run.Job, error) {
 		config, err := mcpconfig.Load(".", a.mcpOptions())
 		a.noteMCP(config.Diagnostics)
 		if err != nil {
@@ -147,7 +145,7 @@ func (a *app) mcpRunCommand(names cobra.CompletionFunc) *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		return run.Server(server, config.Project, opts)
+		return run.Server(server, config.Project, r)
 	})
 }
 

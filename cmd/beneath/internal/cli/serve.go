@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +16,7 @@ import (
 
 func (a *app) serveCommand() *cobra.Command {
 	var allowRun bool
-	g := new(grants)
+	var g run.Grants
 	cmd := a.leaf(&cobra.Command{
 		Use: "serve", Short: "Offer the skills to any agent, as an MCP server on standard input and output",
 		Long: `Offer the skills to any agent, as an MCP server on standard input and output.
@@ -24,31 +25,31 @@ A client cannot approve anything. Edits and approvals count from its next reques
 	}, func(ctx context.Context, _ []string) error { return a.serve(ctx, allowRun, g) })
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		a.json = false // only protocol goes to standard output
-		return g.onlyWith("--allow-run", allowRun)
+		return onlyWith(g, "--allow-run", allowRun)
 	}
 	cmd.Flags().BoolVar(&allowRun, "allow-run", false, "let the model run skills' scripts, confined as by 'skills run'")
-	g.addFlags(cmd)
+	addGrantFlags(cmd, &g)
 	a.catalogFlags(cmd)
 	return cmd
 }
 
 // scripts prepares to run scripts. A catalog of its own keeps out those of an unapproved project,
 // even where the model may read them.
-func (a *app) scripts(ctx context.Context, opts skills.Options, g *grants) (*mcpserver.Scripts, error) {
-	box, err := a.sandboxOptions(g)
-	if err != nil {
+func (a *app) scripts(ctx context.Context, opts skills.Options, g run.Grants) (*mcpserver.Scripts, error) {
+	if err := a.tryGrants(g); err != nil {
 		return nil, err
 	}
-	granted, err := g.tryGrants(box)
-	if err != nil {
-		return nil, err
-	}
+	scripts := &mcpserver.Scripts{Request: a.request(g), Patience: mcpserver.Patience, Pool: run.NewPool(mcpserver.MaxScripts)}
+	scripts.IsOnline = g.Net || len(g.Hosts) > 0 || g.Unconfined || slices.ContainsFunc(a.savedGrants(), func(s run.Saved) bool {
+		return s.Kind == run.KindSkill && (s.Grants.Net || len(s.Grants.Hosts) > 0)
+	})
 	opts.GateProject = true
-	approved, err := skills.Discover(ctx, opts)
-	return &mcpserver.Scripts{Approved: approved, Sandbox: box, Granted: granted, Patience: mcpserver.Patience, Pool: run.NewPool(mcpserver.MaxScripts)}, err
+	var err error
+	scripts.Approved, err = skills.Discover(ctx, opts)
+	return scripts, err
 }
 
-func (a *app) serve(ctx context.Context, allowRun bool, g *grants) error {
+func (a *app) serve(ctx context.Context, allowRun bool, g run.Grants) error {
 	opts, err := a.skillOptions()
 	if err != nil {
 		return err
@@ -66,8 +67,7 @@ func (a *app) serve(ctx context.Context, allowRun bool, g *grants) error {
 	}
 	defer catalog.Close()
 	a.noteSkills(catalog.Diagnostics())
-	a.flushNotes()
-	a.report.Diagnostics = nil
+	a.flushNow()
 	if isTerminal(os.Stdin) {
 		a.say("Waiting for an MCP client on standard input. Press Ctrl-D to stop.")
 	}

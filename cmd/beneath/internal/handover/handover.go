@@ -50,7 +50,7 @@ type Job struct {
 type Wrapper struct {
 	Command   string
 	Args      func(mcpconfig.Server) []string
-	Variables []string // of the user's, which it needs
+	Variables func(mcpconfig.Server) []string // of the user's, which it needs
 }
 
 // Write returns the servers as the text of a settings file.

@@ -30,7 +30,7 @@ func (job Job) prepare(allowed mcpconfig.Server) (*serverentry.Server, error) {
 	if w := job.Wrapper; w != nil {
 		s.Take("cwd")
 		if i := slices.IndexFunc(job.Config.Servers, func(o mcpconfig.Server) bool { return o.Name == allowed.Name && o.Source == allowed.Source }); i >= 0 {
-			s.Passed = slices.Concat(w.Variables, mcpjson.ParseDefinition(allowed.Name, job.Config.Servers[i].Definition).Variables())
+			s.Passed = slices.Concat(w.Variables(allowed), mcpjson.ParseDefinition(allowed.Name, job.Config.Servers[i].Definition).Variables())
 		}
 		s.Command, s.Args, s.Env, s.Cwd, s.Expanded = w.Command, w.Args(allowed), nil, "", true
 		return s, nil

@@ -14,7 +14,6 @@ import (
 	"github.com/beneath/beneath/cmd/beneath/internal/run"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
-	"github.com/beneath/beneath/sandbox"
 	"github.com/beneath/beneath/skills"
 )
 
@@ -29,8 +28,8 @@ const (
 type Scripts struct {
 	// Approved is the server's catalog again, with GateProject set. Scripts come only from there.
 	Approved *skills.Catalog
-	Sandbox  sandbox.Options
-	Granted  string // says to the user what Sandbox grants
+	Request  run.Request
+	IsOnline bool // some script may reach the network
 	Patience time.Duration
 	Pool     *run.Pool
 }
@@ -43,7 +42,7 @@ type scriptInput struct {
 
 func (s server) addScriptTool(m *mcp.Server) {
 	mcp.AddTool(m, &mcp.Tool{
-		Name: "run_skill_script", Meta: alwaysLoad, Annotations: &mcp.ToolAnnotations{OpenWorldHint: new(s.Scripts.Sandbox.Net || len(s.Scripts.Sandbox.Hosts) > 0 || s.Scripts.Sandbox.Unconfined)},
+		Name: "run_skill_script", Meta: alwaysLoad, Annotations: &mcp.ToolAnnotations{OpenWorldHint: new(s.Scripts.IsOnline)},
 		Description: "Run one of a skill's scripts in the user's working directory, and return its exit code and output. Use this and not a shell.",
 	}, func(ctx context.Context, _ *mcp.CallToolRequest, in scriptInput) (*mcp.CallToolResult, any, error) {
 		var result *mcp.CallToolResult
@@ -62,9 +61,14 @@ func (s server) runScript(ctx context.Context, in scriptInput) (*mcp.CallToolRes
 	if err := s.mayRun(ctx, in.Name); err != nil {
 		return nil, err
 	}
-	job, err := run.Script(ctx, s.Scripts.Approved, in.Name, in.Path, in.Args, s.Scripts.Sandbox)
+	job, err := run.Script(ctx, s.Scripts.Approved, in.Name, in.Path, in.Args, s.Scripts.Request)
 	if err != nil {
 		return nil, err
+	}
+	for _, n := range job.Notes {
+		if n.Code != run.KernelGap && n.Code != run.Unconfined { // which the start has said
+			s.Warn(n.Path + ": " + n.Message)
+		}
 	}
 	outcome, err := job.Capture(s.Scripts.Patience, maxOutput)
 	for _, warning := range job.Warnings() {
@@ -73,7 +77,7 @@ func (s server) runScript(ctx context.Context, in scriptInput) (*mcp.CallToolRes
 	if err := job.Close(); err != nil {
 		s.Warn(fmt.Sprintf("cannot remove a script's private files: %v", err))
 	}
-	return s.report(outcome, len(job.LeftOut)), err
+	return s.report(outcome, job), err
 }
 
 // mayRun makes sure that the approved catalog means the same skill by a name as the one that the
@@ -101,7 +105,7 @@ func folderOf(skill skills.Skill) (string, error) {
 	return filepath.Dir(file), err
 }
 
-func (s server) report(o run.Outcome, leftOut int) *mcp.CallToolResult {
+func (s server) report(o run.Outcome, job *run.Job) *mcp.CallToolResult {
 	status := fmt.Sprintf("The script exited with %d.", o.Code)
 	switch {
 	case o.Late:
@@ -109,9 +113,9 @@ func (s server) report(o run.Outcome, leftOut int) *mcp.CallToolResult {
 	case o.Cut:
 		status = fmt.Sprintf("The script was stopped at the output limit of %d bytes.", maxOutput)
 	case o.Code != 0:
-		status += " " + s.Scripts.Granted + "; only the user can, where they start 'beneath serve'."
+		status += " " + job.Summary() + "; only the user can, where they start 'beneath serve'."
 	}
-	if leftOut > 0 {
+	if leftOut := len(job.LeftOut); leftOut > 0 {
 		status += fmt.Sprintf(" It ran without %d of the skill's files, which are refused; 'beneath skills files' tells the user why.", leftOut)
 	}
 	output := strings.ToValidUTF8(string(o.Output), "\ufffd")

@@ -23,7 +23,7 @@ func prepare(ctx context.Context, t *testing.T, dir string) *Job {
 	catalog, err := skills.Discover(ctx, skills.Options{Sources: []skills.Source{{Dir: dir + "/r"}}})
 	fstest.Must(t, err)
 	kernel, err := sandbox.Probe()
-	job, err := Script(ctx, catalog, "a", "s.sh", nil, sandbox.Options{Dir: dir + "/r", Home: dir + "/home", Tolerate: kernel.Gaps, Unconfined: err != nil})
+	job, err := Script(ctx, catalog, "a", "s.sh", nil, Request{Base: sandbox.Options{Dir: dir + "/r", Home: dir + "/home", Tolerate: kernel.Gaps, Unconfined: err != nil}})
 	fstest.Must(t, err)
 	t.Cleanup(func() { fstest.Must(t, job.Close()) })
 	return job

@@ -1,4 +1,4 @@
-// Package run starts a skill's script or an allowed server in a sandbox, and sees it to its end.
+// Package run starts a program in a sandbox, with the grants that are given or saved for it, and sees it to its end.
 package run
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/beneath/beneath/internal/config"
 	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
-
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/mcpconfig"
@@ -27,6 +27,8 @@ import (
 type Job struct {
 	Cmd     *exec.Cmd
 	Box     *sandbox.Box
+	Grants  Grants              // given and saved
+	Notes   []problem.Error     // for the user, before the start
 	LeftOut []skills.Diagnostic // the skill's files that its copy lacks
 
 	copy *state.Scratch
@@ -44,7 +46,6 @@ func (j *Job) Warnings() (warnings []string) {
 	if len(planted) == 0 {
 		return warnings
 	}
-	const maxNamed = 10
 	named := fmt.Sprintf("%q", planted[:min(len(planted), maxNamed)])
 	if more := len(planted) - maxNamed; more > 0 {
 		named += fmt.Sprintf(" and %d more", more)
@@ -65,7 +66,7 @@ func (j *Job) Close() (err error) {
 
 // Server prepares a server from [mcpconfig.Config.Expand]. Its variables are set in the confined
 // process alone.
-func Server(s mcpconfig.Server, project string, opts sandbox.Options) (*Job, error) {
+func Server(s mcpconfig.Server, project string, r Request) (*Job, error) {
 	launch, err := s.Launch()
 	if err != nil {
 		return nil, err
@@ -73,18 +74,20 @@ func Server(s mcpconfig.Server, project string, opts sandbox.Options) (*Job, err
 	if launch.Command == "" {
 		return nil, fmt.Errorf("%q is a remote server, so there is nothing to run", text.Clip(s.Name))
 	}
-	opts.Name, opts.SetEnv = serverName(s.Source, project, s.Name), launch.Env
-	if s.Source == mcpconfig.SourceProject && isCode(launch.Program) {
-		opts.Program = launch.Program
-	}
+	pin := ""
 	if s.Pin != nil {
-		opts.Pin = s.Pin.Digest
+		pin = s.Pin.Digest
 	}
-	box, err := sandbox.New(opts)
+	grantee, err := r.For(Subject{Kind: KindServer, Name: s.Name, Source: string(s.Source)}, s.Fingerprint+" "+pin)
 	if err != nil {
 		return nil, err
 	}
-	return &Job{Cmd: launch.Cmd(context.Background()), Box: box}, nil
+	return grantee.Job(launch.Cmd(context.Background()), func(opts *sandbox.Options) {
+		opts.Name, opts.Pin, opts.SetEnv = serverName(s.Source, project, s.Name), pin, launch.Env
+		if s.Source == mcpconfig.SourceProject && isCode(launch.Program) {
+			opts.Program = launch.Program
+		}
+	})
 }
 
 // isCode keeps a definition such as "php prod.tfstate" from opening a file that Git ignores.
@@ -97,8 +100,8 @@ func isCode(path string) bool {
 //
 // Invariant: what runs is a copy of the bytes that the gate served. The copy lies in beneath's
 // state, which no grant can hold, so no confined program can change it.
-func Script(ctx context.Context, catalog *skills.Catalog, name, path string, args []string, opts sandbox.Options) (_ *Job, err error) {
-	layers, err := config.New(opts.Home, opts.ManagedConfig, opts.LookupEnv)
+func Script(ctx context.Context, catalog *skills.Catalog, name, path string, args []string, r Request) (_ *Job, err error) {
+	layers, err := config.New(r.Base.Home, r.Base.ManagedConfig, r.Base.LookupEnv)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +116,7 @@ func Script(ctx context.Context, catalog *skills.Catalog, name, path string, arg
 	if err != nil {
 		return nil, err
 	}
-	if err = j.fill(ctx, catalog, name, path, args, opts); err != nil {
+	if err = j.fill(ctx, catalog, name, path, args, r); err != nil {
 		return nil, errors.Join(err, j.Close())
 	}
 	return j, nil
@@ -136,7 +139,7 @@ func served(catalog *skills.Catalog, name, path string) error {
 	return nil
 }
 
-func (j *Job) fill(ctx context.Context, catalog *skills.Catalog, name, path string, args []string, opts sandbox.Options) error {
+func (j *Job) fill(ctx context.Context, catalog *skills.Catalog, name, path string, args []string, r Request) error {
 	// Scripts take their skill's name from their folder's.
 	top := filepath.Join(j.copy.Path, "skill")
 	if filepath.IsLocal(name) && filepath.Base(name) == name && name != "." && name != "package.json" {
@@ -158,12 +161,19 @@ func (j *Job) fill(ctx context.Context, catalog *skills.Catalog, name, path stri
 	if err != nil {
 		return fmt.Errorf("%q: %w", text.Clip(path), err)
 	}
-	j.LeftOut, opts.Name, opts.Pin = copied.LeftOut, skillPrefix+copied.Folder, copied.Pin
 	line = append(append(line, filepath.Join(top, filepath.FromSlash(path))), args...)
-	j.Cmd = exec.CommandContext(ctx, line[0], line[1:]...)
-	if j.Box, err = sandbox.New(opts); err != nil {
+	grantee, err := r.For(Subject{Kind: KindSkill, Name: name, Source: copied.Folder}, copied.Pin)
+	if err != nil {
 		return err
 	}
+	ready, err := grantee.Job(exec.CommandContext(ctx, line[0], line[1:]...), func(opts *sandbox.Options) {
+		opts.Name, opts.Pin = skillPrefix+copied.Folder, copied.Pin
+	})
+	if err != nil {
+		return err
+	}
+	ready.LeftOut, ready.copy = copied.LeftOut, j.copy
+	*j = *ready
 	return j.grantCopy()
 }
 

@@ -1,0 +1,33 @@
+package audit
+
+import (
+	"fmt"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/inventory"
+	"github.com/beneath/beneath/internal/digest"
+)
+
+// Identity stands for a finding of the report. It changes with what the finding is about, and not with its
+// line. For a command that includes the scripts which commands name.
+func (r Report) Identity(f Finding) string {
+	about := fmt.Sprintf("%q", []string{f.Rule.ID, string(f.Level), f.Path, f.Message, f.Target, f.digest})
+	if f.Rule == runsCommand || f.Rule == serverCommand {
+		about += r.scripts
+	}
+	return digest.Of([]byte(about))
+}
+
+func digestOfScripts(inv *inventory.Inventory) string {
+	scripts := map[string]string{}
+	for _, f := range inv.Files {
+		if f.Kind == inventory.Script {
+			scripts[f.Path] = f.Digest
+		}
+	}
+	return digest.Of(fmt.Appendf(nil, "%q", scripts)) // which sorts them
+}
+
+// Leaves reports whether a finding is an error about a link or an import that leaves the repository.
+func (f Finding) Leaves() bool {
+	return f.Level == Error && (f.Rule == linkEscape || f.Rule == pathEscape)
+}

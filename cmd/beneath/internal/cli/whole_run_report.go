@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/clone"
+	"github.com/beneath/beneath/internal/text"
+)
+
+// All of this goes to standard error, since standard output is the program's.
+
+// maxListed is how many files or findings are printed.
+const maxListed = 20
+
+// some names the first of many.
+func some(names []string) string {
+	shown := names[:min(len(names), maxAlike)]
+	list := strings.Join(shown, ", ")
+	if more := len(names) - len(shown); more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return list
+}
+
+// again returns the command for this clone, with more flags.
+func (s *wholeRun) again(flags string) string {
+	if s.name != clone.DefaultName {
+		flags = "--name " + s.name + " " + flags
+	}
+	return "beneath run " + flags
+}
+
+func (s *wholeRun) sayStart(start clone.Start) {
+	if start.GoesOn != "" {
+		s.say("Going on with the work on %s, without what you have changed since. To start from your present state, take that branch in or delete it.", start.GoesOn)
+	}
+	if start.Dropped != "" {
+		s.say("The branch of the last run is deleted, so this one starts from your present state. To get that work back: git branch NAME %.12s", start.Dropped)
+	}
+	if start.HasEdits {
+		s.say("Your edits to tracked files go in as a commit of their own.")
+	}
+	if len(start.Withheld) > 0 {
+		s.say("note: any edits to %s stay out, since a .env holds keys", some(start.Withheld))
+	}
+	if len(start.Stale) > 0 {
+		s.say("warning: these submodules are not at your commit, since the clone holds work in them or you lack that commit: %s", some(start.Stale))
+	}
+	if len(start.SetAside) > 0 {
+		s.say("warning: you now track what the clone had as untracked files (%s). Those are kept in %s", some(start.SetAside), start.AsideIn)
+	}
+}
+
+// bringBack prints nothing until the work is safe, since a closed standard error would end beneath.
+func (s *wholeRun) bringBack(ctx context.Context) error {
+	if err := s.clone.BringBack(ctx); err != nil {
+		const format = "the work has not come back: %w. It is kept in the clone, %s. Mend the cause, inside with '%s', and then run '%s'"
+		return fmt.Errorf(format, err, s.clone.Path, s.again("-- sh"), s.again("--sync"))
+	}
+	o, err := s.clone.Outcome(ctx)
+	if err != nil && o.Branch == "" {
+		return err
+	}
+	if o.Branch != "" {
+		s.sayChanges(o)
+		s.sayFindings(ctx, s.clone.Baseline(), o.Left.Ignored)
+	} else if s.sync || s.agentName != "" {
+		s.say("The clone has no commit that you lack.")
+	}
+	if !o.Left.IsEmpty() {
+		s.say("Still only in the clone: %s", describeLeft(o.Left))
+	}
+	switch {
+	case err != nil:
+		s.say("warning: cannot tell how to take the work in: %v", err)
+	case o.Branch != "":
+		s.sayTaking(o)
+	}
+	return nil
+}
+
+func (s *wholeRun) sayChanges(o clone.Outcome) {
+	s.say("The work is on the branch %s: %s, %s changed", o.Branch, plural(o.Commits, "commit"), plural(len(o.Changes), "file"))
+	for _, change := range o.Changes[:min(len(o.Changes), maxListed)] {
+		s.say("  %c %s", change.Kind, change.Path)
+	}
+	if more := len(o.Changes) - maxListed; more > 0 {
+		s.say("  ... and %d more", more)
+	}
+	if o.IsRewritten {
+		s.say("It has rewritten history that it was given. Your own commits are as they were.")
+	}
+	if len(o.Unseen) > 0 {
+		s.say("warning: these were committed otherwise than they lie in the clone, so the audit has not seen them: %s", some(o.Unseen))
+	}
+	if len(o.Hooks) > 0 {
+		s.say("warning: your git takes its hooks from these, and runs them unconfined once you have taken them in: %s", some(o.Hooks))
+	}
+}
+
+func describeLeft(left clone.Leftovers) string {
+	var parts []string
+	add := func(what string, names []string) {
+		if len(names) > 0 {
+			parts = append(parts, what+" ("+some(names)+")")
+		}
+	}
+	add("other branches", left.Branches)
+	if left.Stashes > 0 {
+		parts = append(parts, fmt.Sprintf("stashes (%d)", left.Stashes))
+	}
+	add("nested repositories", left.Nested)
+	add("ignored files", left.Ignored)
+	return strings.Join(parts, "; ")
+}
+
+func (s *wholeRun) sayTaking(o clone.Outcome) {
+	if len(o.InTheWay) > 0 {
+		s.say("warning: taking it in would replace your untracked or ignored %s. Move that aside; '%s' then prints the command", some(o.InTheWay), s.again("--sync"))
+		return
+	}
+	git := []string{"git"}
+	if s.dir != "" {
+		git = append(git, "-C", s.place.Project)
+	}
+	var commands []string
+	for _, args := range o.Take {
+		commands = append(commands, commandLine(slices.Concat(git, args)))
+	}
+	if o.Adopts {
+		s.say("Review it first. This commits your own edits, and takes the work in:")
+	} else {
+		s.say("Review it first. This takes it in:")
+	}
+	s.say("  %s", strings.Join(commands, " && "))
+}
+
+func (s *wholeRun) sayRefused(hosts []string) {
+	if len(hosts) == 0 {
+		return
+	}
+	s.say("These hosts were refused. To allow one, add its flag, and --save to keep that:")
+	for _, host := range hosts {
+		s.say("  --host %s", text.Quote(host))
+	}
+}

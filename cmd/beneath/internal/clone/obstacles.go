@@ -1,0 +1,127 @@
+package clone
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/securefs"
+)
+
+// inTheWay returns the untracked files and folders of a checkout that the changes would replace. Git
+// replaces ignored ones without a word.
+func inTheWay(ctx context.Context, g git.Runner, root *securefs.Root, changes []Change) (found []string, _ error) {
+	occupied := map[string]bool{}
+	var candidates []string
+	for _, change := range changes {
+		if change.Kind != 'A' {
+			continue
+		}
+		at := occupant(root, change.Path)
+		isSubmodule := change.mode == modeSubmodule && occupant(root, change.Path+"/.git") == change.Path+"/.git"
+		if at != "" && !occupied[at] && !isSubmodule {
+			occupied[at], candidates = true, append(candidates, literal(at))
+		}
+	}
+	for some := range slices.Chunk(candidates, maxPaths) {
+		out, err := g.Run(ctx, append([]string{"ls-files", "-z", "--others", "--"}, some...)...)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range git.Fields(out) {
+			for at := path.Clean(name); at != "." && at != "/"; at = path.Dir(at) {
+				if occupied[at] {
+					occupied[at], found = false, append(found, at)
+				}
+			}
+		}
+	}
+	return found, nil
+}
+
+// occupant returns name if something is there, or else what is on the way to it and is no folder, or "".
+func occupant(root *securefs.Root, name string) string {
+	at := ""
+	for part := range strings.SplitSeq(name, "/") {
+		at = path.Join(at, part)
+		info, err := root.Lstat(at)
+		if err != nil {
+			return ""
+		}
+		if !info.IsDir() {
+			break
+		}
+	}
+	return at
+}
+
+// clearWay makes sure that checking a snapshot out destroys nothing in a settled clone.
+func (c *Clone) clearWay(ctx context.Context, now snapshot, start *Start) error {
+	incoming, err := changes(ctx, c.inside, "diff-tree", c.Tip, now.Start)
+	if err != nil {
+		return err
+	}
+	obstacles, err := inTheWay(ctx, c.inside, c.root, incoming)
+	if err != nil {
+		return err
+	}
+	for _, change := range incoming {
+		if change.oldMode == modeSubmodule && change.Kind == 'T' && c.has(change.Path) { // a file is to replace it
+			obstacles = append(obstacles, change.Path)
+		}
+	}
+	if err := c.setAside(obstacles, start); err != nil {
+		return err
+	}
+	if c.has(".git/rebase-merge") || c.has(".git/rebase-apply") {
+		if err := c.inside.Do(ctx, "rebase", "--quit"); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(c.Left.Branches, now.headName()) {
+		kept := fmt.Sprintf("%s-until-%s", now.headName(), stamp())
+		if err := c.inside.Do(ctx, "branch", "--move", "--", now.headName(), kept); err != nil {
+			return err
+		}
+	}
+	// This changes nothing. It fails at an edit that the program has told Git to overlook.
+	return c.inside.Do(ctx, "read-tree", "--dry-run", "-m", "-u", c.Tip, now.Start)
+}
+
+func stamp() string { return time.Now().UTC().Format("20060102-150405") }
+
+// setAside moves files out of the clone, to a folder beside it.
+func (c *Clone) setAside(names []string, start *Start) error {
+	if len(names) == 0 {
+		return nil
+	}
+	folder, err := securefs.OpenRoot(c.folder, securefs.NoSymlinks())
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := folder.MkdirAll(asideFolder, 0o700); err != nil {
+		return err
+	}
+	aside, err := folder.MkdirTemp(asideFolder, stamp()+"-")
+	if err != nil {
+		return err
+	}
+	start.AsideIn = filepath.Join(c.folder, aside)
+	for _, name := range names {
+		to := path.Join(aside, name)
+		if err := folder.MkdirAll(path.Dir(to), 0o700); err != nil {
+			return err
+		}
+		if err := folder.RenameNoReplace(path.Join(workFolder, name), to); err != nil {
+			return err
+		}
+		start.SetAside = append(start.SetAside, name)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package clone
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/state"
+	"github.com/beneath/beneath/internal/text"
+)
+
+const recordVersion = 1
+
+// A record is what beneath knows of a clone. It lies where no program can write.
+type record struct {
+	Version int    `json:"version"`
+	Project string `json:"project"`
+	Name    string `json:"name"`
+	Phase   phase  `json:"phase"`
+
+	From    snapshot `json:"from"`              // the user's state that the work starts from
+	Tip     string   `json:"tip,omitempty"`     // the clone's HEAD, when it was last settled
+	Shallow []string `json:"shallow,omitempty"` // the commits whose parents it lacks
+
+	Branch    string `json:"branch,omitempty"`    // the user's, which has had its work last
+	Delivered string `json:"delivered,omitempty"` // where beneath has left that
+
+	Left        Leftovers         `json:"left"`
+	Submodules  map[string]string `json:"submodules,omitempty"`   // the commit that each was given, by path
+	MountPoints []string          `json:"mount_points,omitempty"` // made for grants, and no work
+	Findings    []string          `json:"findings"`               // of an audit of From; null until there is one
+}
+
+// A phase says what a clone may hold.
+type phase string
+
+const (
+	empty   phase = "empty"
+	filling phase = "filling" // part of From, and no work
+	working phase = "working" // anything
+	settled phase = "settled" // Tip, which the user's repository has, and the leftovers
+)
+
+// hasWork reports whether Tip is work that has come back on a branch.
+func (r record) hasWork() bool { return r.Tip != "" && r.Tip == r.Delivered && r.Tip != r.From.Start }
+
+// readRecord returns one with no version if there is none that can be used.
+func readRecord(folder string) (r record, _ error) {
+	file := filepath.Join(folder, recordFile)
+	raw, err := state.Read(file)
+	if err != nil {
+		return r, err
+	}
+	err = json.Unmarshal(raw, &r)
+	if r.Version > recordVersion {
+		return r, fmt.Errorf("%s has version %d: %w", file, r.Version, state.ErrNewer)
+	}
+	commits := append([]string{r.From.Base, r.From.Start, r.Tip, r.Delivered}, r.Shallow...)
+	isOdd := slices.ContainsFunc(commits, func(id string) bool { return id != "" && !git.IsID(id) })
+	if err != nil || isOdd || !slices.Contains([]phase{empty, filling, working, settled}, r.Phase) {
+		return record{}, nil //nolint:nilerr // the caller then assumes the worst
+	}
+	return r, nil
+}
+
+// load takes a clone without a record to hold work.
+func (c *Clone) load() error {
+	stored, err := readRecord(c.folder)
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(c.Path)
+	isBare := len(entries) == 0 && (err == nil || os.IsNotExist(err))
+	switch {
+	case stored.Version != 0 && !(isBare && os.IsNotExist(err)):
+		stored.Project, stored.Name = c.Project, c.Name
+		c.record = stored
+		return nil
+	case isBare:
+		return c.save(empty)
+	}
+	return c.save(working)
+}
+
+func (c *Clone) save(p phase) error {
+	c.Version, c.Phase = recordVersion, p
+	return state.Update(filepath.Join(c.folder, recordFile), true, func([]byte, error) ([]byte, error) { return text.JSON(c.record) })
+}
+
+// Baseline returns what [Clone.SetBaseline] was given for the state that the work starts from, or nil.
+func (c *Clone) Baseline() []string { return c.Findings }
+
+// SetBaseline records the findings of an audit of the clone, unless there are some for this start.
+// They are saved by [Clone.Begin].
+func (c *Clone) SetBaseline(findings []string) {
+	if c.Findings == nil {
+		c.Findings = append([]string{}, findings...)
+	}
+}
+
+// Begin records that a program is about to work in the clone.
+func (c *Clone) Begin() error { return c.save(working) }

@@ -1,0 +1,187 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+)
+
+// Leftovers are what a clone holds that is no part of its HEAD, and so has not come back.
+type Leftovers struct {
+	Ignored  []string `json:"ignored,omitempty"`
+	Nested   []string `json:"nested,omitempty"`   // repositories, and submodules with changes
+	Branches []string `json:"branches,omitempty"` // and tags, with commits of their own
+	Stashes  int      `json:"stashes,omitempty"`
+}
+
+// IsEmpty reports whether there are none.
+func (l Leftovers) IsEmpty() bool { return len(l.Ignored)+len(l.Nested)+len(l.Branches)+l.Stashes == 0 }
+
+// maxLeft bounds each list of leftovers.
+const maxLeft = 1000
+
+// patience bounds what a clone's own settings can make its git do.
+const patience = 10 * time.Minute
+
+// settle commits what is uncommitted in the clone, and brings its HEAD to the user's repository. With
+// again, work whose branch has gone gets a new one. If it fails, the clone stays as unsettled as it was.
+func (c *Clone) settle(ctx context.Context, again bool) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("it takes more than ten minutes"))
+	defer cancel()
+	c.removeLocks(".git")
+	c.removeMountPoints()
+	if err := c.restoreRepository(ctx); err != nil {
+		return err
+	}
+	now, err := readStatus(ctx, c.inside)
+	if err != nil {
+		return err
+	}
+	if now.isDirty {
+		if now.head, err = c.commitRest(ctx, now.nested); err != nil {
+			return err
+		}
+	}
+	tip := now.head
+	if tip == "" { // a branch with no commit, and no file
+		tip = c.Tip
+	}
+	if tip != c.Tip || again && c.hasWork() {
+		if err := c.deliver(ctx, tip); err != nil {
+			return err
+		}
+		if err := c.remember(ctx, tip); err != nil {
+			return err
+		}
+	}
+	left := Leftovers{Ignored: now.ignored, Nested: slices.Concat(now.nested, now.changedSubmodules)}
+	if left.Branches, left.Stashes, err = c.otherRefs(ctx, tip); err != nil {
+		return err
+	}
+	for _, list := range []*[]string{&left.Ignored, &left.Nested, &left.Branches} {
+		*list = (*list)[:min(len(*list), maxLeft)]
+	}
+	c.Tip, c.Left = tip, left
+	return c.save(settled)
+}
+
+// removeLocks removes what a killed git has left in a Git folder. No process of an earlier run is alive.
+func (c *Clone) removeLocks(gitDir string) {
+	_ = c.root.Walk(gitDir, func(name string, e fs.DirEntry, err error) error { // git names any that stays
+		switch {
+		case err != nil:
+		case e.IsDir() && name != gitDir && !strings.HasPrefix(name+"/", gitDir+"/refs/") && name != gitDir+"/reftable":
+			return fs.SkipDir
+		case !e.IsDir() && strings.HasSuffix(name, ".lock"):
+			_ = c.root.Remove(name)
+		}
+		return nil
+	})
+}
+
+// restoreRepository gives a clone whose .git was removed a new one, in which its files are edits.
+func (c *Clone) restoreRepository(ctx context.Context) error {
+	if c.has(".git") {
+		return nil
+	}
+	from := c.From
+	if has, err := c.user.has(ctx, c.Tip); err != nil {
+		return err
+	} else if has {
+		from.Start = c.Tip
+	} else if from, err = c.snapshot(ctx, c.From); err != nil {
+		return err
+	}
+	if err := c.receive(ctx, from); err != nil {
+		return err
+	}
+	return errors.Join(c.inside.Do(ctx, "symbolic-ref", "HEAD", "refs/heads/"+from.headName()), c.inside.Do(ctx, "reset", "--quiet", from.Start, "--"))
+}
+
+// A status is what git status says of a repository in the clone.
+type status struct {
+	head                               string // "" on a branch with no commit
+	isDirty                            bool
+	ignored, nested, changedSubmodules []string
+}
+
+func readStatus(ctx context.Context, g git.Runner) (s status, _ error) {
+	out, err := g.Run(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
+		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")
+	for _, entry := range git.Fields(out) {
+		kind, rest, _ := strings.Cut(entry, " ")
+		words := strings.SplitN(rest, " ", 8)
+		switch {
+		case kind == "#":
+			if id := strings.TrimPrefix(rest, "branch.oid "); git.IsID(id) {
+				s.head = id
+			}
+		case kind == "!":
+			s.ignored = append(s.ignored, rest)
+		case kind == "?" && strings.HasSuffix(rest, "/"): // git lists the files of any other folder
+			s.nested = append(s.nested, rest)
+		case kind == "1" && len(words) == 8 && strings.HasPrefix(words[1], "S") && !strings.Contains(words[0], "D"):
+			s.changedSubmodules = append(s.changedSubmodules, words[7]+"/")
+			s.isDirty = s.isDirty || words[0][0] != '.'
+		default:
+			s.isDirty = true
+		}
+	}
+	return s, err
+}
+
+// commitRest commits all that is not ignored, apart from the nested repositories, and returns HEAD.
+func (c *Clone) commitRest(ctx context.Context, nested []string) (string, error) {
+	wanted := ".\x00"
+	for _, dir := range nested {
+		wanted += ":(top,literal,exclude)" + strings.TrimSuffix(dir, "/") + "\x00"
+	}
+	if _, err := c.inside.Output(ctx, wanted, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
+		return "", err
+	}
+	isSame, err := c.inside.Is(ctx, "diff", "--cached", "--quiet", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "--")
+	if err == nil && !isSame {
+		err = c.inside.Do(ctx, "commit", "--quiet", "--no-verify", "--allow-empty", "--message", "Work that was left uncommitted")
+	}
+	if err != nil {
+		return "", err
+	}
+	head, err := c.inside.Run(ctx, "rev-parse", "--verify", "HEAD")
+	if err == nil && !git.IsID(head) {
+		err = fmt.Errorf("the clone's HEAD is no commit")
+	}
+	return head, err
+}
+
+// otherRefs returns the branches and tags with commits that the user's repository has not had, and the number of stashes.
+func (c *Clone) otherRefs(ctx context.Context, tip string) (names []string, stashes int, _ error) {
+	out, err := c.inside.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname) %(*objectname)", "refs/heads", "refs/tags", "refs/stash")
+	refs := slices.DeleteFunc(git.Lines(out), func(line string) bool { return strings.HasPrefix(line, tip+" refs/heads/") })
+	if err != nil || len(refs) == 0 {
+		return nil, 0, err
+	}
+	if out, err = c.inside.Run(ctx, "rev-list", "--branches", "--tags", "--not", tip, "--glob="+knownRefs+"*", "--"); err != nil {
+		return nil, 0, err
+	}
+	isNew := map[string]bool{}
+	for _, id := range git.Lines(out) {
+		isNew[id] = true
+	}
+	for _, line := range refs {
+		id, rest, _ := strings.Cut(line, " ")
+		ref, tagged, _ := strings.Cut(rest, " ")
+		if ref == "refs/stash" {
+			out, err = c.inside.Run(ctx, "rev-list", "--walk-reflogs", ref, "--")
+			stashes = max(1, len(git.Lines(out)))
+		} else if isNew[id] || isNew[tagged] {
+			names = append(names, strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/"))
+		}
+	}
+	return names, stashes, err
+}

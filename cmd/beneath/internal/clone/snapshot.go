@@ -1,0 +1,144 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/digest"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/state"
+)
+
+// A snapshot is the user's state at one moment.
+type snapshot struct {
+	Branch string `json:"branch"` // "" if HEAD is detached
+	Base   string `json:"base"`   // HEAD
+	Start  string `json:"start"`  // Base, or a commit on top of it with the user's edits
+	Edits  string `json:"edits"`  // stands for those, so that the same ones give the same commit
+
+	withheld []string // each .env* that may have edits, which are left out
+}
+
+func (s snapshot) hasEdits() bool { return s.Start != s.Base }
+
+var errNoCommit = errors.New("this checkout has no commit yet, so there is nothing to clone. Make a first commit, or add --in-place")
+
+// snapshot returns the user's state. If that is as in an earlier one, it makes no new commit.
+//
+// Invariant: it holds only files that the index lists, and no change to a .env*. The user's index is only read.
+func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err error) {
+	s.Base, err = c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	if git.SaysNo(err) {
+		return s, errNoCommit
+	}
+	if err != nil {
+		return s, err
+	}
+	head, err := c.user.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if err != nil && !git.SaysNo(err) {
+		return s, err
+	}
+	s.Branch, s.Start = strings.TrimPrefix(head, "refs/heads/"), s.Base
+	edits, err := changes(ctx, c.user.Runner, "diff-index", "--ignore-submodules=dirty", s.Base)
+	if err != nil {
+		return s, err
+	}
+	for _, e := range edits {
+		if isPrivate(e) {
+			s.withheld = append(s.withheld, e.Path)
+		}
+	}
+	entries, err := c.entriesOf(ctx, slices.DeleteFunc(edits, isPrivate))
+	if err != nil || entries == "" {
+		return s, err
+	}
+	s.Edits = digest.Of([]byte(entries))
+	if s.Base == earlier.Base && s.Edits == earlier.Edits {
+		if kept, err := c.user.has(ctx, earlier.Start); kept || err != nil {
+			s.Start = earlier.Start
+			return s, err
+		}
+	}
+	s.Start, err = c.commitEdits(ctx, s.Base, entries)
+	return s, err
+}
+
+func isPrivate(e Change) bool { return e.Kind != 'D' && spelling.ThroughGitOrEnv(e.Path) }
+
+// maxPaths is how many go on one command line.
+const maxPaths = 200
+
+func literal(path string) string { return ":(top,literal)" + path }
+
+// withIndex calls use with a git that has a new, empty index.
+func (c *Clone) withIndex(use func(git.Runner) (string, error)) (string, error) {
+	scratch, err := state.NewScratch(c.folder) // a git of a run that was killed may still use its own
+	if err != nil {
+		return "", err
+	}
+	defer scratch.Remove() //nolint:errcheck // the next one tries again
+	index := filepath.Join(scratch.Path, "index")
+	g := c.user.Runner
+	g.Options = []string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false", "-c", "core.safecrlf=false"}
+	g.Env = append(slices.Clone(g.Env), "GIT_INDEX_FILE="+index)
+	for name, value := range c.user.Identity.variables() {
+		g.Env = append(g.Env, name+"="+value)
+	}
+	return use(g)
+}
+
+// entriesOf stores the edited files, and returns the edits as "update-index --index-info" takes them.
+// It needs only an index of those files, however large the checkout is.
+func (c *Clone) entriesOf(ctx context.Context, edits []Change) (string, error) {
+	if len(edits) == 0 {
+		return "", nil
+	}
+	var gone, staged, unhashed strings.Builder
+	for _, e := range edits {
+		line := fmt.Sprintf("%s %s\t%s\x00", e.mode, e.id, e.Path)
+		switch {
+		case e.Kind == 'D':
+			gone.WriteString(line)
+		case strings.Trim(e.id, "0") != "": // the index's own, also where it is told to overlook the file
+			staged.WriteString(line)
+		default: // any id will do, and the mode counts where the volume keeps none
+			fmt.Fprintf(&staged, "%s %s\t%s\x00", e.mode, strings.Repeat("1", len(e.id)), e.Path)
+			unhashed.WriteString(e.Path + "\x00")
+		}
+	}
+	present, err := c.withIndex(func(g git.Runner) (string, error) {
+		if _, err := g.Output(ctx, staged.String(), "update-index", "-z", "--index-info"); err != nil {
+			return "", err
+		}
+		if _, err := g.Output(ctx, unhashed.String(), "update-index", "-z", "--remove", "--stdin"); err != nil {
+			return "", err
+		}
+		return g.Run(ctx, "ls-files", "-z", "--stage")
+	})
+	return gone.String() + present, err
+}
+
+// commitEdits returns base itself if the entries change nothing.
+func (c *Clone) commitEdits(ctx context.Context, base, entries string) (string, error) {
+	return c.withIndex(func(g git.Runner) (string, error) {
+		if err := g.Do(ctx, "read-tree", base); err != nil {
+			return "", err
+		}
+		if _, err := g.Output(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
+			return "", err
+		}
+		tree, err := g.Run(ctx, "write-tree")
+		if err != nil {
+			return "", err
+		}
+		if before, err := g.Run(ctx, "rev-parse", base+"^{tree}"); err != nil || before == tree {
+			return base, err
+		}
+		return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", base, "-m", "Edits that were not committed yet", tree)
+	})
+}
