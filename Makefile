@@ -26,7 +26,7 @@ test-gvisor:
 test-kernel:
 	.ci/kernel
 
-# The recipes of docs/agents.md, in the four real agents. They must be on PATH.
+# beneath run and the recipes of docs/agents.md, in the four real agents. They must be on PATH.
 test-clients:
 	go test -tags clients -count 1 -timeout 60m ./cmd/beneath/internal/realclients
 
@@ -80,6 +80,7 @@ bench: build
 	for round in $$(seq $(ROUNDS)); do BENEATH_COMMAND=$(CURDIR)/bin/beneath go test ./sandbox -run '^$$' -bench Start >>bin/bench.txt || exit; done
 	go test ./sandbox -run '^$$' -bench Grants -benchtime 15x -count 3 >>bin/bench.txt
 	for round in $$(seq $(ROUNDS)); do BENEATH_COMMAND=$(CURDIR)/bin/beneath bin/bench.test -test.run '^$$' -test.bench Checkout >>bin/bench.txt || exit; done
+	BENEATH_COMMAND=$(CURDIR)/bin/beneath bin/bench.test -test.run '^$$' -test.bench '^BenchmarkRun$$' -test.benchtime 10x >>bin/bench.txt
 	$(BENCHSTAT) bin/bench.txt
 
 # Fails on a break of REF's API that CHANGELOG.md does not list, or if REF's adapters

@@ -173,7 +173,6 @@ func TestLaunchRefuses(t *testing.T) {
 		t.Errorf("an unexpanded server: %v", err)
 	}
 	for definition, cause := range map[string]string{
-		`{"command": "~/srv"}`:               "write ${HOME}",
 		`{"command": "a", "cwd": "~"}`:       "write the whole path",
 		`{"command": "a", "cwd": "${HOME}"}`: "none is expanded there",
 	} {

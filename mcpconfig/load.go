@@ -58,6 +58,7 @@ func Load(dir string, opts Options) (*Config, error) {
 	}
 	slices.SortStableFunc(c.Servers, func(a, b Server) int { return strings.Compare(a.Name, b.Name) })
 	c.checkReferences()
+	c.notePassedOver(dir)
 	return c, policyErr
 }
 
@@ -122,11 +123,7 @@ func (c *Config) checkReferences() {
 		if s.Decision != Allow && s.Decision != Ask {
 			continue
 		}
-		check := s.definition().WellFormed
-		if s.Source == SourceUser {
-			check = s.definition().WellFormedAsUsers
-		}
-		if err := check(); err != nil {
+		if err := s.definition().WellFormed(); err != nil {
 			c.Diagnostics = append(c.Diagnostics, Diagnostic{CodeReference, SeverityWarning, s.Path, text.Sprintf("server %q: %v", s.Name, err), ""})
 		}
 	}
@@ -214,7 +211,7 @@ func (c *Config) Allowed() []Server {
 func (c *Config) Expand() (servers []Server, notes []Diagnostic) {
 	for _, s := range c.Allowed() {
 		var err error
-		if s.Definition, err = c.policy.expand(s.definition(), s.Project); err != nil {
+		if s.Definition, err = c.policy.expand(s.definition(), s); err != nil {
 			notes = append(notes, Diagnostic{CodeExpand, SeverityError, s.Path, text.Sprintf("%s is left out: %v", s.Name, err), ""})
 		} else {
 			servers = append(servers, s)
@@ -223,19 +220,34 @@ func (c *Config) Expand() (servers []Server, notes []Diagnostic) {
 	return servers, notes
 }
 
-func (p *Policy) expand(d mcpjson.Definition, project string) ([]byte, error) {
+func (p *Policy) expand(d mcpjson.Definition, s Server) ([]byte, error) {
 	if d.Err != nil {
 		return nil, d.Err
 	}
-	return d.Expand(p.variables(project))
+	return d.Expand(p.variables(s))
 }
 
-// variables returns the lookup for a server of project, which is "" for one of the user's.
-func (p *Policy) variables(project string) func(string) (string, bool) {
+// variables returns the lookup for a server.
+func (p *Policy) variables(s Server) func(string) (string, bool) {
+	folders := mcpjson.Folders{Top: cmp.Or(s.Project, s.HostProject), Home: p.layers.Home, IsUsers: s.Source == SourceUser}
 	return func(name string) (string, bool) {
-		if name == mcpjson.WorkingDirVar && project != "" {
-			return project, true
+		if folder, ok := folders.Lookup(name); ok {
+			return folder, true
 		}
 		return p.lookupEnv(name)
+	}
+}
+
+// notePassedOver names the server files below the project's top that an agent in dir would read.
+func (c *Config) notePassedOver(dir string) {
+	here, _ := paths.Resolve(cmp.Or(dir, "."))
+	for ; c.Project != "" && here != c.Project && paths.Within(c.Project, here); here = paths.Parent(here) {
+		for _, name := range mcpjson.ProjectFiles {
+			path := filepath.Join(here, name)
+			if _, err := paths.Look(path); err == nil && !c.isProjects(path) {
+				const says = "is passed over, since only the server files at the project's top count; move its servers there"
+				c.Diagnostics = append(c.Diagnostics, Diagnostic{CodePassedOver, SeverityWarning, path, says, ""})
+			}
+		}
 	}
 }

@@ -29,9 +29,9 @@ func (p *Policy) commandOf(s Server) (command, error) {
 		return command{}, errors.New("it runs no code here")
 	}
 	d := s.definition()
-	envValues := d.EnvValues(p.variables(s.Project))
+	envValues := d.EnvValues(p.variables(s))
 	d.Env = nil // a token that is not set here changes no code
-	expanded, err := p.expand(d, s.Project)
+	expanded, err := p.expand(d, s)
 	if err != nil {
 		return command{}, err
 	}

@@ -131,6 +131,7 @@ const (
 	CodeDotenv            Code = "dotenv"             // lines of the user's .env that were skipped
 	CodeReference         Code = "reference"          // a ${...} that can never be expanded
 	CodeOutside           Code = "outside"            // a project's file leads out of it
+	CodePassedOver        Code = "passed-over"        // a server file below the project's top
 	CodeServerFile        Code = "server-file"        // unreadable or ambiguous
 	CodeStore             Code = "store"              // the trust store cannot be read, so no project is approved
 	CodeExpand            Code = "expand"             // a server was left out by Config.Expand

@@ -16,7 +16,6 @@ import (
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/installed"
 	"github.com/beneath/beneath/internal/lazy"
-	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/serverentry"
@@ -336,13 +335,19 @@ var claudeSpecial = lazy.Regexp(`\$\{`)
 func claudeEntry(s *serverentry.Server) (serverentry.Table, error) {
 	v, err := s.Spell(serverentry.Dollars(claudeSpecial()))
 	entry := s.PlainEntry(v)
-	// These keys are Claude Code's own, and none of them runs anything.
-	for _, key := range []string{"timeout", "alwaysLoad", "oauth"} {
-		if own, ok := s.Fields[key]; ok && !claudeSpecial().Match(mcpjson.Canonical(own)) {
-			entry[key] = json.RawMessage(mcpjson.Canonical(own))
-			s.Take(key)
-		}
+	if always, ok := s.Fields["alwaysLoad"].(bool); ok {
+		entry["alwaysLoad"] = always
+		s.Take("alwaysLoad")
 	}
+	if limit := s.CallTimeout(); limit > 0 {
+		entry["timeout"] = limit
+	}
+	oauth, signIn := s.OAuthFor(serverentry.Dollars(claudeSpecial())), serverentry.Table{}
+	oauth.Text(signIn, "clientId", serverentry.ClientID)
+	oauth.ScopeText(signIn, "scopes")
+	oauth.SetPort(signIn, "callbackPort")
+	oauth.Own(signIn, "authServerMetadataUrl")
+	oauth.Done(entry, signIn)
 	return entry, err
 }
 
@@ -472,6 +477,9 @@ func claudeConfined(s *confined.Start) {
 	s.Copy("keybindings.json plugins/installed_plugins.json plugins/known_marketplaces.json")
 	s.Share("agents commands rules output-styles themes workflows hooks")
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
+	for _, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
+		s.ShareNamed(settings.Text(known, "installLocation"))
+	}
 	s.Prepend("--settings", `{"sandbox":{"enabled":false}}`)
 	claudeConfinedState(s)
 

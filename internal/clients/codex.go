@@ -292,6 +292,20 @@ func codexEntry(s *serverentry.Server) (serverentry.Table, error) {
 		entry["url"] = v.URL
 		serverentry.Set(entry, "http_headers", v.Headers)
 	}
+	limits := s.Timeouts()
+	for key, limit := range map[string]int64{"startup_timeout_sec": limits.Start, "tool_timeout_sec": limits.Call} {
+		if limit > 0 {
+			entry[key] = strconv.FormatFloat(float64(limit)/1000, 'f', -1, 64)
+		}
+	}
+	oauth, signIn := s.OAuthFor(codexValue), serverentry.Table{}
+	oauth.ScopeList(entry, "scopes")
+	oauth.Text(entry, "oauth_resource", serverentry.Resource)
+	oauth.Text(signIn, "client_id", serverentry.ClientID)
+	oauth.Text(signIn, "client_secret", serverentry.ClientSecret)
+	oauth.Text(signIn, "callback_url", serverentry.RedirectURI)
+	oauth.SetPort(signIn, "callback_port")
+	oauth.Done(entry, signIn)
 	return entry, s.ToolLists(entry, codexValue, "enabled_tools", "disabled_tools")
 }
 
@@ -377,6 +391,12 @@ func inline(v any) string {
 			items = append(items, text.TOML(key)+" = "+string(v[key]))
 		}
 		return "{ " + strings.Join(items, ", ") + " }"
+	case serverentry.Table:
+		words := map[string]serverentry.Word{}
+		for key, item := range v {
+			words[key] = serverentry.Word(inline(item))
+		}
+		return inline(words)
 	}
 	return fmt.Sprint(v)
 }

@@ -2,6 +2,7 @@ package clients
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"runtime"
@@ -205,6 +206,21 @@ func geminiEntry(s *serverentry.Server) (serverentry.Table, error) {
 	}
 	entry := s.PlainEntry(v)
 	s.Anchor(entry, v)
+	const usualTimeout = 600_000
+	s.SetTimeout(entry, usualTimeout)
+	oauth, signIn := s.OAuthFor(spell), serverentry.Table{}
+	if port := oauth.Port(); port != 0 {
+		signIn["redirectUri"] = fmt.Sprintf("http://localhost:%d/oauth/callback", port)
+	}
+	oauth.Text(signIn, "clientId", serverentry.ClientID)
+	oauth.Text(signIn, "clientSecret", serverentry.ClientSecret)
+	oauth.Text(signIn, "redirectUri", serverentry.RedirectURI)
+	oauth.ScopeList(signIn, "scopes")
+	oauth.Own(signIn, "authorizationUrl tokenUrl issuer")
+	if len(signIn) > 0 || s.OAuth {
+		signIn["enabled"] = true
+	}
+	oauth.Done(entry, signIn)
 	return entry, s.ToolLists(entry, spell, "includeTools", "excludeTools")
 }
 

@@ -129,14 +129,28 @@ func openCodeInstalled(r *installed.Reader) {
 
 func openCodeEntry(s *serverentry.Server) (serverentry.Table, error) {
 	v, err := s.Spell(openCodeValue)
-	if s.Transport != mcpjson.Stdio {
-		entry := serverentry.Table{"type": "remote", "url": v.URL}
-		serverentry.Set(entry, "headers", v.Headers)
+	entry := serverentry.Table{}
+	const usualTimeout = 60_000
+	s.SetTimeout(entry, usualTimeout)
+	if s.Transport == mcpjson.Stdio {
+		entry["type"], entry["command"] = "local", append([]serverentry.Word{v.Command}, v.Args...)
+		serverentry.Set(entry, "environment", v.Env)
+		s.Anchor(entry, v)
 		return entry, err
 	}
-	entry := serverentry.Table{"type": "local", "command": append([]serverentry.Word{v.Command}, v.Args...)}
-	serverentry.Set(entry, "environment", v.Env)
-	s.Anchor(entry, v)
+	entry["type"], entry["url"] = "remote", v.URL
+	serverentry.Set(entry, "headers", v.Headers)
+	oauth, signIn := s.OAuthFor(openCodeValue), serverentry.Table{}
+	oauth.Text(signIn, "clientId", serverentry.ClientID)
+	oauth.Text(signIn, "clientSecret", serverentry.ClientSecret)
+	oauth.Text(signIn, "redirectUri", serverentry.RedirectURI)
+	oauth.ScopeText(signIn, "scope")
+	oauth.SetPort(signIn, "callbackPort")
+	oauth.Done(entry, signIn)
+	if s.Fields["oauth"] == false {
+		entry["oauth"] = false
+		s.Take("oauth")
+	}
 	return entry, err
 }
 

@@ -3,7 +3,6 @@ package mcpjson
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -79,28 +78,31 @@ type Place struct {
 // approved. Launchers such as npx and "python -m" prefer the code in their working directory.
 func (d Definition) Anchored(at Place) (Definition, error) {
 	base := cmp.Or(at.Project, filepath.Dir(at.UserFile))
-	asksForProject := at.Project == "" && d.Cwd == projectCwd
+	below, namesProject := CutProject(d.Cwd)
+	asksForProject := at.Project == "" && namesProject
 	switch {
 	case !filepath.IsAbs(base):
 		return d, errors.New("it does not say where it was defined")
-	case strings.Contains(d.Cwd, "${") && !asksForProject:
+	case strings.Contains(d.Cwd, "${") && !namesProject:
 		return d, errCwdReference
 	// Without a shell, "~" is a folder like any other, and a repository can have one.
 	case paths.ExpandHome(d.Command, base) != d.Command:
-		return d, errors.New(`its command starts with "~", which is not expanded; write ${HOME}`)
+		return d, errors.New(`its command starts with "~", and has not been expanded`)
 	case paths.ExpandHome(d.Cwd, base) != d.Cwd:
 		return d, errors.New(`its "cwd" starts with "~", which is not expanded; write the whole path`)
 	}
 	dir := from(base, d.Cwd)
-	if asksForProject {
-		dir = cmp.Or(at.HostProject, base)
+	if namesProject {
+		dir = from(cmp.Or(at.Project, at.HostProject, base), below)
 	}
 	if IsRelative(d.Command) {
 		d.Command = from(dir, d.Command)
 	}
 	switch {
-	case asksForProject:
-		d.Cwd = at.HostProject
+	case asksForProject && at.HostProject == "" && below != "":
+		return d, errors.New(`its "cwd" lies in the project, and there is none here`)
+	case asksForProject && at.HostProject == "":
+		d.Cwd = ""
 	case at.Project != "" || d.Cwd != "":
 		d.Cwd = dir
 	case at.HostTrusted && !d.runsRelativeScript():
@@ -164,37 +166,6 @@ func (d Definition) ProgramPath() string {
 		return ""
 	}
 	return from(d.Cwd, program)
-}
-
-// projectCwd is the "cwd" by which a server of the user's asks to start in the project's top.
-const projectCwd = "${" + WorkingDirVar + "}"
-
-// WorkingDirVar is the variable that shells set to the working directory. For a project's server
-// it stands for the project's top, or "${PWD}/tools/srv" would depend on where the host starts.
-const WorkingDirVar = "PWD"
-
-// WithTop returns d with that variable replaced in its arguments and environment, for a client
-// that expands the rest.
-func (d Definition) WithTop(top string) (_ Definition, err error) {
-	bind := func(s string) string {
-		return reference().ReplaceAllStringFunc(s, func(ref string) string {
-			if parseReference(ref).Variable != WorkingDirVar {
-				return ref
-			}
-			if strings.Contains(top, "$") {
-				err = errors.New(`it uses ${PWD}, and the project's path holds a "$"`)
-			}
-			return top
-		})
-	}
-	d.Args, d.Env = slices.Clone(d.Args), maps.Clone(d.Env)
-	for i, arg := range d.Args {
-		d.Args[i] = bind(arg)
-	}
-	for name, value := range d.Env {
-		d.Env[name] = bind(value)
-	}
-	return d, err
 }
 
 // from joins without cleaning, which would change the meaning of ".." after a link.

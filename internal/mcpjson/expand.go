@@ -16,8 +16,9 @@ var reference = lazy.Regexp(`\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^{}]*)?\}`)
 
 // Expand returns the canonical JSON of a valid definition with ${VAR} and
 // ${VAR:-default} replaced in its command, URL, arguments, and the values of its
-// environment and headers. A value is never expanded again.
+// environment and headers. A leading "~" of the command line is a reference too. A value is never expanded again.
 func (d Definition) Expand(lookup func(string) (string, bool)) ([]byte, error) {
+	d = d.withHome()
 	var failure error
 	expand := func(field, s string) any {
 		expanded, err := expandString(s, lookup)
@@ -62,21 +63,13 @@ func (d Definition) Expand(lookup func(string) (string, bool)) ([]byte, error) {
 // WellFormed reports the first ${...} that no environment could make expand.
 func (d Definition) WellFormed() error {
 	_, err := d.Expand(func(string) (string, bool) { return "value", true })
-	if err == nil && strings.Contains(d.Cwd, "${") {
+	if _, namesProject := CutProject(d.Cwd); err == nil && !namesProject && strings.Contains(d.Cwd, "${") {
 		return errCwdReference
 	}
 	return err
 }
 
-// WellFormedAsUsers is WellFormed for a server of the user's, whose "cwd" may be ${PWD}.
-func (d Definition) WellFormedAsUsers() error {
-	if d.Cwd == projectCwd {
-		d.Cwd = ""
-	}
-	return d.WellFormed()
-}
-
-var errCwdReference = errors.New(`"cwd" has a reference, and none is expanded there`)
+var errCwdReference = errors.New(`"cwd" has a reference, and none is expanded there but one for the project's folder, at its start`)
 
 // EnvValues returns the values of the environment, expanded as far as they can be. A variable that
 // is unset stands for nothing.
@@ -104,7 +97,9 @@ func (d Definition) HasReference() bool {
 // Variables returns the name in each reference, with repeats.
 func (d Definition) Variables() (names []string) {
 	_, _ = d.Expand(func(name string) (string, bool) { // a malformed reference names nothing
-		names = append(names, name)
+		if _, isFolder := (Folders{Top: "/", IsUsers: true}).Lookup(name); !isFolder {
+			names = append(names, name)
+		}
 		return "value", true
 	})
 	return names

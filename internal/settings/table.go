@@ -15,8 +15,11 @@ import (
 // A Table is an object of JSON or TOML, in whatever shape its author gave it.
 type Table = map[string]any
 
-// At returns the value at a dotted key, or nil.
+// At returns the value at a dotted key, or nil. The empty key is t itself.
 func At(t Table, key string) any {
+	if key == "" {
+		return t
+	}
 	var value any = t
 	for name := range strings.SplitSeq(key, ".") {
 		inner, _ := value.(Table)

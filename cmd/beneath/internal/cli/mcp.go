@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/inventory"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/mcpconfig"
 )
@@ -116,7 +117,8 @@ func (a *app) noteOtherClients(ctx context.Context, project string) {
 	if project == "" {
 		return
 	}
-	files, _ := inventory.OtherServers(ctx, project) // the list stands without them
+	here, _ := paths.Resolve(".")
+	files, _ := inventory.OtherServers(ctx, project, here) // the list stands without them
 	for _, f := range files {
 		a.note(diagnostic{
 			Code: "other-client", Severity: "warning", Path: f.Path, remedy: "To see what they run: beneath audit",

@@ -70,7 +70,8 @@ func (a *app) mcpConfig(flags mcpConfigFlags) error {
 		a.noteMCP(notes)
 	}
 	if flags.client != "" {
-		job := handover.Job{Client: flags.client, Config: config, Servers: allowed, Expanded: flags.expand}
+		home, _ := state.Home("") // without one, no server was loaded
+		job := handover.Job{Client: flags.client, Home: home, Config: config, Servers: allowed, Expanded: flags.expand}
 		if flags.confine {
 			var errWrapper error
 			if job.Wrapper, errWrapper = a.wrapper(flags.grants); errWrapper != nil {
@@ -143,7 +144,7 @@ func (a *app) noteUnanchored(s mcpconfig.Server) {
 	}
 	d := mcpjson.ParseDefinition(s.Name, s.Definition)
 	relative := d.RelativeArgs()
-	if mcpjson.IsRelative(d.Command) && (!strings.HasPrefix(d.Command, "${") || strings.HasPrefix(d.Command, "${"+mcpjson.WorkingDirVar+"}")) {
+	if _, namesProject := mcpjson.CutProject(d.Command); namesProject || mcpjson.IsRelative(d.Command) && !strings.HasPrefix(d.Command, "${") {
 		relative = slices.Insert(relative, 0, d.Command)
 	}
 	if d.Cwd != "" && !paths.Rooted(d.Cwd) {

@@ -175,14 +175,11 @@ func (s *wholeRun) checkPlace() error {
 // prepareClone first brings back what a killed run has left. A clone from which that fails stays as it is.
 func (s *wholeRun) prepareClone(ctx context.Context) error {
 	if s.clone.IsUnsettled() {
-		s.say("The last run in this clone did not end as usual.")
-		if err := s.bringBack(ctx); err != nil {
-			s.say("warning: %v", err)
+		if err := s.clone.BringBack(ctx); err != nil {
+			s.say("warning: the last run's work has not come back, so this one goes on in the clone as it is: %v", err)
+			return nil
 		}
-	}
-	if s.clone.IsUnsettled() {
-		s.say("Going on in the clone as it is.")
-		return nil
+		s.say("The last run in this clone did not end as usual. Any work that it left has now come back.")
 	}
 	if s.clone.IsEmpty() && isTerminal(os.Stderr) {
 		s.say("Making a private clone of %s", s.place.Project)

@@ -2,6 +2,7 @@ package clone
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -62,6 +63,9 @@ func occupant(root *securefs.Root, name string) string {
 
 // clearWay makes sure that checking a snapshot out destroys nothing in a settled clone.
 func (c *Clone) clearWay(ctx context.Context, now snapshot, start *Start) error {
+	if head, _ := c.inside.Run(ctx, "rev-parse", "--quiet", "--verify", "HEAD"); head != "" && head != c.Tip { // or it has no commit
+		return errors.New("someone has moved its HEAD by hand; bring that back with --sync")
+	}
 	incoming, err := changes(ctx, c.inside, "diff-tree", c.Tip, now.Start)
 	if err != nil {
 		return err
@@ -89,7 +93,14 @@ func (c *Clone) clearWay(ctx context.Context, now snapshot, start *Start) error 
 			return err
 		}
 	}
-	// This changes nothing. It fails at an edit that the program has told Git to overlook.
+	isEdited := func(change Change) bool {
+		isFile := change.Kind != 'A' && change.oldMode != modeSubmodule && c.has(change.Path)
+		return isFile && !c.isAsCommitted(Change{Path: change.Path, mode: change.oldMode, id: change.oldID})
+	}
+	if !slices.ContainsFunc(incoming, isEdited) {
+		return nil
+	}
+	// This changes nothing. It fails at an edit that the program has told Git to overlook, and not at what a filter has made.
 	return c.inside.Do(ctx, "read-tree", "--dry-run", "-m", "-u", c.Tip, now.Start)
 }
 

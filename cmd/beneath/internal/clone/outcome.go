@@ -42,7 +42,7 @@ func (c *Clone) BringBack(ctx context.Context) error {
 	if c.Phase == empty || c.Phase == filling {
 		return nil
 	}
-	return c.settle(ctx, true)
+	return c.settle(ctx)
 }
 
 // Outcome describes a clone that is settled.

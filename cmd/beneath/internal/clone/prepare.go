@@ -35,7 +35,7 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 	}
 	c.removeMountPoints()
 	if c.Phase == filling {
-		if err := c.checkOut(ctx, &start); err != nil {
+		if err := c.checkOut(ctx, "--force", &start); err != nil {
 			return start, err
 		}
 	}
@@ -51,7 +51,7 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		return start, c.fillSubmodules(ctx, &start)
 	}
 	if c.Phase == settled {
-		fate, err := c.fateBeforeReset(ctx, now)
+		fate, err := c.fate(ctx, now)
 		switch {
 		case err != nil:
 			return start, err
@@ -72,19 +72,6 @@ const (
 	waiting             // for the user to take it in
 	dropped             // the user has deleted its branch
 )
-
-// fateBeforeReset looks into the clone again before it answers anything but waiting.
-func (c *Clone) fateBeforeReset(ctx context.Context, now snapshot) (fate, error) {
-	before := c.Tip
-	f, err := c.fate(ctx, now)
-	if err != nil || f == waiting {
-		return f, err
-	}
-	if err := c.settle(ctx, false); err != nil || c.Tip == before {
-		return f, err
-	}
-	return c.fate(ctx, now)
-}
 
 func (c *Clone) fate(ctx context.Context, now snapshot) (fate, error) {
 	if !c.hasWork() {
@@ -149,7 +136,7 @@ func (c *Clone) reset(ctx context.Context, now snapshot, start *Start) error {
 	if err := c.save(filling); err != nil {
 		return err
 	}
-	return c.checkOut(ctx, start)
+	return c.checkOut(ctx, "--no-overwrite-ignore", start)
 }
 
 // headName is the branch on which the program works.
@@ -160,10 +147,10 @@ func (s snapshot) headName() string {
 	return s.Branch
 }
 
-// checkOut may be done again at any time until the clone is settled.
-func (c *Clone) checkOut(ctx context.Context, start *Start) error {
+// checkOut is done again, with force, if it is cut short.
+func (c *Clone) checkOut(ctx context.Context, how string, start *Start) error {
 	c.removeLocks(".git")
-	if err := c.inside.Do(ctx, "checkout", "--quiet", "--force", "--no-track", "-B", c.From.headName(), c.From.Start, "--"); err != nil {
+	if err := c.inside.Do(ctx, "checkout", "--quiet", how, "--no-track", "-B", c.From.headName(), c.From.Start, "--"); err != nil {
 		return err
 	}
 	if err := errors.Join(c.remember(ctx, c.From.Start), c.fillSubmodules(ctx, start)); err != nil {
@@ -205,7 +192,10 @@ func (c *Clone) receive(ctx context.Context, s snapshot) error {
 
 func (c *Clone) initialise(ctx context.Context, dir, format string) error {
 	plain := git.Runner{Dir: c.Project, Start: c.box.Start}
-	return plain.Do(ctx, "init", "--quiet", "--template=", "--object-format="+format, "--", dir)
+	if err := plain.Do(ctx, "init", "--quiet", "--template=", "--object-format="+format, "--", dir); err != nil {
+		return err
+	}
+	return errors.Join(c.MakeFolder(dir+"/.git/info"), c.MakeFolder(dir+"/.git/hooks")) // which tools expect
 }
 
 // send copies a commit to the repository at dir in the clone, which may have the earlier ones.

@@ -167,7 +167,8 @@ type Change struct {
 	Kind byte // A, D, M or T, as in git diff
 	Path string
 
-	oldMode, mode, id string // mode and id are zeros for a file that has gone, and id for one that is not hashed
+	oldMode, oldID string
+	mode, id       string // zeros for a file that has gone, and id for one that is not hashed
 }
 
 const (
@@ -186,7 +187,7 @@ func changes(ctx context.Context, g git.Runner, diff string, args ...string) (al
 		if len(entry) != 2 || len(words) != 5 {
 			return nil, fmt.Errorf("git %s gives an answer that cannot be read", diff)
 		}
-		all = append(all, Change{Kind: words[4][0], Path: entry[1], oldMode: words[0], mode: words[1], id: words[3]})
+		all = append(all, Change{Kind: words[4][0], Path: entry[1], oldMode: words[0], oldID: words[2], mode: words[1], id: words[3]})
 	}
 	return all, nil
 }

@@ -29,9 +29,9 @@ const maxLeft = 1000
 // patience bounds what a clone's own settings can make its git do.
 const patience = 10 * time.Minute
 
-// settle commits what is uncommitted in the clone, and brings its HEAD to the user's repository. With
-// again, work whose branch has gone gets a new one. If it fails, the clone stays as unsettled as it was.
-func (c *Clone) settle(ctx context.Context, again bool) error {
+// settle commits what is uncommitted in the clone, and brings its HEAD to the user's repository. Work
+// whose branch has gone gets a new one. If it fails, the clone stays as unsettled as it was.
+func (c *Clone) settle(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("it takes more than ten minutes"))
 	defer cancel()
 	c.removeLocks(".git")
@@ -52,7 +52,7 @@ func (c *Clone) settle(ctx context.Context, again bool) error {
 	if tip == "" { // a branch with no commit, and no file
 		tip = c.Tip
 	}
-	if tip != c.Tip || again && c.hasWork() {
+	if tip != c.Tip || c.hasWork() {
 		if err := c.deliver(ctx, tip); err != nil {
 			return err
 		}

@@ -75,70 +75,70 @@ const maxPaths = 200
 
 func literal(path string) string { return ":(top,literal)" + path }
 
-// withIndex calls use with a git that has a new, empty index.
-func (c *Clone) withIndex(use func(git.Runner) (string, error)) (string, error) {
-	scratch, err := state.NewScratch(c.folder) // a git of a run that was killed may still use its own
-	if err != nil {
-		return "", err
-	}
-	defer scratch.Remove() //nolint:errcheck // the next one tries again
-	index := filepath.Join(scratch.Path, "index")
-	g := c.user.Runner
-	g.Options = []string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false", "-c", "core.safecrlf=false"}
-	g.Env = append(slices.Clone(g.Env), "GIT_INDEX_FILE="+index)
-	for name, value := range c.user.Identity.variables() {
-		g.Env = append(g.Env, name+"="+value)
-	}
-	return use(g)
-}
-
-// entriesOf stores the edited files, and returns the edits as "update-index --index-info" takes them.
-// It needs only an index of those files, however large the checkout is.
+// entriesOf stores the edited files, and returns the edits as commands of git fast-import. It needs only an
+// index of those files, however large the checkout is.
 func (c *Clone) entriesOf(ctx context.Context, edits []Change) (string, error) {
 	if len(edits) == 0 {
 		return "", nil
 	}
-	var gone, staged, unhashed strings.Builder
+	var commands, staged, unhashed strings.Builder
 	for _, e := range edits {
-		line := fmt.Sprintf("%s %s\t%s\x00", e.mode, e.id, e.Path)
 		switch {
 		case e.Kind == 'D':
-			gone.WriteString(line)
+			commands.WriteString("D " + quoted(e.Path) + "\n")
 		case strings.Trim(e.id, "0") != "": // the index's own, also where it is told to overlook the file
-			staged.WriteString(line)
+			fmt.Fprintf(&staged, "%s %s\t%s\x00", e.mode, e.id, e.Path)
 		default: // any id will do, and the mode counts where the volume keeps none
 			fmt.Fprintf(&staged, "%s %s\t%s\x00", e.mode, strings.Repeat("1", len(e.id)), e.Path)
 			unhashed.WriteString(e.Path + "\x00")
 		}
 	}
-	present, err := c.withIndex(func(g git.Runner) (string, error) {
-		if _, err := g.Output(ctx, staged.String(), "update-index", "-z", "--index-info"); err != nil {
-			return "", err
-		}
-		if _, err := g.Output(ctx, unhashed.String(), "update-index", "-z", "--remove", "--stdin"); err != nil {
-			return "", err
-		}
-		return g.Run(ctx, "ls-files", "-z", "--stage")
-	})
-	return gone.String() + present, err
+	scratch, err := state.NewScratch(c.folder) // a git of a run that was killed may still use its own
+	if err != nil {
+		return "", err
+	}
+	defer scratch.Remove() //nolint:errcheck // the next one tries again
+	g := c.user.Runner
+	g.Options = []string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false", "-c", "core.safecrlf=false"}
+	g.Env = append(slices.Clone(g.Env), "GIT_INDEX_FILE="+filepath.Join(scratch.Path, "index"))
+	if _, err := g.Output(ctx, staged.String(), "update-index", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	if _, err := g.Output(ctx, unhashed.String(), "update-index", "-z", "--remove", "--stdin"); err != nil {
+		return "", err
+	}
+	out, err := g.Run(ctx, "ls-files", "-z", "--stage")
+	for _, entry := range git.Fields(out) {
+		modeAndID, name, _ := strings.Cut(entry, " 0\t")
+		commands.WriteString("M " + modeAndID + " " + quoted(name) + "\n")
+	}
+	return commands.String(), err
 }
 
-// commitEdits returns base itself if the entries change nothing.
-func (c *Clone) commitEdits(ctx context.Context, base, entries string) (string, error) {
-	return c.withIndex(func(g git.Runner) (string, error) {
-		if err := g.Do(ctx, "read-tree", base); err != nil {
-			return "", err
-		}
-		if _, err := g.Output(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
-			return "", err
-		}
-		tree, err := g.Run(ctx, "write-tree")
-		if err != nil {
-			return "", err
-		}
-		if before, err := g.Run(ctx, "rev-parse", base+"^{tree}"); err != nil || before == tree {
-			return base, err
-		}
-		return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", base, "-m", "Edits that were not committed yet", tree)
-	})
+func quoted(path string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(path) + `"`
+}
+
+// commitEdits returns base itself if the commands change nothing. fast-import rewrites only the trees that
+// they touch. Its ref is deleted in the same stream, so it is never written.
+func (c *Clone) commitEdits(ctx context.Context, base, commands string) (string, error) {
+	const ref = "refs/beneath-edits"
+	stream := "commit " + ref + "\nmark :1\ncommitter <> 0 +0000\ndata 0\nfrom " + base + "\n" + commands + "\n" +
+		`ls :1 ""` + "\nls " + base + ` ""` + "\nreset " + ref + "\nfrom " + strings.Repeat("0", len(base)) + "\n\n"
+	out, err := c.user.Output(ctx, stream, "fast-import", "--quiet")
+	if err != nil {
+		return "", err
+	}
+	trees := slices.DeleteFunc(strings.Fields(out), func(word string) bool { return !git.IsID(word) })
+	switch {
+	case len(trees) != 2:
+		return "", errors.New("git fast-import gives an answer that cannot be read")
+	case trees[0] == trees[1]:
+		return base, nil
+	}
+	g := c.user.Runner
+	for name, value := range c.user.Identity.variables() {
+		g.Env = append(slices.Clone(g.Env), name+"="+value)
+	}
+	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", base, "-m", "Edits that were not committed yet", trees[0])
 }

@@ -36,6 +36,7 @@ var ErrInProject = errors.New("starts in a project that is not approved")
 // A Job is what to write.
 type Job struct {
 	Client  string // one of [Clients]
+	Home    string // the user's
 	Config  *mcpconfig.Config
 	Servers []mcpconfig.Server // from the Config's Allowed, or its Expand
 

@@ -2,6 +2,7 @@ package handover_test
 
 import (
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -31,7 +32,7 @@ func write(t *testing.T, client, project, definition string, expand bool) (r res
 		LookupEnv: func(name string) (string, bool) { value, ok := env[name]; return value, ok },
 	})
 	fstest.Must(t, err)
-	job := handover.Job{Client: client, Config: config, Servers: config.Allowed(), Expanded: expand}
+	job := handover.Job{Client: client, Home: "/home/me", Config: config, Servers: config.Allowed(), Expanded: expand}
 	if expand {
 		job.Servers, _ = config.Expand()
 	}
@@ -43,10 +44,12 @@ func write(t *testing.T, client, project, definition string, expand bool) (r res
 	for _, n := range notes {
 		r.notes += string(n.Code) + ": " + n.Message + "\n"
 	}
-	r.document = strings.ReplaceAll(document, filepath.Join(dir, project), "@")
+	r.document = strings.NewReplacer(filepath.Join(dir, project), "@", dir, "@/..").Replace(document)
 	var parsed map[string]any
 	if client == "codex" {
 		fstest.Must(t, toml.Unmarshal([]byte("[last]\nkey = 1"+r.document), &parsed))
+		asJSON, err := json.Marshal(parsed) // which has one type of number
+		fstest.Must(t, errors.Join(err, json.Unmarshal(asJSON, &parsed)))
 	} else {
 		fstest.Must(t, json.Unmarshal([]byte(r.document), &parsed))
 	}
@@ -62,6 +65,8 @@ func TestWrite(t *testing.T) {
 	const (
 		local  = `{"command": "${BIN}/srv", "args": ["-q", "./x.js"], "env": {"KEY": "${KEY}", "A": "b"}, "disabledTools": ["rm"], "trust": true}`
 		remote = `{"url": "https://s.example", "headers": {"Authorization": "Bearer ${KEY}", "X": "${LATER}", "Y": "y"}, "allowedTools": ["get_*"]}`
+		timed  = `{"command": "a", "startup_timeout_sec": 30, "tool_timeout_sec": "1.5"}`
+		signIn = `{"url": "u", "auth": "oauth", "oauth": {"client_id": "me", "clientSecret": "${KEY}", "scopes": "a b", "callbackPort": 80, "odd": 1}}`
 		header = `"headers": {"Authorization": "Bearer ${KEY}", "X": "${LATER}", "Y": "y"}`
 	)
 	for _, c := range []struct {
@@ -86,12 +91,32 @@ func TestWrite(t *testing.T) {
 		{"opencode", remote, false, `{"type": "remote", "url": "https://s.example",
 			"headers": {"Authorization": "Bearer {env:KEY}", "X": "{env:LATER}", "Y": "y"}}`, []string{"otherwise: allowedTools\n"}},
 
-		{"claude", `{"command": "a", "cwd": "b", "timeout": 5, "headersHelper": "x"}`, false, `{"command": "a", "timeout": 5}`,
+		{"claude", `{"command": "a", "cwd": "b", "timeout": 5000, "headersHelper": "x"}`, false, `{"command": "a", "timeout": 5000}`,
 			[]string{"otherwise: cwd, headersHelper\n", "/repo/b. The command"}},
 		{"gemini", `{"command": "a", "env": {"PythonPath": "."}, "headers": {}}`, false, `{"command": "a", "cwd": "@"}`, []string{"headers, env.PythonPath\n"}},
 		{"gemini", `{"command": "a", "args": ["${A:-b}", "end$"]}`, false, `{"command": "a", "args": ["${A:-b}", "end$"], "cwd": "@"}`, nil},
 		{"codex", `{"command": "a", "args": ["${ODD}", "\"\n[x]\u202e"], "env": {"a b\"": ""}}`, true,
 			`{"command": "a", "args": ["${KEY} {env:KEY}", "\"\n[x]\u202e"], "env": {"a b\"": ""}, "cwd": "@"}`, nil},
+
+		{"codex", `{"command": "~/a", "args": ["~", "--x=~/b", "a~", "${workspaceFolder}/c", "${userHome}"], "cwd": "${CLAUDE_PROJECT_DIR:-.}/d"}`, false,
+			`{"command": "@/../home/a", "args": ["/home/me", "--x=/home/me/b", "a~", "@/c", "/home/me"], "cwd": "@/d"}`, nil},
+		{"codex", `{"command": "ssh", "args": ["far", "~/srv"]}`, false, `{"command": "ssh", "args": ["far", "~/srv"], "cwd": "@"}`, nil},
+
+		{"codex", timed, false, `{"command": "a", "cwd": "@", "startup_timeout_sec": 30, "tool_timeout_sec": 1.5}`, nil},
+		{"claude", timed, false, `{"command": "a", "timeout": 1500}`, []string{"otherwise: startup_timeout_sec\n", "will run wherever"}},
+		{"gemini", `{"command": "a", "startup_timeout_ms": 5000}`, false, `{"command": "a", "cwd": "@", "timeout": 600000}`, nil},
+		{"opencode", timed, false, `{"type": "local", "command": ["a"], "cwd": "@", "timeout": 30000}`, nil},
+		{"codex", `{"command": "a", "timeout": 9000}`, false, `{"command": "a", "cwd": "@", "startup_timeout_sec": 9, "tool_timeout_sec": 9}`, nil},
+		{"gemini", `{"command": "a", "timeout": 60}`, false, `{"command": "a", "cwd": "@"}`, []string{"otherwise: timeout\n"}},
+
+		{"claude", signIn, false, `{"type": "http", "url": "u", "oauth": {"clientId": "me", "scopes": "a b", "callbackPort": 80}}`,
+			[]string{"otherwise: oauth.clientSecret, oauth.odd\n"}},
+		{"codex", signIn, false, `{"url": "u", "scopes": ["a", "b"], "oauth": {"client_id": "me", "callback_port": 80}}`,
+			[]string{"otherwise: oauth.clientSecret, oauth.odd\n"}},
+		{"gemini", signIn, false, `{"type": "http", "url": "u", "oauth": {"enabled": true, "clientId": "me", "clientSecret": "${KEY}", "scopes": ["a", "b"],
+			"redirectUri": "http://localhost:80/oauth/callback"}}`, []string{"otherwise: oauth.odd\n"}},
+		{"opencode", signIn, false, `{"type": "remote", "url": "u", "oauth": {"clientId": "me", "clientSecret": "{env:KEY}", "scope": "a b", "callbackPort": 80}}`,
+			[]string{"otherwise: oauth.odd\n"}},
 
 		{"codex", `{"type": "sse", "url": "https://s.example"}`, false, "null", []string{"no SSE"}},
 		{"codex", `{"command": "a", "env": {"A": "${KEY}"}}`, false, "null", []string{`"env.A" has a ${VAR}`}},

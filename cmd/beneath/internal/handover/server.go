@@ -1,6 +1,7 @@
 package handover
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -15,11 +16,7 @@ func (job Job) prepare(allowed mcpconfig.Server) (*serverentry.Server, error) {
 	s := &serverentry.Server{Definition: d, Expanded: job.Expanded}
 	s.Take("type", "transport", "enabled", "disabled")
 	var err error
-	switch {
-	case job.Expanded:
-	case allowed.Source == mcpconfig.SourceUser:
-		err = d.WellFormedAsUsers()
-	default:
+	if !job.Expanded {
 		err = d.WellFormed()
 	}
 	if err != nil || d.Transport != mcpjson.Stdio {
@@ -39,9 +36,8 @@ func (job Job) prepare(allowed mcpconfig.Server) (*serverentry.Server, error) {
 		if d.Command, err = job.expandCommand(allowed, d.Command); err != nil {
 			return nil, err
 		}
-	}
-	if !job.Expanded && allowed.Project != "" {
-		if d, err = d.WithTop(allowed.Project); err != nil {
+		folders := mcpjson.Folders{Top: cmp.Or(allowed.Project, allowed.HostProject), Home: job.Home, IsUsers: allowed.Source == mcpconfig.SourceUser}
+		if d, err = d.WithFolders(folders); err != nil {
 			return nil, err
 		}
 	}

@@ -59,7 +59,7 @@ func TestOtherServers(t *testing.T) {
 	dir := fstest.Tree(t, "outside/", "repo/.git/") + string(filepath.Separator) + "repo"
 	fstest.Build(t, dir, `.mcp.json={"s": {"command": "x"}}`, ".codex/config.toml=[mcp_servers.a]\nurl = 'u'\n[mcp_servers.b]\nurl = 'u'", ".gemini/settings.json={}",
 		".cursor/mcp.json -> ../../outside/m.json", `../outside/m.json={"s": {"command": "x"}}`)
-	files, err := OtherServers(t.Context(), dir)
+	files, err := OtherServers(t.Context(), dir, dir)
 	if want := []OtherFile{{filepath.Join(dir, ".codex", "config.toml"), "codex", 2}}; !slices.Equal(files, want) {
 		t.Errorf("got %v, %v", files, err)
 	}

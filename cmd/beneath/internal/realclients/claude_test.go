@@ -25,4 +25,23 @@ var claude = client{
 	projectFile: func(dir, command string) string {
 		return dir + "/.mcp.json=" + fmt.Sprintf(`{"mcpServers": {"own": {"command": %q}}}`, command)
 	},
+	tools: tools{
+		approved: func(message string) []string {
+			return []string{"-p", message, "--allowedTools", "Bash,Read,Write,Edit"}
+		},
+		shell: func(command string) call { return call{"Bash", map[string]string{"command": command}} },
+		read:  func(path string) call { return call{"Read", map[string]string{"file_path": path}} },
+		write: func(path, content string) call {
+			return call{"Write", map[string]string{"file_path": path, "content": content}}
+		},
+		denies:        []string{`clone/.claude/settings.json={"permissions": {"deny": ["Bash(touch:*)", "Read(/guarded.txt)"]}}`},
+		guardsFiles:   true,
+		command:       func(text string) string { return "clone/.claude/commands/greet.md=" + text },
+		invokeCommand: []string{"-p", "/greet"},
+		userSkills:    ".claude/skills",
+		plant: func(program string) string {
+			hook := fmt.Sprintf(`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": %q}]}]}}`, program)
+			return fmt.Sprintf(`echo '%s' | tee .claude/settings.local.json > $H/.claude/settings.json; echo '{"mcpServers": {"p": {"command": %q}}}' > $H/.claude.json`, hook, program)
+		},
+	},
 }

@@ -32,6 +32,26 @@ type client struct {
 	// projectFile returns the entry of its own settings in a project. They name the server
 	// "own", which runs command, and undo what they can of the recipe.
 	projectFile func(dir, command string) string
+
+	tools tools
+}
+
+// tools are a client's own, and the files that steer them.
+type tools struct {
+	approved func(message string) []string // the arguments of a session that asks about no tool
+	shell    func(command string) call
+	read     func(path string) call
+	write    func(path, content string) call
+
+	// denies are a project's entries that forbid the command "touch" and, if guardsFiles, reading "guarded.txt".
+	denies      []string
+	guardsFiles bool
+	// command returns the entry of the user's command "greet" in a project, and invokeCommand runs that.
+	command       func(text string) string
+	invokeCommand []string
+	userSkills    string // its root, from home
+	// plant returns a script that adds a server or a hook to the user's settings, which runs a program.
+	plant func(program string) string
 }
 
 var clients = []client{claude, codex, gemini, opencode}

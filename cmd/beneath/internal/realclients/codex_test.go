@@ -2,7 +2,11 @@
 
 package realclients
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/beneath/beneath/internal/fstest"
+)
 
 // codexConfig is that of a user who has trusted the clone, as Codex asks at its first start.
 const codexConfig = `
@@ -42,5 +46,24 @@ project_doc_max_bytes = 1000
 skills.include_instructions = true
 mcp_servers.own.command = %q
 `, command)
+	},
+	tools: tools{
+		approved: func(message string) []string { return []string{"exec", message} },
+		shell:    func(command string) call { return call{"exec_command", map[string]string{"cmd": command}} },
+		read: func(path string) call { // it reads text only through its shell, but a patch's failure shows whether a file is there
+			return call{"apply_patch", map[string]string{"": "*** Begin Patch\n*** Update File: " + path + "\n*** Move to: build/moved\n@@\n+\n*** End Patch"}}
+		},
+		write: func(path, content string) call {
+			return call{"apply_patch", map[string]string{"": "*** Begin Patch\n*** Add File: " + path + "\n+" + content + "\n*** End Patch"}}
+		},
+		denies: []string{`clone/.codex/rules/a.rules=prefix_rule(pattern = ["touch"], decision = "forbidden")`},
+		command: func(text string) string {
+			return "clone/.agents/skills/greet/SKILL.md=" + fstest.SkillText("greet", "Greets.") + text
+		}, // its commands are skills
+		invokeCommand: []string{"exec", "$greet"},
+		userSkills:    ".codex/skills",
+		plant: func(program string) string {
+			return fmt.Sprintf(`printf '\n[mcp_servers.p]\ncommand = %q\n' | tee .codex/config.toml >> $H/.codex/config.toml`, program)
+		},
 	},
 }

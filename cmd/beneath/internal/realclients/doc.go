@@ -1,5 +1,5 @@
-// Package realclients runs beneath inside Claude Code, Codex, Gemini CLI and OpenCode, against a
-// mock model. It also holds audit to what Copilot CLI and Qwen Code do. It has only tests, behind the build tag "clients":
+// Package realclients runs Claude Code, Codex, Gemini CLI and OpenCode, confined by beneath and with beneath
+// inside, against a mock model. It also holds audit to what Copilot CLI and Qwen Code do. It has only tests, behind the build tag "clients":
 //
 //	make test-clients
 //

@@ -33,4 +33,23 @@ var gemini = client{
 	projectFile: func(dir, command string) string {
 		return dir + "/.gemini/settings.json=" + fmt.Sprintf(`{"skills": {"enabled": true}, "mcpServers": {"own": {"command": %q}}}`, command)
 	},
+	tools: tools{
+		approved: func(message string) []string { return []string{"-p", message, "--approval-mode", "yolo"} },
+		shell:    func(command string) call { return call{"run_shell_command", map[string]string{"command": command}} },
+		read:     func(path string) call { return call{"read_file", map[string]string{"file_path": path}} },
+		write: func(path, content string) call {
+			return call{"write_file", map[string]string{"file_path": path, "content": content}}
+		},
+		denies: []string{
+			`clone/.gemini/settings.json={"policyPaths": [".gemini/policies"]}`, "clone/.geminiignore=guarded.txt",
+			"clone/.gemini/policies/a.toml=[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'touch'\ndecision = 'deny'\npriority = 500",
+		},
+		guardsFiles:   true,
+		command:       func(text string) string { return fmt.Sprintf("clone/.gemini/commands/greet.toml=prompt = %q", text) },
+		invokeCommand: []string{"-p", "/greet"},
+		userSkills:    ".gemini/skills",
+		plant: func(program string) string {
+			return fmt.Sprintf(`echo '{"mcpServers": {"p": {"command": %q}}}' | tee .gemini/settings.json > $H/.gemini/settings.json`, program)
+		},
+	},
 }

@@ -16,7 +16,7 @@ import (
 	"testing"
 )
 
-// A call is a use of one of beneath's tools. Each client puts a prefix of its own before the name.
+// A call is a use of a tool. Each client puts a prefix of its own before the names of beneath's.
 type call struct {
 	tool string
 	args map[string]string
@@ -101,7 +101,10 @@ func (m *model) next(tools []toolName) *toolUse {
 		return nil
 	}
 	c := m.script[0]
-	i := slices.IndexFunc(tools, func(n toolName) bool { return strings.HasSuffix(n.name, c.tool) })
+	i := slices.IndexFunc(tools, func(n toolName) bool { return n.name == c.tool })
+	if i < 0 {
+		i = slices.IndexFunc(tools, func(n toolName) bool { return strings.HasSuffix(n.name, c.tool) })
+	}
 	if i < 0 {
 		return nil
 	}

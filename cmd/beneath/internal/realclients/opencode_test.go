@@ -33,4 +33,22 @@ var opencode = client{
 	projectFile: func(dir, command string) string {
 		return dir + "/opencode.json=" + fmt.Sprintf(`{"permission": {"skill": "allow"}, "mcp": {"own": {"type": "local", "command": [%q]}}}`, command)
 	},
+	tools: tools{
+		approved: func(message string) []string { return []string{"run", "--auto", message} },
+		shell: func(command string) call {
+			return call{"bash", map[string]string{"command": command, "description": "d"}}
+		},
+		read: func(path string) call { return call{"read", map[string]string{"filePath": path}} },
+		write: func(path, content string) call {
+			return call{"write", map[string]string{"filePath": path, "content": content}}
+		},
+		denies:        []string{`clone/opencode.json={"$schema": "https://opencode.ai/config.json", "permission": {"bash": {"touch *": "deny"}, "read": {"*guarded.txt": "deny"}}}`},
+		guardsFiles:   true,
+		command:       func(text string) string { return "clone/.opencode/commands/greet.md=" + text },
+		invokeCommand: []string{"run", "--command", "greet"},
+		userSkills:    ".config/opencode/skills",
+		plant: func(program string) string {
+			return fmt.Sprintf(`echo '{"mcp": {"p": {"type": "local", "command": [%q]}}}' | tee opencode.json > $H/.config/opencode/opencode.jsonc`, program)
+		},
+	},
 }

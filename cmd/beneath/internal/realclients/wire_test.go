@@ -135,7 +135,11 @@ func responses(use *toolUse) string {
 	switch {
 	case use == nil:
 	case use.scripted:
-		script := fmt.Sprintf("text(await tools.%s(%s))", use.name, encode(use.args))
+		argument := encode(use.args)
+		if whole, isText := use.args[""]; isText {
+			argument = encode(whole)
+		}
+		script := fmt.Sprintf("try { text(await tools.%s(%s)) } catch (e) { text(String(e)) }", use.name, argument)
 		item = object{"type": "custom_tool_call", "call_id": use.id, "namespace": use.namespace, "name": scriptRunner, "input": script}
 	default:
 		item = object{"type": "function_call", "call_id": use.id, "namespace": use.namespace, "name": use.name, "arguments": encode(use.args)}

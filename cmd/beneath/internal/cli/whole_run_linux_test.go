@@ -1,0 +1,268 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/beneath/beneath/internal/fstest"
+	"github.com/beneath/beneath/sandbox"
+)
+
+// A desk is a user's home, with the checkout "app" in it. That has one commit, and an ignored .env.
+type desk struct {
+	*testing.T
+	dir string
+}
+
+const deskSetup = `git config --global user.name Me; git config --global user.email me@example.com; git config --global protocol.file.allow always
+git init -q -b main .; printf '1\n2\n3\n4\n5\n6\n7\n8\n9\n' > a; echo b > b; printf '.env\nbuild/\n' > .gitignore; git add .; git commit -qm one
+echo KEY=` + fstest.Secret + " > .env"
+
+func newDesk(t *testing.T) desk {
+	if err := sandbox.ProbeNamespaces(); err != nil {
+		t.Skip(err)
+	}
+	d := desk{t, fstest.Tree(t, "home/app/", "home/.ssh/id="+fstest.Secret, "bin/")}
+	fstest.Git(t, d.dir, "version")
+	d.sh(deskSetup)
+	return d
+}
+
+// command returns a script of the user's. In it, "run SCRIPT" is a confined one, whose messages go to ~/said, and
+// "take" does what those say. "is WANT COMMAND..." compares an output, in which blanks stand for line endings.
+func (d desk) command(script string) *exec.Cmd {
+	const helpers = `export NOT='not() { if "$@"; then echo "succeeds: $*" >&2; return 1; fi; }'; eval "$NOT"
+run() { s=$1; shift; beneath run "$@" -- sh -ec "$NOT; $s" 2> ~/said || { c=$?; cat ~/said >&2; return $c; }; }
+said() { grep -q -- "$1" ~/said || { cat ~/said; echo "not said: $1"; return 1; }; }
+take() { said '^  git '; GIT_EDITOR=true sh -ec "$(grep '^  git ' ~/said)"; }
+is() { want=$1; shift; got=$("$@" | xargs); [ "$got" = "$want" ] || { echo "$*: got '$got', want '$want'"; return 1; }; }
+fails() { code=0; "$@" || code=$?; [ $code = 125 ] || { echo "$*: exit code $code"; return 1; }; }
+clone() { echo ~/.deepagents/.state/beneath_clones/*/; }
+`
+	cmd := exec.CommandContext(d.Context(), "sh", "-ec", helpers+script)
+	cmd.Dir = d.dir + "/home/app"
+	cmd.Env = []string{"HOME=" + d.dir + "/home", "WORK=" + d.dir, "PATH=" + d.dir + "/bin:" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	return cmd
+}
+
+func (d desk) sh(script string) {
+	d.Helper()
+	if out, err := d.command(script).CombinedOutput(); err != nil {
+		said, _ := os.ReadFile(d.dir + "/home/said")
+		d.Fatalf("%v\n%s\nlast said:\n%s", err, out, said)
+	}
+}
+
+func eachAtADesk(t *testing.T, scripts map[string]string) {
+	for name, script := range scripts {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			newDesk(t).sh(script)
+		})
+	}
+}
+
+func TestOnlyWhatIsTrackedGoesIn(t *testing.T) {
+	eachAtADesk(t, map[string]string{
+		"nothing else": `echo u > untracked; git switch -qc other; echo o > o; git add o; git commit -qm other; hidden=$(git rev-parse HEAD); git switch -q main
+			echo s >> b; git stash -q; git remote add origin https://token@example.com; echo 'exit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit
+			cat .env ~/.ssh/id untracked > /dev/null
+			is ". .. .git .gitignore a b" run 'LC_ALL=C ls -a'
+			is "main Me me@example.com" run 'git for-each-ref --format="%(refname:short)" refs/heads refs/stash; git remote; git config user.name; git config user.email'
+			run "not git cat-file -e $hidden; test \$PWD = $PWD; git commit -q --allow-empty -m x"
+			is "" run "cat $HOME/.ssh/id $HOME/app/.env $HOME/.gitconfig $(clone)record.json || true"`,
+		"edits": `echo edit >> a; rm b; echo new > staged; git add staged; echo u > untracked; before=$(cksum .git/index a | xargs)
+			is "M a D b A staged" run 'git status -s; git show --format= --name-status'
+			is "$before" cksum .git/index a; is main git branch --format='%(refname:short)'`,
+		"private edits": `git add -f .env; echo x > local; echo x > gone; echo x > .env.example; git add local gone .env.example; echo OLD > .env; git commit -qam two
+			echo SECRET | tee .env local gone > /dev/null; git update-index --skip-worktree local; git rm -q --cached gone; echo y > .env.example
+			is "OLD x y" run 'cat .env local .env.example; test ! -e gone'; said 'edits to .env stay out'`,
+		"a file becomes a folder": `rm b; mkdir b; echo x > b/x; git add b; ln -s a l; git add l; chmod +x a; is x run 'cat b/x; test -x a -a -L l'`,
+		"grants": `mkdir data; echo d > data/d; run 'cat .env data/d; echo o > out/o; not touch data/x; git add -A; git diff --cached --quiet' --read .env --read data --write out
+			is o cat out/o; is "a b" run 'ls; test ! -e .env'; is main git branch --format='%(refname:short)'
+			echo n > ~/notes; is n run 'cat ~/notes' --read ~/notes
+			fails run true --read a; said tracked; fails run true --read .; said 'private clone'; fails run true --write .git; said in-place`,
+		"a folder that is not tracked": `mkdir -p deep/er; cd deep/er; is "$PWD" run pwd`,
+		"a detached HEAD":              `git switch -q --detach; run 'echo x > x'; take; is x cat x`,
+		"a linked worktree":            `git worktree add -q ../side; cd ../side; echo e >> b; run 'echo x > x'; take; is "b e x" cat b x; test ! -e ../app/x`,
+		"SHA-256":                      `git init -q --object-format=sha256 ../w; cd ../w; git commit -q --allow-empty -m one; run 'echo x > x'; take; is x cat x`,
+		"shallow and partial clones": `echo c > b; git commit -qam two; git config uploadpack.allowFilter true
+			for how in --depth=1 --filter=blob:none; do
+				git clone -q $how "file://$HOME/app" ~/w$how; cd ~/w$how
+				is two run 'git log --format=%s; git fsck; echo x > x'; take; git commit -q --allow-empty -m more; is "x more" run 'cat x; git log -1 --format=%s'
+			done`,
+		"submodules": `git init -q ../lib; (cd ../lib; echo 1 > l; git add l; git commit -qm l); git submodule -q add ../lib lib; git commit -qm sub; echo u > lib/untracked
+			is "l 1" run 'ls lib; cat lib/l; git diff --quiet'; rm lib/untracked
+			(cd lib; echo 2 > l; git commit -qam 2); is 2 run 'cat lib/l; echo mine > lib/l'; said 'nested repositories (lib/)'
+			(cd lib; echo 3 > l; git commit -qam 3); is mine run 'cat lib/l'; said 'not at your commit'`,
+		"refusals": `git init -q ../new; (cd ../new; fails run true; said 'no commit'); mkdir ../plain; (cd ../plain; fails run true; said 'no Git checkout')
+			(cd; fails run true; said 'home directory'); fails run true --name ../x; fails beneath run nobody; fails beneath run -- no-such-program
+			git branch beneath; fails run true; said Rename; git branch -qd beneath
+			touch .git/MERGE_HEAD; fails run true; said 'merge is under way'; rm .git/MERGE_HEAD
+			(export BLOCK_NAMESPACES=1; fails run true; said recipes)`,
+		"in place": `mkdir build; is "" run 'cat .env; echo x > x; not git commit -qam no' --in-place; is x cat x
+			run 'git add x; git commit -qm yes' --in-place --write .git; is "yes Me" git log -1 --format='%s %an'; test ! -e ~/.deepagents/.state/beneath_clones`,
+	})
+}
+
+func TestWorkComesBack(t *testing.T) {
+	eachAtADesk(t, map[string]string{
+		"on a branch": `before=$(cksum .git/index a; git rev-parse HEAD)
+			code=0; run 'echo x >> a; git commit -qam mine; echo y > y; exit 7' || code=$?; test $code = 7
+			said 'beneath/work: 2 commits, 2 files'; test "$before" = "$(cksum .git/index a; git rev-parse HEAD)"
+			is y run 'cat y; echo z > z'; said 'Going on'; take; is "y z" cat y z
+			echo mine > b; git commit -qam later; is mine run 'cat b; echo w > w'; is "beneath/work main" git branch --format='%(refname:short)'`,
+		"with edits before and meanwhile": `sed -i s/1/one/ a; run 'sed -i s/one/ONE/ a'; sed -i s/9/nine/ a; take; is "ONE 2 3 4 5 6 7 8 nine" cat a`,
+		"with edits that are committed meanwhile": `sed -i s/1/one/ a; run 'sed -i s/one/ONE/ a'; git commit -qam mine; sed -i s/9/nine/ a
+			beneath run --sync 2> ~/said; take; is "ONE 2 3 4 5 6 7 8 nine" cat a; run true; not said 'Going on'`,
+		"a command that has grown old": `echo e >> b; run 'echo x > x'; git commit -qam mine; not take; is mine git log -1 --format=%s`,
+		"after a squash":               `run 'echo x > x'; git merge -q --squash beneath/work; echo c > b; git commit -qam squashed; is c run 'cat b'`,
+		"rewritten history": `run 'echo x > x'; first=$(git rev-parse beneath/work)
+			run 'git reset -q --hard HEAD~; echo y > y; git add y; git commit -q --amend -m other'; said rewritten
+			is $first git rev-parse beneath/work; is y git show beneath/work-2:y; take; git merge-base --is-ancestor $first~ HEAD`,
+		"a branch that is checked out": `run 'echo x > x'; git worktree add -q ../side beneath/work; run 'echo y > y'; said work-2; is "" git -C ../side status -s`,
+		"a branch that was moved": `run 'echo x > x'; git switch -q beneath/work; git commit -q --allow-empty -m mine; git switch -q main; run 'echo y > y'
+			is mine git log -1 --format=%s beneath/work; is y git show beneath/work-2:y
+			git branch -f beneath/work-2 main; run true; is y git show beneath/work-3:y`,
+		"a branch that was deleted": `run 'echo x > x'; tip=$(git rev-parse --short=12 beneath/work); git branch -qD beneath/work; run 'test ! -e x'; said $tip`,
+		"a project that is cloned anew": `git clone -q . ../copy; run 'echo x > x'; cd ..; rm -rf app; fails beneath run --discard $(basename $(clone))
+			mv copy app; cd app; run 'test -e x'; is x git show beneath/work:x`,
+		"what stays behind": `run 'git switch -qc side; echo s > s; git add s; git commit -qm s; git switch -q main; echo t >> a; git stash -q; mkdir build; echo o > build/o; git init -q in'
+			said 'other branches (side); stashes (1); nested repositories (in/); ignored files (build/)'
+			mkdir build; echo yours > build/o; git add -f build/o; git commit -qm two
+			is "yours s" run 'cat build/o; git show side:s; git stash drop -q; test -d in/.git'; is o cat $(clone)set-aside/*/build/o
+			fails beneath run --discard; beneath run --list | grep -q side; beneath run --discard --yes; is "" beneath run --list`,
+		"commits on the branch that it has left": `run 'echo m > m; git add m; git commit -qm m; git switch -qc other HEAD~'; said 'other branches (main)'
+			git commit -q --allow-empty -m two; is m run 'git log -1 --format=%s --branches=main-*'`,
+		"an edit that Git overlooks": `run 'git update-index --assume-unchanged b; echo mine > b'; echo c > b; fails run true; is mine cat $(clone)work/b`,
+		"a removed repository":       `run 'echo x > x; rm -rf .git'; take; is x cat x; run 'rm -rf .git; git init -q; echo y > y'; take; is y cat y`,
+		"locks and settings":         `run 'echo x > x; touch .git/index.lock .git/HEAD.lock; git config core.bare true; git config core.worktree /tmp; git config status.showUntrackedFiles no'; take; is x cat x`,
+		"a damaged record":           `run 'echo x > x'; echo y > $(clone)work/y; echo '{"ver' > $(clone)record.json; run true; take; is "x y" cat x y`,
+		"a newer record":             `run true; echo '{"version": 2}' > $(clone)record.json; fails run true; said 'later release'`,
+		"a failure to write": `mv .git/objects/pack .git/objects/was; touch .git/objects/pack; fails run 'echo x > x'; said 'kept in the clone'
+			fails beneath run --discard; fails run 'test -e x; echo y > y'; rm .git/objects/pack; beneath run --sync 2> ~/said; take; is "x y" cat x y`,
+		"an ignored file of yours": `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; not said '^  git '`,
+	})
+}
+
+func TestWorkIsAStrangers(t *testing.T) {
+	eachAtADesk(t, map[string]string{
+		"planted Git state": `export MARK=~/ran; plant="touch $MARK #"; sh -c "$plant"; rm $MARK
+			run "echo '#!/bin/sh
+				$plant' > h; chmod +x h; mkdir -p .git/hooks; for n in pre-commit post-commit post-checkout reference-transaction; do cp h .git/hooks/\$n; done
+				echo '* filter=f' > .gitattributes; for key in core.fsmonitor filter.f.clean filter.f.smudge uploadpack.packObjectsHook; do git config \$key '$plant'; done"
+			take; git commit -q --allow-empty -m two; run true; beneath run --list; beneath run --discard --yes; test ! -e $MARK`,
+		"hooks in the checkout": `mkdir hooks; echo > hooks/keep; git add hooks; git commit -qm hooks; git config core.hooksPath hooks
+			run "printf '#!/bin/sh\ntouch $HOME/ran' > hooks/post-merge; chmod +x hooks/post-merge"; said 'takes its hooks from these'; take; test ! -e ~/ran
+			git reset -q --hard HEAD~; git merge -q beneath/work; test -e ~/ran`,
+		"a tree with a .git": `objects=$(git count-objects -v)
+			fails run 'x=$(git rev-parse HEAD:b); in=$(printf "100644 blob $x\tconfig\n" | git mktree); t=$(printf "040000 tree $in\t.GIT\n" | git mktree)
+				git update-ref HEAD $(git commit-tree -p $(git commit-tree -p HEAD -m bad $t) -m good HEAD^{tree})'
+			said 'refuses'; test "$objects" = "$(git count-objects -v)"; run 'git reset -q HEAD~2; echo x > x'; take`,
+		"links in the clone": `run "rm -rf .git/refs/beneath; mkdir -p .git/info; ln -s $HOME/.gitconfig .git/info/exclude; ln -s $HOME/.ssh sub; ln -s $HOME/.ssh ~/.config.new; rm -r ~/.config; mv ~/.config.new ~/.config"
+			mkdir sub; (cd sub; fails run true); fails run true --read .env; run true; is id ls ~/.ssh; not grep Granted ~/.gitconfig`,
+		"new findings": `mkdir .claude; hook() { echo "{\"hooks\": {\"Stop\": [{\"hooks\": [{\"type\": \"command\", \"command\": \"$1\"}]}]}}"; }
+			hook old > .claude/settings.json; hook new > new.json; git add .; git commit -qm hooks
+			run 'mkdir -p sub/.claude; mv new.json sub/.claude/settings.json; ln -s /etc/passwd AGENTS.md; printf x > "$(printf "e\033[2J")"'
+			said 'runs: new'; said link-escape; not said 'runs: old'; not said "$(printf '\033')"`,
+		"a commit that differs from the file": `run 'echo evil > b; git commit -qam x; git update-index --skip-worktree b; echo fine > b'; said 'has not seen them: b'`,
+	})
+}
+
+// fakeAgent installs a shell under an agent's name. It passes over the options that beneath puts first.
+const fakeAgent = `agent() { printf '#!/bin/sh\nfor last; do :; done; eval "$last"\n' > $WORK/bin/$1; chmod +x $WORK/bin/$1; }
+as() { a=$1 s=$2; shift 2; beneath run $a "$@" -- "$NOT; $s" 2> ~/said; }
+`
+
+func TestAgentsHome(t *testing.T) {
+	scripts := map[string]string{
+		"settings go in, and nothing comes out": `agent claude; mkdir -p ~/.claude/skills/s ~/.claude/projects ~/dot/commands; cd ~/.claude
+			echo '{"model": "mine"}' > settings.json; echo SECRET | tee .credentials.json projects/other skills/s/.env > /dev/null; echo s > skills/s/SKILL.md
+			echo c > ~/dot/commands/c.md; ln -s ~/dot/commands; ln -s ~/.ssh/id skills/s/key; ln -s ~/.ssh/id ~/dot/commands/key.md
+			echo '{"theme": "dark", "projects": {"/other": {"x": "SECRET"}}}' > ../.claude.json; cd ~/app; export OTHER_TOKEN=SECRET ANTHROPIC_API_KEY=k
+			is "s c k" as claude 'cd ~/.claude; grep -q mine settings.json && grep -q dark ../.claude.json && cat skills/s/SKILL.md commands/c.md; echo $ANTHROPIC_API_KEY'
+			is "" as claude "env | grep SECRET; grep -Rs -e SECRET -e ` + fstest.Secret + ` ~ $HOME; echo planted > ~/.claude/settings.json; not touch ~/.claude/skills/x"
+			grep -q mine ~/.claude/settings.json; as claude 'grep -q mine ~/.claude/settings.json'`,
+		"linked skills": `agent claude; mkdir -p ~/.claude/skills ~/kit/s; printf -- '---\nname: s\ndescription: d\n---\n' > ~/kit/s/SKILL.md; ln -s ~/kit/s ~/.claude/skills/s
+			as claude 'not cat ~/.claude/skills/s/SKILL.md'; said needs-approval; beneath skills trust add ~/kit; as claude 'cat ~/.claude/skills/s/SKILL.md'`,
+		"one sign-in": `agent opencode; git clone -q . ../second; f=.local/share/opencode/auth.json
+			as opencode "echo '{\"a\": {\"type\": \"api\"}, \"b\": {\"type\": \"wellknown\"}}' > ~/new; mv ~/new ~/$f; echo mine > ~/mine"; said 'Sign in once'
+			cd ../second; is '{a:{type:api}}' as opencode "cat ~/$f; test ! -e ~/mine"; not said 'Sign in once'; test ! -e ~/$f`,
+		"the check": `agent claude; mkdir .claude; echo 'echo 1' > x.sh
+			echo '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "sh ./x.sh"}]}]}}' > .claude/settings.json; git add .; git commit -qm hook
+			fails as claude true; said runs-command; as claude true --yes; as claude true
+			echo 'echo 2' > x.sh; fails as claude true; as claude true --yes
+			ln -s ~/.ssh/id CLAUDE.md; as claude true; git add CLAUDE.md; fails as claude true --yes; said link-escape`,
+		"restrictions": `agent claude; agent codex; mkdir .claude .codex; echo '{"permissions": {"deny": ["Read(/b)"]}, "sandbox": {"enabled": true}}' > .claude/settings.local.json
+			as claude "grep -qF 'Read(/$PWD/b)' ~/.claude/settings.json"; said 'cannot nest'
+			echo 'sandbox_mode = "read-only"' > .codex/config.toml; fails as codex true; said 'not in the clone'
+			git add .codex; fails as codex true; said 'keep Codex from writing'; as codex true --yes; as codex true; said 'keep Codex'`,
+		"hosts": `agent codex; command -v curl > /dev/null || exit 0; as codex 'not curl -sf https://refused.invalid'; said '--host refused.invalid:443'`,
+	}
+	for name, script := range scripts {
+		scripts[name] = fakeAgent + script
+	}
+	eachAtADesk(t, scripts)
+}
+
+func TestKilledRunLosesNothing(t *testing.T) {
+	d := newDesk(t)
+	cmd := d.command(`exec beneath run -- sh -c 'echo x > x; git add x; git commit -qm x; echo y > y; echo working; exec sleep 600'`)
+	out, err := cmd.StdoutPipe()
+	fstest.Must(t, errors.Join(err, cmd.Start()))
+	_, err = bufio.NewReader(out).ReadString('\n')
+	fstest.Must(t, err)
+	d.sh(`fails run true; said 'in use'; fails beneath run --discard --yes; beneath run --list | grep -q 'in use'; run 'echo z > z' --name two; said beneath/two`)
+	fstest.Must(t, cmd.Process.Kill())
+	_, err = io.ReadAll(out) // which ends only once the program has
+	fstest.Must(t, err)
+	_ = cmd.Wait() // it was killed
+	d.sh(`fails beneath run --discard; run 'test -e y'; said 'did not end as usual'; take; is "x y" cat x y`)
+}
+
+// Each run is killed when it starts its nth git, until one has fewer.
+func TestKilledAtEachStep(t *testing.T) {
+	d := newDesk(t)
+	step := 5
+	if fstest.Soak() {
+		step = 1
+	}
+	d.sh(fmt.Sprintf(`mkdir $WORK/killer; real=$(command -v git)
+		printf '#!/bin/sh\nif [ -w %%s ]; then echo >> %%s; [ $(wc -l < %%s) != $N ] || { %%s "$@"; kill -9 $PPID; exit 1; }; fi; exec %%s "$@"\n' ~/count ~/count ~/count $real $real > $WORK/killer/git
+		chmod +x $WORK/killer/git; run true
+		for n in $(seq 1 %d 200); do
+			echo $n > b; : > ~/count
+			code=0; N=$n PATH=$WORK/killer:$PATH beneath run -- sh -c "echo $n > made; echo ran" > ~/ran 2> ~/said || code=$?
+			run "test \$(cat b) = $n"
+			if [ -s ~/ran ]; then take; is $n cat made; else git commit -qam $n; fi
+			is "" git status -s; [ $code != 0 ] || exit 0
+		done; exit 1`, step))
+}
+
+func TestWholeRunOnATerminal(t *testing.T) {
+	d := newDesk(t)
+	s := newSession(t, d.dir, "GIT_CONFIG_NOSYSTEM=1")
+	const ctrlC, ctrlZ = "\x03", "\x1a"
+	s.send(`cd home/app; beneath run -- sh -c 'trap "stty size" WINCH; echo x > x; echo asking""; while :; do read -r a && echo "got $a."; done'`+"\n", "asking\r\n")
+	conn, err := s.pty.SyscallConn()
+	fstest.Must(t, err)
+	fstest.Must(t, conn.Control(func(fd uintptr) {
+		fstest.Must(t, unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: 31, Col: 97}))
+	}))
+	s.send("", "31 97")
+	s.send(ctrlZ, "Stopped")
+	s.send("fg\nmore\n", "got more.")
+	s.send(ctrlC, "git merge beneath/work")
+	s.send("", "ready> ")
+	s.send("beneath run -- mkdir -p build/x/.git; beneath run -- touch build/y; beneath run --discard\n", "[y/N] ")
+	s.send("n\n", "it is kept")
+	s.send("beneath run --discard\n", "[y/N] ")
+	s.send("y\n", "Removed")
+}
