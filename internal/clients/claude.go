@@ -387,6 +387,8 @@ func carryClaudePermissions(to, from settings.Table, dir, home string) {
 	settings.Strict(to, from, `permissions.blockReadsOutsideWorkingDirectories permissions.blockWritesOutsideWorkingDirectories
 		disableSkillShellExecution disableClaudeAiConnectors disableWorkflows disableRemoteControl disableArtifact`, true)
 	settings.Append(to, "deniedMcpServers", settings.List(from, "deniedMcpServers")...)
+	settings.Append(to, "disabledMcpjsonServers", settings.List(from, "disabledMcpjsonServers")...)
+	settings.Strict(to, from, "permissions.defaultMode", "plan")
 }
 
 // claudeRestrictions returns a file for --settings. Some keys that loosen the sandbox count there, and not in a project.
@@ -399,7 +401,6 @@ func claudeRestrictions(c *settings.Carrier) (string, error) {
 		for _, name := range settings.Texts(from, "disabledMcpjsonServers") {
 			settings.Append(out, "deniedMcpServers", settings.Table{"serverName": name})
 		}
-		settings.Strict(out, from, "permissions.defaultMode", "plan")
 		loseClaudeRestrictions(c, f, from)
 	}
 	isSettings := func(arg string) bool { return arg == "--settings" || strings.HasPrefix(arg, "--settings=") }
@@ -491,7 +492,7 @@ func claudeConfined(s *confined.Start) {
 	for _, key := range strings.Fields("apiKeyHelper env.ANTHROPIC_API_KEY env.ANTHROPIC_AUTH_TOKEN") {
 		s.IsSignedIn = s.IsSignedIn || settings.Text(users, key) != ""
 	}
-	s.ShareScripts([]any{users["hooks"], users["statusLine"], users["fileSuggestion"], users["apiKeyHelper"]})
+	s.ShareScripts([]any{users["statusLine"], users["fileSuggestion"], users["apiKeyHelper"]})
 }
 
 // claudeConfinedSettings writes and returns the user's, with the project's restrictions. The clone lacks the
@@ -503,16 +504,12 @@ func claudeConfinedSettings(s *confined.Start) settings.Table {
 		from, base := f.Table(), s.Dir
 		if f.Path == file.Path {
 			base = s.Own
-		} else if !s.InClone(f.Path) {
-			s.LoseEach(f, from, guardingHooks, "is in a file that the clone lacks; grant that with --read")
+			s.ShareHooks(f, from, guardingHooks)
+		} else if hasUncarried(s, f, from) {
+			s.MustBeInClone(f)
 		}
 		carryClaudePermissions(carried, from, base, s.Home)
-		if settings.At(from, "sandbox.enabled") == true {
-			s.AsksForSandbox(f, "sandbox.enabled")
-		}
-		for _, key := range []string{"sandbox.filesystem.denyRead", "sandbox.filesystem.denyWrite"} {
-			s.NeedsSandbox(f, key, base, settings.Texts(from, key))
-		}
+		claudeConfinedSandbox(s, f, from, base)
 	}
 	users, _ := settings.Parse(file.Path, file.Raw) // any failure is recorded above
 	maps.Copy(settings.Within(users, "permissions"), settings.Sub(carried, "permissions"))
@@ -522,21 +519,60 @@ func claudeConfinedSettings(s *confined.Start) settings.Table {
 	return users
 }
 
+// hasUncarried reports whether a project's file restricts in a way that carryClaudePermissions leaves out.
+func hasUncarried(s *confined.Start, f settings.File, from settings.Table) bool {
+	trial := &settings.Carrier{Reader: settings.Reader{Place: s.Place}}
+	loseClaudeRestrictions(trial, f, from)
+	trial.LoseEach(f, from, "skillOverrides", settings.NoWayAcross)
+	return len(trial.Lost) > 0
+}
+
+// claudeConfinedSandbox records what a file asks of the agent's own sandbox.
+func claudeConfinedSandbox(s *confined.Start, f settings.File, from settings.Table, base string) {
+	if settings.At(from, "sandbox.enabled") == true {
+		s.AsksForSandbox(f, "sandbox.enabled")
+	}
+	for _, key := range []string{"sandbox.filesystem.denyRead", "sandbox.filesystem.denyWrite"} {
+		s.NeedsSandbox(f, key, base, settings.Texts(from, key))
+	}
+	const needsSandbox = "is kept from commands only by the agent's own sandbox"
+	for _, item := range slices.Concat(settings.List(from, "sandbox.credentials.files"), settings.List(from, "sandbox.credentials.envVars")) {
+		entry, _ := item.(settings.Table)
+		s.NeedsSandbox(f, "sandbox.credentials", base, settings.Texts(entry, "path"))
+		if name := settings.Text(entry, "name"); s.Env[name] != "" {
+			s.Lose(f, name, needsSandbox)
+		}
+	}
+	for _, domain := range settings.Texts(from, "sandbox.network.deniedDomains") {
+		if slices.ContainsFunc(s.Hosts, func(host string) bool { return strings.Contains(host, strings.TrimPrefix(domain, "*")+":") }) {
+			s.Lose(f, domain, needsSandbox)
+		}
+	}
+}
+
 // claudeConfinedState brings a few keys of .claude.json along. The rest is about the user's other projects.
 func claudeConfinedState(s *confined.Start) {
-	const inside = "../.claude.json"
-	name := filepath.Join(s.Home, ".claude.json")
-	if s.Value("CLAUDE_CONFIG_DIR") != "" {
+	name := "../.claude.json"
+	if s.OwnVar != "" {
 		name = ".claude.json"
 	}
-	users, kept := s.Users(name).Table(), s.Kept(inside)
-	for _, key := range strings.Fields("hasCompletedOnboarding lastOnboardingVersion theme editorMode customApiKeyResponses primaryApiKey mcpServers") {
+	users, kept := s.Users(name).Table(), s.Kept(name)
+	for _, key := range strings.Fields("hasCompletedOnboarding lastOnboardingVersion theme editorMode") {
 		settings.Put(kept, key, users[key])
 	}
+	if s.Env["ANTHROPIC_API_KEY"] != "" { // or it asks about that key again
+		settings.Put(kept, "customApiKeyResponses", users["customApiKeyResponses"])
+	}
 	s.IsSignedIn = s.IsSignedIn || kept["primaryApiKey"] != nil
+	replaced := strings.Fields("mcpServers allowedTools enabledMcpjsonServers disabledMcpjsonServers disabledMcpServers")
+	for _, project := range settings.Subs(kept, "projects") {
+		maps.DeleteFunc(project, func(key string, _ any) bool { return slices.Contains(replaced, key) })
+	}
+	delete(kept, "mcpServers")
+	settings.Put(kept, "mcpServers", users["mcpServers"])
 	s.ShareScripts(users["mcpServers"])
 	for dir, project := range s.AboutProject(settings.Sub(users, "projects")) {
-		for _, key := range strings.Fields("mcpServers allowedTools enabledMcpjsonServers disabledMcpjsonServers disabledMcpServers") {
+		for _, key := range replaced {
 			if project[key] != nil {
 				settings.Within(kept, "projects", dir)[key] = project[key]
 			}
@@ -546,5 +582,5 @@ func claudeConfinedState(s *confined.Start) {
 		}
 		s.ShareScripts(project["mcpServers"])
 	}
-	s.Write(inside, kept)
+	s.Write(name, kept)
 }

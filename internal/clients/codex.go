@@ -602,7 +602,8 @@ func codexConfined(s *confined.Start) {
 	s.ShareEach("skills") // it unpacks its own there
 	s.ShareInstalled("plugins/cache packages")
 	s.ShareFromHome(".agents/skills .agents/plugins")
-	s.ShareScripts(s.Users("hooks.json").Table())
+	hooks := s.Users("hooks.json")
+	s.ShareHooks(hooks, hooks.Table(), guardingHooks)
 	for _, name := range codexProfiles(s.Args) {
 		f := s.Users(name + ".config.toml")
 		s.Copy(name + ".config.toml")
@@ -660,7 +661,8 @@ func codexConfinedNeeds(s *confined.Start, f settings.File, t settings.Table) {
 	for _, agent := range settings.Subs(t, "agents") {
 		s.ShareNamed(settings.Text(agent, "config_file"))
 	}
-	s.ShareScripts([]any{t["hooks"], t["notify"], t["mcp_servers"]})
+	s.ShareHooks(f, t, guardingHooks)
+	s.ShareScripts([]any{t["notify"], t["mcp_servers"]})
 	codexConfinedSandbox(s, f, t)
 }
 

@@ -261,6 +261,9 @@ func geminiConfined(s *confined.Start) {
 	s.MustBeInClone(f)
 	s.MustBeInClone(s.Projects(s.Dir, ".geminiignore"))
 	projects := f.Table()
+	for _, name := range settings.Texts(projects, "policyPaths") {
+		s.EachMustBeInClone(s.Dir, name, ".toml")
+	}
 	if on := settings.At(projects, "tools.sandbox"); on != nil && on != false {
 		s.AsksForSandbox(f, "tools.sandbox")
 	}
@@ -285,7 +288,13 @@ func geminiConfinedSettings(s *confined.Start) {
 		settings.Put(users, key, false)
 	}
 	s.Write("settings.json", users)
-	s.ShareScripts([]any{users["hooks"], users["mcpServers"]})
+	s.ShareHooks(file, users, "hooks.BeforeTool hooks.BeforeAgent")
+	s.ShareScripts(users["mcpServers"])
+	for _, name := range settings.Texts(users, "context.fileName") {
+		if filepath.IsLocal(name) {
+			s.Instructions(name)
+		}
+	}
 	for _, name := range settings.Texts(users, "policyPaths") {
 		s.ShareNamed(name)
 	}

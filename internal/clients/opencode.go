@@ -447,6 +447,15 @@ func openCodeConfined(s *confined.Start) {
 	for _, f := range openCodeProjectSettings(&s.Reader) {
 		s.MustBeInClone(f)
 	}
+	for _, dir := range s.Folders() {
+		for _, folder := range strings.Fields("agent agents mode modes") {
+			s.EachMustBeInClone(dir, ".opencode/"+folder, ".md")
+		}
+		for _, ending := range []string{".js", ".ts"} {
+			s.EachMustBeInClone(dir, ".opencode/plugin", ending)
+			s.EachMustBeInClone(dir, ".opencode/plugins", ending)
+		}
+	}
 }
 
 // openCodeConfinedNeeds takes what one of the user's files names, and returns the providers and models in it.
@@ -466,11 +475,12 @@ func openCodeConfinedNeeds(s *confined.Start, t settings.Table) (chosen []string
 	for _, token := range openCodeToken().FindAllStringSubmatch(fmt.Sprint(t), -1) {
 		if token[1] == "file" { // it does not start without
 			s.ShareNamed(token[2])
+			s.Note(token[2], "goes in, since your settings are made from it")
 		}
 	}
 	for _, name := range slices.Concat(settings.Texts(t, "instructions"), settings.Texts(t, "skills.paths")) {
 		if filepath.IsAbs(name) || strings.HasPrefix(name, "~/") {
-			s.ShareNamed(name)
+			s.ShareMatching(name)
 		}
 	}
 	s.ShareScripts(t["mcp"])

@@ -2,9 +2,11 @@ package confined
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/checkout"
@@ -13,6 +15,7 @@ import (
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/settings"
+	"github.com/beneath/beneath/internal/text"
 )
 
 // What is shared stays at its own path, read-only, and the private home gets a link to it. So it is
@@ -101,6 +104,9 @@ func (s *Start) followLinks(dir string, levels int) {
 			s.sharePath(at)
 		case e.Type() == fs.ModeSymlink:
 			s.Shared = append(s.Shared, at)
+			if end, err := paths.Resolve(at); err == nil && !paths.Within(dir, end) {
+				s.Note(at, "leads to %q, which is neither Markdown nor tracked in a checkout; to share that, grant it with --read", end)
+			}
 		}
 	}
 }
@@ -137,40 +143,82 @@ func (s *Start) ShareNamed(name string) {
 }
 
 func (s *Start) expandHome(name string) string {
-	for _, spelled := range []string{"$HOME/", "${HOME}/"} {
-		if rest, ok := strings.CutPrefix(name, spelled); ok {
+	first, rest, _ := strings.Cut(name, "/")
+	if variable, ok := strings.CutPrefix(first, "$"); ok {
+		if variable = strings.Trim(variable, "{}"); variable == "HOME" {
 			return filepath.Join(s.Home, rest)
+		} else if variable == s.OwnVar && variable != "" {
+			return filepath.Join(s.Value(variable), rest)
 		}
 	}
 	return paths.ExpandHome(name, s.Home)
 }
 
 var (
-	rootedWord = lazy.Regexp(`(?:~|\$HOME|\$\{HOME\})?/[^\s;|&<>()=]+`)
+	rootedWord = lazy.Regexp(`(?:~|\$\w+|\$\{\w+\})?/[^\s;|&<>()=]+`)
 	importWord = lazy.Regexp(`(?:^|\s)@([^\s@]+\.md)\b`)
 )
 
-// ShareScripts shares the programs that the commands in the user's settings name, such as their hooks.
-// Any other file that those name may be a key, and stays out.
-func (s *Start) ShareScripts(value any) {
+// ShareScripts shares the programs that the commands in the user's settings name, such as their hooks. Any other
+// file that those name may be a key, and stays out. It returns those that lie in the user's home.
+func (s *Start) ShareScripts(value any) (leftOut []string) {
 	switch value := value.(type) {
 	case settings.Table:
-		for key, inner := range value {
+		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if key != "env" && key != "environment" {
-				s.ShareScripts(inner)
+				leftOut = append(leftOut, s.ShareScripts(value[key])...)
 			}
 		}
 	case []any:
 		for _, item := range value {
-			s.ShareScripts(item)
+			leftOut = append(leftOut, s.ShareScripts(item)...)
 		}
 	case string:
 		for _, word := range rootedWord().FindAllString(strings.NewReplacer(`"`, "", "'", "").Replace(value), -1) {
-			info, err := os.Stat(s.expandHome(word))
-			if err == nil && info.Mode().IsRegular() && (mcpjson.IsScript(word) || info.Mode()&0o111 != 0) {
-				s.ShareNamed(word)
+			abs := s.expandHome(word)
+			info, err := os.Stat(abs)
+			switch {
+			case err != nil || !filepath.IsAbs(abs):
+			case info.Mode().IsRegular() && (mcpjson.IsScript(word) || info.Mode()&0o111 != 0):
+				s.shareScript(filepath.Clean(abs))
+			case paths.Within(s.Home, abs) && !paths.Within(s.Project, abs):
+				leftOut = append(leftOut, abs)
 			}
 		}
+	}
+	return leftOut
+}
+
+// shareScript also shares what a script in the agent's own folder may load: its folder, or at the top the scripts beside it.
+func (s *Start) shareScript(abs string) {
+	s.ShareNamed(abs)
+	switch dir := filepath.Dir(abs); {
+	case dir == s.Own:
+		for _, e := range entries(dir) {
+			if mcpjson.IsScript(e.Name()) && s.isUsers(filepath.Join(dir, e.Name())) {
+				s.ShareNamed(e.Name())
+			}
+		}
+	case paths.Within(s.Own, dir):
+		s.ShareNamed(dir)
+	}
+}
+
+// ShareHooks is ShareScripts for a file's hooks. One that guards a tool lets it pass if it cannot run.
+func (s *Start) ShareHooks(f settings.File, t settings.Table, guarding string) {
+	s.ShareScripts(t["hooks"])
+	for key := range strings.FieldsSeq(guarding) {
+		for _, path := range s.ShareScripts(settings.At(t, key)) {
+			s.Lose(f, key, text.Sprintf("uses %q, which stays outside unless you grant it, so it may fail and guard nothing", path))
+		}
+	}
+}
+
+// ShareMatching is ShareNamed for a pattern.
+func (s *Start) ShareMatching(pattern string) {
+	matches, _ := filepath.Glob(s.expandHome(pattern)) // one that is malformed names nothing
+	for _, match := range matches {
+		s.ShareNamed(match)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,9 +28,11 @@ import (
 type Start struct {
 	settings.Carrier
 	OwnName   string                   // that folder, from a home directory
+	OwnVar    string                   // the variable that has moved it, or ""
 	SignInDir string                   // which all projects' runs of the agent may write
 	Inside    func(name string) []byte // reads a file of the private home, by its path from there
 	InClone   func(path string) bool   // whether the agent will find a file of the project
+	Finds     func(settings.File) bool // whether it will find it as the user has it
 
 	Env    map[string]string
 	Hosts  []string
@@ -191,8 +194,27 @@ func (s *Start) NeedsSandbox(f settings.File, key, base string, names []string) 
 
 // MustBeInClone records a file of the project's settings that the agent will not find.
 func (s *Start) MustBeInClone(f settings.File) {
-	if f.Raw != nil && !s.InClone(f.Path) {
-		s.Lose(f, "this file", "is not in the clone, so what it forbids is allowed. If it is untracked, grant it with --read")
+	if f.Raw != nil && !s.Finds(f) {
+		s.Lose(f, "this file", NotInClone)
+	}
+}
+
+// NotInClone is why a restriction of the project's is lost.
+const NotInClone = "is missing or different in the clone, so what it forbids may be allowed. If it is untracked, grant it with --read"
+
+// EachMustBeInClone is MustBeInClone for a file of the project, or for the files with one ending in a folder.
+func (s *Start) EachMustBeInClone(dir, name, ending string) {
+	if !filepath.IsLocal(name) {
+		return
+	}
+	if info, err := os.Stat(filepath.Join(dir, name)); err != nil || !info.IsDir() {
+		s.MustBeInClone(s.Projects(dir, name))
+		return
+	}
+	for _, each := range s.Names(dir, name) {
+		if strings.HasSuffix(each, ending) {
+			s.MustBeInClone(s.Projects(dir, name+"/"+each))
+		}
 	}
 }
 

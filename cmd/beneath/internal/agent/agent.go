@@ -2,6 +2,7 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,9 @@ import (
 	"github.com/beneath/beneath/internal/confined"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/installed"
+	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/settings"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/sandbox"
@@ -51,6 +54,19 @@ func (p Place) Shown(path string) string {
 	return path
 }
 
+// hasSame reports whether the program finds a file of the project as the user has it, line endings aside.
+func (p Place) hasSame(f settings.File) bool {
+	rel, inside := paths.Rel(p.Project, f.Path)
+	work, err := securefs.OpenRoot(p.Work, securefs.MaxFileSize(mcpjson.MaxSize))
+	if err != nil {
+		return false
+	}
+	defer work.Close()
+	raw, err := work.ReadFile(rel)
+	plain := func(raw []byte) []byte { return bytes.ReplaceAll(raw, []byte("\r"), nil) }
+	return inside && err == nil && bytes.Equal(plain(raw), plain(f.Raw))
+}
+
 // A Stay is one run of a program in its private home. It must be closed.
 type Stay struct {
 	*confined.Start
@@ -60,6 +76,7 @@ type Stay struct {
 
 	place        Place
 	home, signIn *securefs.Root // signIn is nil for a command
+	isFurnished  bool
 }
 
 // terminalVariables let a program draw and take keys as it does outside.
@@ -143,14 +160,23 @@ func For(ctx context.Context, place Place, name string, args, granted []string) 
 		return nil, err
 	}
 	s.Own, s.OwnName, s.SignInDir = own, client.Home, s.signIn.Name()
+	if value, _ := place.LookupEnv(client.HomeVar); value != "" { // which the user's hooks may go by
+		s.OwnVar = client.HomeVar
+		s.Env[s.OwnVar] = filepath.Join(s.home.Name(), strings.TrimSuffix(client.Home, client.HomeBelowVar))
+	}
 	s.Inside = func(name string) []byte {
 		raw, _ := s.home.ReadFile(name) // the agent makes it anew
 		return raw
 	}
+	isGranted := func(path string) bool {
+		return slices.ContainsFunc(granted, func(dir string) bool { return paths.Within(dir, path) })
+	}
 	s.InClone = func(path string) bool {
 		_, err := os.Lstat(place.Shown(path))
-		isGranted := slices.ContainsFunc(granted, func(dir string) bool { return paths.Within(dir, path) })
-		return isGranted || err == nil && paths.Within(place.Project, path) || paths.Within(path, place.Project)
+		return isGranted(path) || err == nil && paths.Within(place.Project, path) || paths.Within(path, place.Project)
+	}
+	s.Finds = func(f settings.File) bool {
+		return isGranted(f.Path) && paths.Within(place.Project, f.Path) || place.hasSame(f)
 	}
 	client.Confined(s.Start)
 	if err := s.Err(); err != nil {
@@ -256,7 +282,7 @@ func (s *Stay) NeedsSignIn() bool {
 // Close keeps a new sign-in for the other projects.
 func (s *Stay) Close() (err error) {
 	if s.signIn != nil {
-		err = s.collectSignIns()
+		err = errors.Join(s.signOut(), s.collectSignIns())
 		s.signIn.Close()
 	}
 	s.home.Close()

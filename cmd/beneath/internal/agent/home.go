@@ -79,6 +79,7 @@ func (s *Stay) Furnish(gitSettings string, visible []string) error {
 	if err = errors.Join(append(errs, err, s.putFile(placedFile, list))...); err != nil {
 		return fmt.Errorf("cannot fill the private home %q: %w", s.home.Name(), err)
 	}
+	s.isFurnished = true
 	return nil
 }
 
@@ -175,6 +176,17 @@ func (s *Stay) collectSignIns() error {
 		return fmt.Errorf("cannot share the agent's sign-in: %w", err)
 	}
 	return nil
+}
+
+// signOut removes each shared file whose link the agent has removed.
+func (s *Stay) signOut() error {
+	var errs []error
+	for at, file := range s.SignIns {
+		if _, err := s.home.Lstat(at); s.isFurnished && errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, ignoreAbsent(s.signIn.Remove(file.Name)))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func (s *Stay) collect(at, name string) error {

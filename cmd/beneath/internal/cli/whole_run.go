@@ -37,8 +37,8 @@ type wholeRun struct {
 }
 
 type wholeRunFlags struct {
-	name                              string
-	yes, inPlace, list, sync, discard bool
+	name                                    string
+	yes, inPlace, list, sync, take, discard bool
 }
 
 const runHelp = `Run an agent or any command, confined by the kernel, in a private clone of this checkout.
@@ -68,9 +68,10 @@ func (a *app) runCommand() *cobra.Command {
 	flags.BoolVar(&s.inPlace, "in-place", false, "work on the real checkout, as --write . does")
 	flags.BoolVar(&s.list, "list", false, "list the clones of every project")
 	flags.BoolVar(&s.sync, "sync", false, "bring the clone's work back, as after a kill, and say how to take it in")
+	flags.BoolVar(&s.take, "take", false, "merge the work that has come back into your branch, and keep your own edits")
 	flags.BoolVar(&s.discard, "discard", false, "remove the clone, or the one whose ID follows")
 	must(flags.MarkHidden("unconfined"))
-	cmd.MarkFlagsMutuallyExclusive("list", "sync", "discard", "in-place")
+	cmd.MarkFlagsMutuallyExclusive("list", "sync", "take", "discard", "in-place")
 	cmd.MarkFlagsMutuallyExclusive("name", "in-place")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w; the program's own arguments go after --", err)
@@ -90,9 +91,9 @@ func (s *wholeRun) parse(args []string, dash int) error {
 	switch {
 	case s.request.Unconfined:
 		return errors.New("run always confines; to do without, start the program itself")
-	case s.list || s.sync || s.discard:
+	case s.list || s.sync || s.take || s.discard:
 		if len(s.line) > 0 || len(own) > 1 || len(own) == 1 && !s.discard || !s.request.IsEmpty() || s.request.Save {
-			return errors.New("--list, --sync and --discard run nothing, so they take no program and no grant")
+			return errors.New("--list, --sync, --take and --discard run nothing, so they take no program and no grant")
 		}
 		return nil
 	case len(own) == 0 && len(s.line) == 0:
@@ -136,7 +137,7 @@ func (s *wholeRun) run(ctx context.Context, args []string) (err error) {
 		s.place.Work = s.place.Project
 		return s.work(ctx)
 	}
-	if s.sync && !clone.Exists(s.place.Profile, clone.ID(s.place.Project, s.name)) {
+	if (s.sync || s.take) && !clone.Exists(s.place.Profile, clone.ID(s.place.Project, s.name)) {
 		return s.noClone()
 	}
 	s.clone, err = clone.Open(ctx, s.place.Profile, s.place.Project, s.name, s.request.Base)
@@ -148,8 +149,11 @@ func (s *wholeRun) run(ctx context.Context, args []string) (err error) {
 	}
 	defer s.clone.Close() //nolint:errcheck // only temporary files, which the next run removes
 	s.place.Work = s.clone.Path
-	if s.sync {
+	switch {
+	case s.sync:
 		return s.bringBack(ctx)
+	case s.take:
+		return s.takeWork(ctx)
 	}
 	if err := s.prepareClone(ctx); err != nil {
 		return err

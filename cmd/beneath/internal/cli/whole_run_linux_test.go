@@ -41,7 +41,7 @@ func (d desk) command(script string) *exec.Cmd {
 	const helpers = `export NOT='not() { if "$@"; then echo "succeeds: $*" >&2; return 1; fi; }'; eval "$NOT"
 run() { s=$1; shift; beneath run "$@" -- sh -ec "$NOT; $s" 2> ~/said || { c=$?; cat ~/said >&2; return $c; }; }
 said() { grep -q -- "$1" ~/said || { cat ~/said; echo "not said: $1"; return 1; }; }
-take() { said '^  git '; GIT_EDITOR=true sh -ec "$(grep '^  git ' ~/said)"; }
+take() { said 'takes it in' && GIT_EDITOR=true sh -ec "$(grep -A1 'takes it in' ~/said | tail -1)" 2> ~/said; }
 is() { want=$1; shift; got=$("$@" | xargs); [ "$got" = "$want" ] || { echo "$*: got '$got', want '$want'"; return 1; }; }
 fails() { code=0; "$@" || code=$?; [ $code = 125 ] || { echo "$*: exit code $code"; return 1; }; }
 clone() { echo ~/.deepagents/.state/beneath_clones/*/; }
@@ -122,8 +122,23 @@ func TestWorkComesBack(t *testing.T) {
 		"with edits before and meanwhile": `sed -i s/1/one/ a; run 'sed -i s/one/ONE/ a'; sed -i s/9/nine/ a; take; is "ONE 2 3 4 5 6 7 8 nine" cat a`,
 		"with edits that are committed meanwhile": `sed -i s/1/one/ a; run 'sed -i s/one/ONE/ a'; git commit -qam mine; sed -i s/9/nine/ a
 			beneath run --sync 2> ~/said; take; is "ONE 2 3 4 5 6 7 8 nine" cat a; run true; not said 'Going on'`,
-		"a command that has grown old": `echo e >> b; run 'echo x > x'; git commit -qam mine; not take; is mine git log -1 --format=%s`,
-		"after a squash":               `run 'echo x > x'; git merge -q --squash beneath/work; echo c > b; git commit -qam squashed; is c run 'cat b'`,
+		"a command that has grown old":        `echo e >> b; run 'echo x > x'; git commit -qam mine; take; is "b e x" cat b x; git log | grep -q mine`,
+		"edits that are withdrawn":            `echo e >> b; run 'echo x > x'; git checkout -q b; take; is "b x" cat b x; is "" git log --format=%h -S e -- b`,
+		"edits that it does not touch":        `run 'echo x > x'; echo e >> b; beneath run --take; is "M b" git status -s`,
+		"edits that are staged in part":       `echo e >> b; run 'echo x > x'; echo staged > a; git add a; echo file > a; fails take; is staged git show :a`,
+		"a conflict":                          `run 'echo theirs > b'; echo mine > b; fails beneath run --take; git merge --abort; is mine cat b`,
+		"an ignored file that you make later": `run 'mkdir build; echo theirs > build/x; git add -f build'; mkdir build; echo mine > build/x; fails take; is mine cat build/x`,
+		"branches of all names": `git switch -qc fix; echo p > p; git add p; git commit -qm p; run true; git switch -q main; git branch -qD fix; git switch -qc fix/login
+			is "fix/login one" run 'git branch --format="%(refname:short)"; git log --all --format=%s'; test ! -s ~/said`,
+		"work in a submodule": `git init -q ../lib; (cd ../lib; git commit -q --allow-empty -m l); git submodule -q add ../lib lib; git commit -qm sub
+			run 'cd lib; git switch -qc side; git commit -q --allow-empty -m s; git switch -q --detach HEAD~'; said 'nested repositories (lib/)'; fails beneath run --discard
+			run 'git -C lib switch -q side; git commit -qam moved' ; fails beneath run --discard; beneath run --discard -y
+			git submodule -q deinit lib; run 'echo x > lib/x'; said 'nested repositories (lib/)'`,
+		"what Git does not show": `run 'git switch -q --detach; git commit -q --allow-empty -m d; git switch -q main; mkdir shut; echo x > shut/x; chmod 0 shut'
+			said 'other branches (detached-.*what git warns of'; fails beneath run --discard`,
+		"an unfinished rebase": `run 'git switch -qc side; echo 1 > b; git commit -qam 1; git switch -q main; echo 2 > b; git commit -qam 2; git rebase side || true'
+			said 'conflicts unresolved: b'; said 'unfinished rebase'; take; git commit -q --allow-empty -m more; is 2 run 'git cat-file -p $(git rev-parse --branches=main-*):b'`,
+		"after a squash": `run 'echo x > x'; git merge -q --squash beneath/work; echo c > b; git commit -qam squashed; is c run 'cat b'`,
 		"rewritten history": `run 'echo x > x'; first=$(git rev-parse beneath/work)
 			run 'git reset -q --hard HEAD~; echo y > y; git add y; git commit -q --amend -m other'; said rewritten
 			is $first git rev-parse beneath/work; is y git show beneath/work-2:y; take; git merge-base --is-ancestor $first~ HEAD`,
@@ -141,14 +156,14 @@ func TestWorkComesBack(t *testing.T) {
 			fails beneath run --discard; beneath run --list | grep -q side; beneath run --discard --yes; is "" beneath run --list`,
 		"commits on the branch that it has left": `run 'echo m > m; git add m; git commit -qm m; git switch -qc other HEAD~'; said 'other branches (main)'
 			git commit -q --allow-empty -m two; is m run 'git log -1 --format=%s --branches=main-*'`,
-		"an edit that Git overlooks": `run 'git update-index --assume-unchanged b; echo mine > b'; echo c > b; fails run true; is mine cat $(clone)work/b`,
+		"an edit that Git overlooks": `run 'git update-index --assume-unchanged b; echo mine > b'; said 'overlook (b)'; echo c > b; fails run true; is mine cat $(clone)work/b`,
 		"a removed repository":       `run 'echo x > x; rm -rf .git'; take; is x cat x; run 'rm -rf .git; git init -q; echo y > y'; take; is y cat y`,
 		"locks and settings":         `run 'echo x > x; touch .git/index.lock .git/HEAD.lock; git config core.bare true; git config core.worktree /tmp; git config status.showUntrackedFiles no'; take; is x cat x`,
 		"a damaged record":           `run 'echo x > x'; echo y > $(clone)work/y; echo '{"ver' > $(clone)record.json; run true; take; is "x y" cat x y`,
 		"a newer record":             `run true; echo '{"version": 2}' > $(clone)record.json; fails run true; said 'later release'`,
 		"a failure to write": `mv .git/objects/pack .git/objects/was; touch .git/objects/pack; fails run 'echo x > x'; said 'kept in the clone'
 			fails beneath run --discard; fails run 'test -e x; echo y > y'; rm .git/objects/pack; beneath run --sync 2> ~/said; take; is "x y" cat x y`,
-		"an ignored file of yours": `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; not said '^  git '`,
+		"an ignored file of yours": `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; fails take; grep -q KEY .env`,
 	})
 }
 
@@ -194,7 +209,19 @@ func TestAgentsHome(t *testing.T) {
 			as claude 'not cat ~/.claude/skills/s/SKILL.md'; said needs-approval; beneath skills trust add ~/kit; as claude 'cat ~/.claude/skills/s/SKILL.md'`,
 		"one sign-in": `agent opencode; git clone -q . ../second; f=.local/share/opencode/auth.json
 			as opencode "echo '{\"a\": {\"type\": \"api\"}, \"b\": {\"type\": \"wellknown\"}}' > ~/new; mv ~/new ~/$f; echo mine > ~/mine"; said 'Sign in once'
-			cd ../second; is '{a:{type:api}}' as opencode "cat ~/$f; test ! -e ~/mine"; not said 'Sign in once'; test ! -e ~/$f`,
+			cd ../second; is '{a:{type:api}}' as opencode "cat ~/$f; test ! -e ~/mine"; not said 'Sign in once'; test ! -e ~/$f
+			as opencode "rm ~/$f"; cd ../app; as opencode "test ! -e ~/$f"`,
+		"what the user removes goes": `agent claude; echo '{"primaryApiKey": "SECRET", "mcpServers": {"mine": {}}}' > ~/.claude.json
+			as claude 'grep -q mine ~/.claude.json && not grep SECRET ~/.claude.json'; echo '{}' > ~/.claude.json; as claude 'not grep mine ~/.claude.json'`,
+		"hooks": `agent claude; export CLAUDE_CONFIG_DIR=~/moved; mkdir -p ~/moved/scripts; echo '. "${0%/*}/more"' > ~/moved/scripts/g.sh; echo 'echo guards' > ~/moved/scripts/more
+			hook() { echo "{\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"$1\"}]}]}}" > ~/moved/settings.json; }
+			hook 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh'; is guards as claude 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh'
+			hook 'grep -f ~/.ssh/id'; fails as claude true; said 'guard nothing'; as claude 'not cat ~/.ssh/id' --yes`,
+		"untracked restrictions": `agent claude; agent opencode; agent gemini; mkdir -p .claude .opencode/agent .gemini/p
+			echo '{"disabledMcpjsonServers": ["theirs"], "permissions": {"defaultMode": "plan"}}' > .claude/settings.local.json
+			as claude 'grep theirs ~/.claude/settings.json | grep -q plan'; echo '{"availableModels": ["x"]}' > .claude/settings.local.json; fails as claude true
+			echo x > .opencode/agent/build.md; fails as opencode true; as opencode true --read .opencode
+			echo '{"policyPaths": [".gemini/p"]}' > .gemini/settings.json; git add .gemini; as gemini true --yes; echo x > .gemini/p/a.toml; fails as gemini true; said a.toml`,
 		"the check": `agent claude; mkdir .claude; echo 'echo 1' > x.sh
 			echo '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "sh ./x.sh"}]}]}}' > .claude/settings.json; git add .; git commit -qm hook
 			fails as claude true; said runs-command; as claude true --yes; as claude true
@@ -202,7 +229,7 @@ func TestAgentsHome(t *testing.T) {
 			ln -s ~/.ssh/id CLAUDE.md; as claude true; git add CLAUDE.md; fails as claude true --yes; said link-escape`,
 		"restrictions": `agent claude; agent codex; mkdir .claude .codex; echo '{"permissions": {"deny": ["Read(/b)"]}, "sandbox": {"enabled": true}}' > .claude/settings.local.json
 			as claude "grep -qF 'Read(/$PWD/b)' ~/.claude/settings.json"; said 'cannot nest'
-			echo 'sandbox_mode = "read-only"' > .codex/config.toml; fails as codex true; said 'not in the clone'
+			echo 'sandbox_mode = "read-only"' > .codex/config.toml; fails as codex true; said 'different in the clone'
 			git add .codex; fails as codex true; said 'keep Codex from writing'; as codex true --yes; as codex true; said 'keep Codex'`,
 		"hosts": `agent codex; command -v curl > /dev/null || exit 0; as codex 'not curl -sf https://refused.invalid'; said '--host refused.invalid:443'`,
 	}
@@ -229,8 +256,9 @@ func TestKilledRunLosesNothing(t *testing.T) {
 
 // Each run is killed when it starts its nth git, until one has fewer.
 func TestKilledAtEachStep(t *testing.T) {
+	t.Parallel()
 	d := newDesk(t)
-	step := 5
+	step := 7
 	if fstest.Soak() {
 		step = 1
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/clone"
@@ -29,6 +28,9 @@ func some(names []string) string {
 func (s *wholeRun) again(flags string) string {
 	if s.name != clone.DefaultName {
 		flags = "--name " + s.name + " " + flags
+	}
+	if s.dir != "" {
+		return "beneath -C " + text.Quote(s.place.Dir) + " run " + flags
 	}
 	return "beneath run " + flags
 }
@@ -93,6 +95,9 @@ func (s *wholeRun) sayChanges(o clone.Outcome) {
 	if o.IsRewritten {
 		s.say("It has rewritten history that it was given. Your own commits are as they were.")
 	}
+	if len(o.Conflicts) > 0 {
+		s.say("warning: these were committed with their conflicts unresolved: %s", some(o.Conflicts))
+	}
 	if len(o.Unseen) > 0 {
 		s.say("warning: these were committed otherwise than they lie in the clone, so the audit has not seen them: %s", some(o.Unseen))
 	}
@@ -113,36 +118,40 @@ func describeLeft(left clone.Leftovers) string {
 		parts = append(parts, fmt.Sprintf("stashes (%d)", left.Stashes))
 	}
 	add("nested repositories", left.Nested)
+	add("files that Git is told to overlook", left.Overlooked)
+	parts = append(parts, left.Other...)
 	add("ignored files", left.Ignored)
 	return strings.Join(parts, "; ")
 }
 
 func (s *wholeRun) sayTaking(o clone.Outcome) {
 	if len(o.InTheWay) > 0 {
-		s.say("warning: taking it in would replace your untracked or ignored %s. Move that aside; '%s' then prints the command", some(o.InTheWay), s.again("--sync"))
-		return
+		s.say("warning: the work would replace your untracked or ignored %s, so move that aside first", some(o.InTheWay))
 	}
-	git := []string{"git"}
-	if s.dir != "" {
-		git = append(git, "-C", s.place.Project)
-	}
-	var commands []string
-	for _, args := range o.Take {
-		commands = append(commands, commandLine(slices.Concat(git, args)))
-	}
-	if o.Adopts {
-		s.say("Review it first. This commits your own edits, and takes the work in:")
+	s.say("Review it first. This takes it in:")
+	if o.MergesPlainly && len(o.InTheWay) == 0 && s.dir == "" {
+		s.say("  git merge %s", o.Branch)
 	} else {
-		s.say("Review it first. This takes it in:")
+		s.say("  %s", s.again("--take"))
 	}
-	s.say("  %s", strings.Join(commands, " && "))
+}
+
+func (s *wholeRun) takeWork(ctx context.Context) error {
+	t, err := s.clone.Take(ctx)
+	if t.CommittedEdits {
+		s.say("Your own edits are now a commit.")
+	}
+	if err == nil {
+		s.say("Took in the work of %s.", t.Branch)
+	}
+	return err
 }
 
 func (s *wholeRun) sayRefused(hosts []string) {
 	if len(hosts) == 0 {
 		return
 	}
-	s.say("These hosts were refused. To allow one, add its flag, and --save to keep that:")
+	s.say("These hosts were refused. Agents try some that they do not need. To allow one, add its flag, and --save to keep that:")
 	for _, host := range hosts {
 		s.say("  --host %s", text.Quote(host))
 	}

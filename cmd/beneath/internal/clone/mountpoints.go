@@ -3,7 +3,6 @@ package clone
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -33,11 +32,16 @@ func (c *Clone) MakeMountPoint(ctx context.Context, name string, isFolder bool) 
 	if err != nil {
 		return err
 	}
+	for at := range c.Submodules {
+		if strings.HasPrefix(name, at+"/") {
+			tracked = at
+		}
+	}
 	if tracked != "" {
-		return errors.New("the clone has tracked files of its own there; name only what is untracked, or add --in-place")
+		return errors.New("the clone has tracked files or a submodule there; name only what is untracked, or add --in-place")
 	}
 	if info, err := c.root.Lstat(name); err == nil && (info.IsDir() != isFolder || !isFolder && !info.Mode().IsRegular()) {
-		return fmt.Errorf("the clone has another kind of file there")
+		return errors.New("the clone has another kind of file there")
 	}
 	if !slices.Contains(c.MountPoints, name) {
 		c.MountPoints = append(c.MountPoints, name)

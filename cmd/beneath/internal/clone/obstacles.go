@@ -3,7 +3,7 @@ package clone
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -79,29 +80,70 @@ func (c *Clone) clearWay(ctx context.Context, now snapshot, start *Start) error 
 			obstacles = append(obstacles, change.Path)
 		}
 	}
-	if err := c.setAside(obstacles, start); err != nil {
-		return err
-	}
-	if c.has(".git/rebase-merge") || c.has(".git/rebase-apply") {
-		if err := c.inside.Do(ctx, "rebase", "--quit"); err != nil {
-			return err
-		}
-	}
-	if slices.Contains(c.Left.Branches, now.headName()) {
-		kept := fmt.Sprintf("%s-until-%s", now.headName(), stamp())
-		if err := c.inside.Do(ctx, "branch", "--move", "--", now.headName(), kept); err != nil {
-			return err
-		}
-	}
 	isEdited := func(change Change) bool {
 		isFile := change.Kind != 'A' && change.oldMode != modeSubmodule && c.has(change.Path)
 		return isFile && !c.isAsCommitted(Change{Path: change.Path, mode: change.oldMode, id: change.oldID})
 	}
-	if !slices.ContainsFunc(incoming, isEdited) {
-		return nil
+	if err := c.setAside(obstacles, start); err != nil {
+		return err
 	}
-	// This changes nothing. It fails at an edit that the program has told Git to overlook, and not at what a filter has made.
-	return c.inside.Do(ctx, "read-tree", "--dry-run", "-m", "-u", c.Tip, now.Start)
+	// A dry run fails at an edit that the program has told Git to overlook, and not at what a filter has made.
+	if slices.ContainsFunc(incoming, isEdited) {
+		if err := c.inside.Do(ctx, "read-tree", "--dry-run", "-m", "-u", c.Tip, now.Start); err != nil {
+			return err
+		}
+	}
+	// Quitting keeps an operation's commits, and saves what it has stashed.
+	for _, op := range [][2]string{{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"}, {"sequencer", "cherry-pick"}} {
+		if c.has(".git/" + op[0]) {
+			if err := c.inside.Do(ctx, op[1], "--quit"); err != nil {
+				return err
+			}
+		}
+	}
+	return c.clearBranches(ctx, now.headName())
+}
+
+// clearBranches removes those that hold nothing new, and renames any other that is in the way of a name.
+func (c *Clone) clearBranches(ctx context.Context, name string) error {
+	refs, err := c.refsOf(ctx, ".", c.Tip)
+	if err != nil {
+		return err
+	}
+	if err := c.inside.Do(ctx, "update-ref", "--no-deref", "HEAD", c.Tip); err != nil {
+		return err
+	}
+	for _, own := range refs.own {
+		if strings.HasPrefix(own+"/", name+"/") || strings.HasPrefix(name, own+"/") {
+			kept := strings.ReplaceAll(own, "/", "-") + "-until-" + stamp()
+			if err := c.inside.Do(ctx, "branch", "--move", "--", own, kept); err != nil {
+				return err
+			}
+		}
+	}
+	var deletions strings.Builder
+	for _, ref := range refs.spent {
+		if !c.isCheckedOutElsewhere(ref) {
+			deletions.WriteString("option no-deref\ndelete " + ref + "\n")
+		}
+	}
+	if _, err := c.inside.Output(ctx, deletions.String(), "update-ref", "--stdin"); err != nil {
+		return err
+	}
+	// Each commit that was left behind there now has a branch.
+	if err := c.root.Remove(".git/logs/HEAD"); !paths.Absent(err) {
+		return err
+	}
+	return nil
+}
+
+// isCheckedOutElsewhere reports whether a worktree that the program has added is on a branch.
+func (c *Clone) isCheckedOutElsewhere(ref string) bool {
+	worktrees, _ := c.root.ReadDir(".git/worktrees") // most have none
+	return slices.ContainsFunc(worktrees, func(e fs.DirEntry) bool {
+		head, _ := c.root.ReadFile(".git/worktrees/" + e.Name() + "/HEAD")
+		return strings.TrimSpace(string(head)) == "ref: "+ref
+	})
 }
 
 func stamp() string { return time.Now().UTC().Format("20060102-150405") }

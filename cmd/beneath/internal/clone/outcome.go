@@ -15,9 +15,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/paths"
-	"github.com/beneath/beneath/securefs"
 )
 
 // An Outcome is the work that has come back, and has not been taken in.
@@ -32,9 +30,10 @@ type Outcome struct {
 	Unseen      []string // the files whose commit differs from what lies in the clone
 	Hooks       []string // the changed files that the user's git takes hooks from
 
-	InTheWay []string   // the user's untracked files that it would replace
-	Take     [][]string // the arguments of each git that takes it in; none if something is in the way
-	Adopts   bool       // Take commits the user's own edits first
+	Conflicts []string // the files that it has with conflicts unresolved
+
+	InTheWay      []string // the user's untracked files that it would replace
+	MergesPlainly bool     // so it needs no [Clone.Take]
 }
 
 // BringBack commits what is uncommitted in the clone, and puts its HEAD on a branch of the user's.
@@ -54,7 +53,7 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	if isMerged, err := c.user.holds(ctx, "HEAD", c.Tip); err == nil && isMerged { // without a HEAD it is not
 		return o, nil
 	}
-	o.Branch = c.Branch
+	o.Branch, o.Conflicts = c.Branch, c.Conflicts
 	count, err := c.user.Run(ctx, "rev-list", "--count", c.Tip, "--not", c.From.Start, "--")
 	if err != nil {
 		return o, err
@@ -65,9 +64,7 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	}
 	for _, change := range o.Changes {
 		switch {
-		case change.Kind == 'D':
-		case change.mode == modeSubmodule:
-			o.Left.Nested = append(slices.Clone(o.Left.Nested), change.Path+"/")
+		case change.Kind == 'D', change.mode == modeSubmodule:
 		case !c.isAsCommitted(change):
 			o.Unseen = append(o.Unseen, change.Path)
 		}
@@ -75,8 +72,17 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 			o.Hooks = append(o.Hooks, change.Path)
 		}
 	}
-	o.Left.Nested = slices.Compact(slices.Sorted(slices.Values(o.Left.Nested)))
-	return o, c.planTaking(ctx, &o)
+	descends, errTip := c.user.holds(ctx, c.Tip, c.From.Start)
+	now, err := c.snapshot(ctx, c.From)
+	if err = errors.Join(errTip, err); err != nil {
+		return o, err
+	}
+	o.IsRewritten = !descends
+	if o.InTheWay, err = c.usersFilesInTheWay(ctx, now); err != nil {
+		return o, err
+	}
+	o.MergesPlainly, err = c.mergesPlainly(ctx, now)
+	return o, err
 }
 
 // hookSources returns the folder of the user's hooks, or for husky's "_" the one that those call into.
@@ -126,71 +132,4 @@ func (c *Clone) isAsCommitted(change Change) bool {
 	return err == nil && (is(int64(len(raw)), bytes.NewReader(raw)) || is(int64(len(unix)), bytes.NewReader(unix)))
 }
 
-// planTaking chooses commands for the user's present state.
-//
-// Invariant: none of them drops a commit or an edit of the user's, however late it is run, and none
-// runs a hook, which the work may have changed.
-func (c *Clone) planTaking(ctx context.Context, o *Outcome) error {
-	now, err := c.snapshot(ctx, c.From)
-	if err != nil {
-		return err
-	}
-	descends, errTip := c.user.holds(ctx, c.Tip, c.From.Start)
-	hasStart, errHead := c.user.holds(ctx, now.Base, c.From.Start)
-	isRelated, errBase := c.user.Is(ctx, "merge-base", now.Base, c.Tip)
-	o.IsRewritten = !descends
-	if err := errors.Join(errTip, errHead, errBase, c.findObstacles(ctx, now, o)); err != nil || len(o.InTheWay) > 0 {
-		return err
-	}
-	// adopt moves the user's branch to a commit of their edits, if it is still where it was, and leaves the files.
-	adopt := func(s snapshot) {
-		o.Take, o.Adopts = append(o.Take, []string{"update-ref", "HEAD", short(s.Start), short(s.Base)}, []string{"reset", "-q"}), true
-	}
-	if c.From.hasEdits() && now.Base == c.From.Base {
-		adopt(c.From)
-		hasStart = true
-	}
-	take := []string{"merge", "--autostash"}
-	switch {
-	case !hasStart && descends: // a merge would bring the older state along
-		if now.hasEdits() {
-			adopt(now)
-		}
-		take = []string{"cherry-pick", "--keep-redundant-commits", "--first-parent", "-m1", short(c.From.Start) + ".." + c.Branch}
-	case !isRelated:
-		take = append(take, "--allow-unrelated-histories", c.Branch)
-	case !now.hasEdits() && len(now.withheld) == 0 && !o.Adopts:
-		take = []string{"merge", c.Branch}
-	default:
-		take = append(take, c.Branch)
-	}
-	if c.user.hasHooks() {
-		take = append([]string{"-c", "core.hooksPath=" + os.DevNull}, take...)
-	}
-	o.Take = append(o.Take, take)
-	return nil
-}
-
 func short(commit string) string { return commit[:12] }
-
-func (c *Clone) findObstacles(ctx context.Context, now snapshot, o *Outcome) error {
-	incoming, err := c.user.between(ctx, now.Start, c.Tip)
-	if err != nil {
-		return err
-	}
-	// A cherry-pick also writes the files that a later commit removes again.
-	out, err := c.user.Run(ctx, "log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--diff-filter=A", c.Tip, "--not", c.From.Start, "--")
-	if err != nil {
-		return err
-	}
-	for _, name := range git.Fields(out) {
-		incoming = append(incoming, Change{Kind: 'A', Path: name})
-	}
-	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
-	if err != nil {
-		return err
-	}
-	defer project.Close()
-	o.InTheWay, err = inTheWay(ctx, c.user.Runner, project, incoming)
-	return err
-}

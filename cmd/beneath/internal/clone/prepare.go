@@ -74,7 +74,7 @@ const (
 )
 
 func (c *Clone) fate(ctx context.Context, now snapshot) (fate, error) {
-	if !c.hasWork() {
+	if !c.hasWork() || c.Taken == c.Tip {
 		return taken, nil
 	}
 	if has, err := c.user.has(ctx, c.Tip); err != nil || !has { // as in a project that was cloned anew
@@ -132,7 +132,7 @@ func (c *Clone) reset(ctx context.Context, now snapshot, start *Start) error {
 				"Use another with --name, or remove this one with --discard", err)
 		}
 	}
-	c.From, c.Tip, c.Findings = now, now.Start, nil
+	c.From, c.Tip, c.Findings, c.Conflicts = now, now.Start, nil, nil
 	if err := c.save(filling); err != nil {
 		return err
 	}
@@ -150,21 +150,23 @@ func (s snapshot) headName() string {
 // checkOut is done again, with force, if it is cut short.
 func (c *Clone) checkOut(ctx context.Context, how string, start *Start) error {
 	c.removeLocks(".git")
-	if err := c.inside.Do(ctx, "checkout", "--quiet", how, "--no-track", "-B", c.From.headName(), c.From.Start, "--"); err != nil {
+	unlogged := c.inside // or the commit that it leaves would look like one that the program has left
+	unlogged.Options = append(slices.Clone(unlogged.Options), "-c", "core.logAllRefUpdates=false")
+	if err := unlogged.Do(ctx, "checkout", "--quiet", how, "--no-track", "-B", c.From.headName(), c.From.Start, "--"); err != nil {
 		return err
 	}
-	if err := errors.Join(c.remember(ctx, c.From.Start), c.fillSubmodules(ctx, start)); err != nil {
+	if err := errors.Join(remember(ctx, c.inside, c.From.Start), c.fillSubmodules(ctx, start)); err != nil {
 		return err
 	}
 	return c.save(settled)
 }
 
-// knownRefs holds a ref for each commit that the user's repository has had. So the clone keeps them,
+// knownRefs holds a ref for each commit that the user's repository has had since the last reset. So the clone keeps them,
 // and can tell which of its other commits are new.
 const knownRefs = "refs/beneath/known/"
 
-func (c *Clone) remember(ctx context.Context, commit string) error {
-	return c.inside.Do(ctx, "update-ref", "--no-deref", knownRefs+commit, commit)
+func remember(ctx context.Context, g git.Runner, commit string) error {
+	return g.Do(ctx, "update-ref", "--no-deref", knownRefs+commit, commit)
 }
 
 // receive gives the clone's repository, which it makes if need be, the history of a snapshot.

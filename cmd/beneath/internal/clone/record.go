@@ -27,6 +27,9 @@ type record struct {
 
 	Branch    string `json:"branch,omitempty"`    // the user's, which has had its work last
 	Delivered string `json:"delivered,omitempty"` // where beneath has left that
+	Taken     string `json:"taken,omitempty"`     // the last commit that [Clone.Take] has taken in
+
+	Conflicts []string `json:"conflicts,omitempty"` // the files that Tip has with conflicts unresolved
 
 	Left        Leftovers         `json:"left"`
 	Submodules  map[string]string `json:"submodules,omitempty"`   // the commit that each was given, by path
@@ -73,13 +76,13 @@ func (c *Clone) load() error {
 		return err
 	}
 	entries, err := os.ReadDir(c.Path)
-	isBare := len(entries) == 0 && (err == nil || os.IsNotExist(err))
+	isGone := os.IsNotExist(err)
 	switch {
-	case stored.Version != 0 && !(isBare && os.IsNotExist(err)):
+	case stored.Version != 0 && !isGone:
 		stored.Project, stored.Name = c.Project, c.Name
 		c.record = stored
 		return nil
-	case isBare:
+	case isGone, err == nil && len(entries) == 0:
 		return c.save(empty)
 	}
 	return c.save(working)
@@ -102,4 +105,9 @@ func (c *Clone) SetBaseline(findings []string) {
 }
 
 // Begin records that a program is about to work in the clone.
-func (c *Clone) Begin() error { return c.save(working) }
+func (c *Clone) Begin() error {
+	if c.IsUnsettled() { // so that a program can make room on a full disk
+		return nil
+	}
+	return c.save(working)
+}

@@ -15,14 +15,15 @@ import (
 	"github.com/beneath/beneath/internal/paths"
 )
 
-// A repository is the user's own. Beneath adds objects and its own branches there, and changes nothing else.
+// A repository is the user's own. Unless the user takes work in, beneath only adds objects and its own branches there.
 type repository struct {
 	git.Runner
 	Identity Identity
 
-	gitDir, format   string
-	isShallow, isCut bool   // isCut: a partial clone, which lacks older files
-	hooks            string // the folder of its hooks
+	gitDir, format     string
+	isShallow, isCut   bool // isCut: a partial clone, which lacks older files
+	mergesOnlyForwards bool
+	hooks              string // the folder of its hooks
 }
 
 func userGit(dir string) git.Runner {
@@ -47,7 +48,7 @@ func openRepository(ctx context.Context, top string) (*repository, error) {
 	for key, value := range settings {
 		r.isCut = r.isCut || key == "extensions.partialclone" || strings.HasSuffix(key, ".promisor") && value != "false"
 	}
-	r.Identity = identityIn(settings)
+	r.Identity, r.mergesOnlyForwards = identityIn(settings), settings["merge.ff"] == "only"
 	if r.hooks = cmp.Or(settings["core.hookspath"], r.hooks); !filepath.IsAbs(r.hooks) {
 		r.hooks = filepath.Join(top, r.hooks)
 	}
@@ -56,7 +57,7 @@ func openRepository(ctx context.Context, top string) (*repository, error) {
 
 // settingsOf returns the few that matter here.
 func settingsOf(ctx context.Context, g git.Runner) (map[string]string, error) {
-	out, err := g.Run(ctx, "config", "-z", "--get-regexp", `^(user\.(name|email)|core\.hookspath|extensions\.partialclone|remote\..*\.promisor)$`)
+	out, err := g.Run(ctx, "config", "-z", "--get-regexp", `^(user\.(name|email)|core\.hookspath|merge\.ff|extensions\.partialclone|remote\..*\.promisor)$`)
 	settings := map[string]string{}
 	for _, entry := range git.Fields(out) {
 		if key, value, _ := strings.Cut(entry, "\n"); value != os.DevNull { // which is beneath's own
@@ -101,12 +102,20 @@ var unfinished = [][2]string{
 	{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
 }
 
-// checkReady fails if work that starts now could not be taken in later.
-func (r *repository) checkReady(ctx context.Context) error {
+// unfinished returns the operation that is under way, or "".
+func (r *repository) unfinished() string {
 	for _, u := range unfinished {
 		if _, err := os.Lstat(filepath.Join(r.gitDir, u[0])); err == nil {
-			return fmt.Errorf("a %s is under way in this checkout, and a clone cannot hold half of one. Finish or abort it, or add --in-place", u[1])
+			return u[1]
 		}
+	}
+	return ""
+}
+
+// checkReady fails if work that starts now could not be taken in later.
+func (r *repository) checkReady(ctx context.Context) error {
+	if what := r.unfinished(); what != "" {
+		return fmt.Errorf("a %s is under way in this checkout, and a clone cannot hold half of one. Finish or abort it, or add --in-place", what)
 	}
 	isTaken, err := r.Is(ctx, "show-ref", "--verify", "--quiet", "refs/heads/"+branchFolder)
 	if isTaken {

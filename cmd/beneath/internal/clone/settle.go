@@ -3,28 +3,12 @@ package clone
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
 )
-
-// Leftovers are what a clone holds that is no part of its HEAD, and so has not come back.
-type Leftovers struct {
-	Ignored  []string `json:"ignored,omitempty"`
-	Nested   []string `json:"nested,omitempty"`   // repositories, and submodules with changes
-	Branches []string `json:"branches,omitempty"` // and tags, with commits of their own
-	Stashes  int      `json:"stashes,omitempty"`
-}
-
-// IsEmpty reports whether there are none.
-func (l Leftovers) IsEmpty() bool { return len(l.Ignored)+len(l.Nested)+len(l.Branches)+l.Stashes == 0 }
-
-// maxLeft bounds each list of leftovers.
-const maxLeft = 1000
 
 // patience bounds what a clone's own settings can make its git do.
 const patience = 10 * time.Minute
@@ -56,16 +40,16 @@ func (c *Clone) settle(ctx context.Context) error {
 		if err := c.deliver(ctx, tip); err != nil {
 			return err
 		}
-		if err := c.remember(ctx, tip); err != nil {
+		if err := remember(ctx, c.inside, tip); err != nil {
 			return err
 		}
 	}
-	left := Leftovers{Ignored: now.ignored, Nested: slices.Concat(now.nested, now.changedSubmodules)}
-	if left.Branches, left.Stashes, err = c.otherRefs(ctx, tip); err != nil {
+	left, err := c.leftovers(ctx, ".", tip, now)
+	if err != nil {
 		return err
 	}
-	for _, list := range []*[]string{&left.Ignored, &left.Nested, &left.Branches} {
-		*list = (*list)[:min(len(*list), maxLeft)]
+	if tip != c.Tip {
+		c.Conflicts = now.unmerged[:min(len(now.unmerged), maxLeft)]
 	}
 	c.Tip, c.Left = tip, left
 	return c.save(settled)
@@ -106,12 +90,14 @@ func (c *Clone) restoreRepository(ctx context.Context) error {
 
 // A status is what git status says of a repository in the clone.
 type status struct {
-	head                               string // "" on a branch with no commit
-	isDirty                            bool
-	ignored, nested, changedSubmodules []string
+	head                      string // "" on a branch with no commit
+	isDirty                   bool
+	ignored, nested, unmerged []string
+	warnings                  []string // as of a folder that it cannot read
 }
 
 func readStatus(ctx context.Context, g git.Runner) (s status, _ error) {
+	g.Warn = func(says string) { s.warnings = []string{"what git warns of (" + says + ")"} }
 	out, err := g.Run(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
 		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")
 	for _, entry := range git.Fields(out) {
@@ -127,8 +113,10 @@ func readStatus(ctx context.Context, g git.Runner) (s status, _ error) {
 		case kind == "?" && strings.HasSuffix(rest, "/"): // git lists the files of any other folder
 			s.nested = append(s.nested, rest)
 		case kind == "1" && len(words) == 8 && strings.HasPrefix(words[1], "S") && !strings.Contains(words[0], "D"):
-			s.changedSubmodules = append(s.changedSubmodules, words[7]+"/")
-			s.isDirty = s.isDirty || words[0][0] != '.'
+			s.isDirty = s.isDirty || words[0][0] != '.' // a change within a submodule is a leftover
+		case kind == "u":
+			words = strings.SplitN(rest, " ", 10)
+			s.isDirty, s.unmerged = true, append(s.unmerged, words[len(words)-1])
 		default:
 			s.isDirty = true
 		}
@@ -146,7 +134,7 @@ func (c *Clone) commitRest(ctx context.Context, nested []string) (string, error)
 		return "", err
 	}
 	isSame, err := c.inside.Is(ctx, "diff", "--cached", "--quiet", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "--")
-	if err == nil && !isSame {
+	if err == nil && (!isSame || c.has(".git/MERGE_HEAD")) {
 		err = c.inside.Do(ctx, "commit", "--quiet", "--no-verify", "--allow-empty", "--message", "Work that was left uncommitted")
 	}
 	if err != nil {
@@ -154,34 +142,7 @@ func (c *Clone) commitRest(ctx context.Context, nested []string) (string, error)
 	}
 	head, err := c.inside.Run(ctx, "rev-parse", "--verify", "HEAD")
 	if err == nil && !git.IsID(head) {
-		err = fmt.Errorf("the clone's HEAD is no commit")
+		err = errors.New("the clone's HEAD is no commit")
 	}
 	return head, err
-}
-
-// otherRefs returns the branches and tags with commits that the user's repository has not had, and the number of stashes.
-func (c *Clone) otherRefs(ctx context.Context, tip string) (names []string, stashes int, _ error) {
-	out, err := c.inside.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname) %(*objectname)", "refs/heads", "refs/tags", "refs/stash")
-	refs := slices.DeleteFunc(git.Lines(out), func(line string) bool { return strings.HasPrefix(line, tip+" refs/heads/") })
-	if err != nil || len(refs) == 0 {
-		return nil, 0, err
-	}
-	if out, err = c.inside.Run(ctx, "rev-list", "--branches", "--tags", "--not", tip, "--glob="+knownRefs+"*", "--"); err != nil {
-		return nil, 0, err
-	}
-	isNew := map[string]bool{}
-	for _, id := range git.Lines(out) {
-		isNew[id] = true
-	}
-	for _, line := range refs {
-		id, rest, _ := strings.Cut(line, " ")
-		ref, tagged, _ := strings.Cut(rest, " ")
-		if ref == "refs/stash" {
-			out, err = c.inside.Run(ctx, "rev-list", "--walk-reflogs", ref, "--")
-			stashes = max(1, len(git.Lines(out)))
-		} else if isNew[id] || isNew[tagged] {
-			names = append(names, strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/"))
-		}
-	}
-	return names, stashes, err
 }

@@ -54,7 +54,7 @@ func (c *Clone) fillSubmodule(ctx context.Context, at, commit string, start *Sta
 	if err != nil {
 		return err
 	}
-	if len(found) == 0 || c.mayHoldWork(ctx, at, given) {
+	if len(found) == 0 || c.submoduleLeftovers(ctx, at).holdsWork {
 		start.Stale = append(start.Stale, at)
 		return nil
 	}
@@ -66,19 +66,6 @@ func (c *Clone) fillSubmodule(ctx context.Context, at, commit string, start *Sta
 
 // beingFilled stands for the commit of a submodule that holds no work, and may lack files.
 const beingFilled = "filling"
-
-// mayHoldWork reports whether a submodule's folder holds more than the commit that it was given.
-func (c *Clone) mayHoldWork(ctx context.Context, at, given string) bool {
-	if given == beingFilled {
-		return false
-	}
-	if !c.has(at + "/.git") {
-		entries, err := c.root.ReadDir(at)
-		return len(entries) > 0 || err != nil && !paths.Absent(err)
-	}
-	now, err := readStatus(ctx, c.gitIn(at))
-	return err != nil || now.head != given || now.isDirty || len(now.nested) > 0
-}
 
 func (c *Clone) checkOutSubmodule(ctx context.Context, theirs git.Runner, at, commit string) error {
 	given, inside := c.Submodules[at], c.gitIn(at)
@@ -108,6 +95,9 @@ func (c *Clone) checkOutSubmodule(ctx context.Context, theirs git.Runner, at, co
 		return err
 	}
 	if err := inside.Do(ctx, "checkout", "--quiet", how, "--detach", commit, "--"); err != nil {
+		return err
+	}
+	if err := remember(ctx, inside, commit); err != nil {
 		return err
 	}
 	c.Submodules[at] = commit

@@ -25,6 +25,8 @@ type Runner struct {
 
 	// Start takes the place of cmd.Start, to confine git. It decides on the environment too.
 	Start func(*exec.Cmd) error
+	// Warn gets what a git that succeeds has said on standard error, if anything.
+	Warn func(string)
 	// Attended leaves git on the terminal, where it may ask for a password. Otherwise no key stops it.
 	Attended bool
 }
@@ -87,6 +89,9 @@ func (r Runner) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...s
 	exit, hasExited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
+		if r.Warn != nil && says.String() != "" {
+			r.Warn(says.String())
+		}
 		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
