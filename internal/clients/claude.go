@@ -472,6 +472,9 @@ func claudeConfined(s *confined.Start) {
 	s.PassKeys("ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY")
 	s.Pass(claudeVariables + " ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_BETAS ANTHROPIC_VERTEX_PROJECT_ID CLOUD_ML_REGION CLAUDE_CODE_DISABLE_*")
 	s.Env["DISABLE_AUTOUPDATER"], s.Env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = "1", s.SignInDir
+	if value := s.Value("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"); value != "" && value != "0" {
+		s.Lose(settings.File{Path: "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"}, "this variable", "is not passed on, so commands can read the agent's key")
+	}
 	s.SignInHint = "beneath run claude -- auth login"
 	s.Shared = append(s.Shared, "/etc/claude-code")
 	s.Instructions("CLAUDE.md")
@@ -507,6 +510,7 @@ func claudeConfinedSettings(s *confined.Start) settings.Table {
 			s.ShareHooks(f, from, guardingHooks)
 		} else if hasUncarried(s, f, from) {
 			s.MustBeInClone(f)
+			s.HooksMustBeInClone(f, from, guardingHooks)
 		}
 		carryClaudePermissions(carried, from, base, s.Home)
 		claudeConfinedSandbox(s, f, from, base)

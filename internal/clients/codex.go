@@ -408,6 +408,8 @@ func codexRestrictions(c *settings.Carrier) (string, error) {
 		return codexRules(c), nil
 	}
 	users, out := c.Users("config.toml").Table(), settings.Table{}
+	keepCodexProjectOut(c, out, users)
+	effective := users
 	for _, dir := range c.Folders() {
 		f, hooks := c.Projects(dir, ".codex/config.toml"), c.Projects(dir, ".codex/hooks.json")
 		from := f.Table()
@@ -416,9 +418,16 @@ func codexRestrictions(c *settings.Carrier) (string, error) {
 		settings.Strict(out, from, `sandbox_workspace_write.network_access allow_login_shell shell_environment_policy.ignore_default_excludes tools.view_image
 			agents.enabled features.shell_tool features.multi_agent features.apps features.plugins features.view_image features.js_repl`, false)
 		carryCodexVariables(out, users, from)
-		carryCodexSandbox(c, f, out, users, from)
+		effective = codexLayered(effective, from)
+		if choosesSandbox(from) {
+			carryCodexSandbox(c, f, out, users, effective)
+		}
+		if settings.At(from, codexRoots) != nil {
+			settings.Put(out, codexRoots, slices.DeleteFunc(append([]any{}, settings.List(users, codexRoots)...), func(root any) bool {
+				return !slices.Contains(settings.Texts(from, codexRoots), fmt.Sprint(root))
+			}))
+		}
 		carryCodexSwitches(c, f, out, users, from)
-		// In a project that is not trusted it asks about everything, unless the user has said otherwise.
 		if asked := from["approval_policy"]; asked != nil && asked != "never" && users["approval_policy"] == "never" {
 			out["approval_policy"] = "on-request"
 		}
@@ -429,6 +438,39 @@ func codexRestrictions(c *settings.Carrier) (string, error) {
 	var b strings.Builder
 	writeDotted(&b, "", out)
 	return b.String(), nil
+}
+
+// keepCodexProjectOut marks each folder on the way as untrusted, since the user may have trusted any. Codex would then
+// ask about every command, so where the user has trusted the project its usual policy stays.
+func keepCodexProjectOut(c *settings.Carrier, out, users settings.Table) {
+	for _, dir := range append(c.Folders(), c.MainCheckout(), c.Dir) {
+		if dir != "" {
+			settings.Within(out, "projects", dir)["trust_level"] = "untrusted"
+		}
+	}
+	for _, answer := range c.AboutProject(settings.Sub(users, "projects")) {
+		if answer["trust_level"] == "trusted" && users["approval_policy"] == nil {
+			out["approval_policy"] = "on-request"
+		}
+	}
+	if len(settings.FlagValues(c.Args, "-C", "--cd")) > 0 {
+		c.Lose(settings.File{Path: "--cd"}, "this argument", "moves Codex to a folder whose settings are not kept out; start the recipe there")
+	}
+}
+
+const codexRoots = "sandbox_workspace_write.writable_roots"
+
+func choosesSandbox(t settings.Table) bool {
+	return t["sandbox_mode"] != nil || t["default_permissions"] != nil || t["permissions"] != nil
+}
+
+// codexLayered returns the settings that count with a project's file. That may add to a profile of the user's.
+func codexLayered(below, above settings.Table) settings.Table {
+	both := settings.Merged(below, above)
+	if above["sandbox_mode"] != nil && above["default_permissions"] == nil && above["permissions"] == nil {
+		delete(both, "default_permissions")
+	}
+	return both
 }
 
 func carryCodexVariables(out, users, from settings.Table) {
@@ -452,12 +494,14 @@ func carryCodexSandbox(c *settings.Carrier, f settings.File, out, users, from se
 		c.Lose(f, "default_permissions", settings.NoWayAcross)
 	}
 	own, ownLimits, ownOK := codexSandbox(users)
-	isStricter := base == codexReadOnly || base == codexWorkspace && own == codexFullAccess
-	if !isStricter && len(limits) == 0 {
+	maps.DeleteFunc(limits, func(path, access string) bool { return ownLimits[path] == access })
+	writesMore := own == codexFullAccess || settings.Text(users, "default_permissions") != settings.Text(from, "default_permissions") && (users["permissions"] != nil || settings.At(users, codexRoots) != nil)
+	if base != codexReadOnly && (base != codexWorkspace || !writesMore) && len(limits) == 0 {
 		return
 	}
-	if !ownOK {
-		c.Lose(f, "its sandbox", "cannot be joined with your own default_permissions")
+	keepsTemporaryOut := settings.At(users, "sandbox_workspace_write.exclude_slash_tmp") == true || settings.At(users, "sandbox_workspace_write.exclude_tmpdir_env_var") == true
+	if !ownOK || keepsTemporaryOut && base != codexReadOnly {
+		c.Lose(f, "its sandbox", "cannot be joined with your own")
 		return
 	}
 	carried := settings.Within(out, "permissions", name)
@@ -625,13 +669,26 @@ func codexConfined(s *confined.Start) {
 		}
 	}
 	users["projects"] = answers
+	// It runs only the hooks that the user has trusted, which it knows by the path of their file.
+	trusted := settings.Sub(users, "hooks.state")
+	for key, state := range maps.Clone(trusted) {
+		if rest, isOwn := strings.CutPrefix(key, s.Own+string(filepath.Separator)); isOwn {
+			trusted[filepath.Join(s.OwnInside, rest)] = state
+		}
+	}
 	s.Write("config.toml", users)
 
 	for _, dir := range s.Folders() {
-		f := s.Projects(dir, ".codex/config.toml")
-		s.MustBeInClone(f)
-		s.MustBeInClone(s.Projects(dir, ".codex/hooks.json"))
-		codexConfinedSandbox(s, f, f.Table())
+		f, hooks := s.Projects(dir, ".codex/config.toml"), s.Projects(dir, ".codex/hooks.json")
+		for _, each := range []settings.File{f, hooks} {
+			s.MustBeInClone(each)
+			s.HooksMustBeInClone(each, each.Table(), guardingHooks)
+		}
+		from := f.Table()
+		users = codexLayered(users, from)
+		if choosesSandbox(from) {
+			codexConfinedSandbox(s, f, users)
+		}
 	}
 	for _, f := range codexRuleFiles(&s.Reader) {
 		s.MustBeInClone(f)
@@ -640,7 +697,7 @@ func codexConfined(s *confined.Start) {
 
 // codexProfiles returns those that the arguments choose.
 func codexProfiles(args []string) []string {
-	return slices.DeleteFunc(confined.FlagValues(args, "-p", "--profile"), func(name string) bool { return !mcpjson.ValidName(name) })
+	return slices.DeleteFunc(settings.FlagValues(args, "-p", "--profile"), func(name string) bool { return !mcpjson.ValidName(name) })
 }
 
 // codexConfinedNeeds takes the hosts, variables and files that one of the user's files names.

@@ -224,6 +224,8 @@ func geminiEntry(s *serverentry.Server) (serverentry.Table, error) {
 	return entry, s.ToolLists(entry, spell, "includeTools", "excludeTools")
 }
 
+const geminiGuards = "hooks.BeforeTool hooks.BeforeAgent"
+
 func geminiConfined(s *confined.Start) {
 	s.Allow("generativelanguage.googleapis.com:443 cloudcode-pa.googleapis.com:443 oauth2.googleapis.com:443 www.googleapis.com:443")
 	s.UseDotenv(".env")
@@ -261,6 +263,7 @@ func geminiConfined(s *confined.Start) {
 	s.MustBeInClone(f)
 	s.MustBeInClone(s.Projects(s.Dir, ".geminiignore"))
 	projects := f.Table()
+	s.HooksMustBeInClone(f, projects, geminiGuards)
 	for _, name := range settings.Texts(projects, "policyPaths") {
 		s.EachMustBeInClone(s.Dir, name, ".toml")
 	}
@@ -288,7 +291,7 @@ func geminiConfinedSettings(s *confined.Start) {
 		settings.Put(users, key, false)
 	}
 	s.Write("settings.json", users)
-	s.ShareHooks(file, users, "hooks.BeforeTool hooks.BeforeAgent")
+	s.ShareHooks(file, users, geminiGuards)
 	s.ShareScripts(users["mcpServers"])
 	for _, name := range settings.Texts(users, "context.fileName") {
 		if filepath.IsLocal(name) {

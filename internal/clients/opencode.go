@@ -284,8 +284,20 @@ func openCodeRestrictions(c *settings.Carrier) (string, error) {
 	content, _ := c.LookupEnv("OPENCODE_CONFIG_CONTENT")
 	out := c.Given("OPENCODE_CONFIG_CONTENT", content).Members()
 	var own, project []settings.Members
-	for _, name := range append(slices.Clone(openCodeOwnFiles), filepath.Join(c.Home, ".opencode", "opencode.json")) {
-		own = append(own, c.Users(name).Members())
+	var inMarkdown []string // the user's agents whose rules are not read here
+	dirs := []string{c.Own, filepath.Join(c.Home, ".opencode")}
+	if dir, _ := c.LookupEnv("OPENCODE_CONFIG_DIR"); filepath.IsAbs(dir) {
+		dirs = append(dirs, dir)
+	}
+	for _, dir := range dirs {
+		for _, name := range openCodeOwnFiles {
+			own = append(own, c.Users(filepath.Join(dir, name)).Members())
+		}
+		for _, folder := range strings.Fields("agent agents mode modes") {
+			for _, name := range c.UsersNames(filepath.Join(dir, folder)) {
+				inMarkdown = append(inMarkdown, strings.TrimSuffix(name, ".md"))
+			}
+		}
 	}
 	own = append(own, out)
 	agents := []string{"build", "plan", "general", "explore"} // any other name would make an agent
@@ -296,9 +308,14 @@ func openCodeRestrictions(c *settings.Carrier) (string, error) {
 	}
 	for _, f := range openCodeProjectSettings(&c.Reader) {
 		project = append(project, f.Members())
-		out = carryOpenCodeSwitches(c, f, out, own, agents)
+		out = carryOpenCodeSwitches(c, f, out, own, slices.Concat(agents, inMarkdown))
+		for _, name := range inMarkdown {
+			if len(slices.Concat(openCodeRules(project[len(project)-1:], "agent", name), openCodeRules(project[len(project)-1:], "mode", name))) > 0 {
+				c.Lose(f, "agent."+name, "cannot be joined with your own file for that agent")
+			}
+		}
 	}
-	loseOpenCodeFiles(c, agents)
+	loseOpenCodeFiles(c, slices.Concat(agents, inMarkdown))
 	users, projects := openCodeRules(own), openCodeRules(project)
 	its, count := map[string][]openCodeRule{}, len(projects)
 	for _, name := range agents {
@@ -433,7 +450,7 @@ func openCodeConfined(s *confined.Start) {
 		s.ShareNamed(name)
 		files = append(files, s.Users(name))
 	}
-	chosen := confined.FlagValues(s.Args, "-m", "--model")
+	chosen := settings.FlagValues(s.Args, "-m", "--model")
 	for _, f := range files {
 		chosen = append(chosen, openCodeConfinedNeeds(s, f.Table())...)
 	}

@@ -28,6 +28,7 @@ import (
 type Start struct {
 	settings.Carrier
 	OwnName   string                   // that folder, from a home directory
+	OwnInside string                   // and its whole path in the private one
 	OwnVar    string                   // the variable that has moved it, or ""
 	SignInDir string                   // which all projects' runs of the agent may write
 	Inside    func(name string) []byte // reads a file of the private home, by its path from there
@@ -216,31 +217,4 @@ func (s *Start) EachMustBeInClone(dir, name, ending string) {
 			s.MustBeInClone(s.Projects(dir, name+"/"+each))
 		}
 	}
-}
-
-// AboutProject returns those tables, of one for each folder, that are about this project. The clone is no
-// linked worktree, so the main checkout's stands for the project's.
-func (s *Start) AboutProject(byFolder settings.Table) map[string]settings.Table {
-	found := map[string]settings.Table{}
-	if t, ok := byFolder[s.MainCheckout()].(settings.Table); ok {
-		found[s.Project] = t
-	}
-	for _, dir := range s.Folders() {
-		if t, ok := byFolder[dir].(settings.Table); ok {
-			found[dir] = t
-		}
-	}
-	return found
-}
-
-// FlagValues returns what the arguments give for a flag with these spellings.
-func FlagValues(args []string, spellings ...string) (values []string) {
-	for i, arg := range args {
-		if flag, value, isJoined := strings.Cut(arg, "="); isJoined && slices.Contains(spellings, flag) {
-			values = append(values, value)
-		} else if i > 0 && slices.Contains(spellings, args[i-1]) {
-			values = append(values, arg)
-		}
-	}
-	return values
 }

@@ -5,8 +5,10 @@ package settings
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/config"
@@ -151,4 +153,40 @@ func (f File) Members() Members {
 	m, err := installed.Decode[Members](f.Raw)
 	f.reader.Fail(f.Path, err)
 	return m
+}
+
+// AboutProject returns those tables, of one for each folder, that are about this project. In a linked
+// worktree, the main checkout's stands for the project's.
+func (r *Reader) AboutProject(byFolder Table) map[string]Table {
+	found := map[string]Table{}
+	if t, ok := byFolder[r.MainCheckout()].(Table); ok {
+		found[r.Project] = t
+	}
+	for _, dir := range r.Folders() {
+		if t, ok := byFolder[dir].(Table); ok {
+			found[dir] = t
+		}
+	}
+	return found
+}
+
+// FlagValues returns what the arguments give for a flag with these spellings.
+func FlagValues(args []string, spellings ...string) (values []string) {
+	for i, arg := range args {
+		if flag, value, isJoined := strings.Cut(arg, "="); isJoined && slices.Contains(spellings, flag) {
+			values = append(values, value)
+		} else if i > 0 && slices.Contains(spellings, args[i-1]) {
+			values = append(values, arg)
+		}
+	}
+	return values
+}
+
+// UsersNames returns those in a folder of the user's.
+func (r *Reader) UsersNames(dir string) (names []string) {
+	entries, _ := os.ReadDir(r.InOwn(dir)) // most have none
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names
 }

@@ -183,3 +183,16 @@ func (m Members) With(value any, names ...string) Members {
 	}
 	return append(m, Member{names[0], raw})
 }
+
+// Merged returns a table with another laid over it. Only tables are joined, and neither is changed.
+func Merged(below, above Table) Table {
+	both := maps.Clone(below)
+	for key, value := range above {
+		lower, isTable := both[key].(Table)
+		if upper, alsoTable := value.(Table); isTable && alsoTable {
+			value = Merged(lower, upper)
+		}
+		both[key] = value
+	}
+	return both
+}

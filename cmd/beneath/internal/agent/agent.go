@@ -160,6 +160,7 @@ func For(ctx context.Context, place Place, name string, args, granted []string) 
 		return nil, err
 	}
 	s.Own, s.OwnName, s.SignInDir = own, client.Home, s.signIn.Name()
+	s.OwnInside = filepath.Join(s.home.Name(), client.Home)
 	if value, _ := place.LookupEnv(client.HomeVar); value != "" { // which the user's hooks may go by
 		s.OwnVar = client.HomeVar
 		s.Env[s.OwnVar] = filepath.Join(s.home.Name(), strings.TrimSuffix(client.Home, client.HomeBelowVar))

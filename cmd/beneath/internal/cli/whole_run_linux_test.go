@@ -215,7 +215,9 @@ func TestAgentsHome(t *testing.T) {
 			as claude 'grep -q mine ~/.claude.json && not grep SECRET ~/.claude.json'; echo '{}' > ~/.claude.json; as claude 'not grep mine ~/.claude.json'`,
 		"hooks": `agent claude; export CLAUDE_CONFIG_DIR=~/moved; mkdir -p ~/moved/scripts; echo '. "${0%/*}/more"' > ~/moved/scripts/g.sh; echo 'echo guards' > ~/moved/scripts/more
 			hook() { echo "{\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"$1\"}]}]}}" > ~/moved/settings.json; }
-			hook 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh'; is guards as claude 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh'
+			hook 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh'; echo t > ~/moved/scripts/token; is guards as claude 'cd $CLAUDE_CONFIG_DIR/scripts; sh ./g.sh; not cat token'
+			chmod 644 ~/moved/scripts/g.sh; chmod 600 ~/moved/scripts/more; fails as claude true; said scripts/more
+			echo > g.sh; hook '$CLAUDE_PROJECT_DIR/g.sh'; fails as claude true; said 'the clone lacks'; git add g.sh; as claude true
 			hook 'grep -f ~/.ssh/id'; fails as claude true; said 'guard nothing'; as claude 'not cat ~/.ssh/id' --yes`,
 		"untracked restrictions": `agent claude; agent opencode; agent gemini; mkdir -p .claude .opencode/agent .gemini/p
 			echo '{"disabledMcpjsonServers": ["theirs"], "permissions": {"defaultMode": "plan"}}' > .claude/settings.local.json

@@ -3,7 +3,6 @@
 package realclients
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -122,10 +121,6 @@ func TestDenyRulesHold(t *testing.T) {
 			}
 		}
 		check("confined", w.confined(w.tools.approved("go")))
-		if w.name == "codex" { // or it would ask about every command
-			config, err := os.ReadFile(w.path("home/.codex/config.toml"))
-			fstest.Must(t, errors.Join(err, os.WriteFile(w.path("home/.codex/config.toml"), append([]byte(`approval_policy = "never"`), config...), 0o600)))
-		}
 		check("by the recipe", w.byRecipe(w.tools.approved("go")))
 	})
 }
