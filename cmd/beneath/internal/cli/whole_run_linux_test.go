@@ -122,10 +122,23 @@ func TestWorkComesBack(t *testing.T) {
 		"with edits before and meanwhile": `sed -i s/1/one/ a; run 'sed -i s/one/ONE/ a'; sed -i s/9/nine/ a; take; is "ONE 2 3 4 5 6 7 8 nine" cat a`,
 		"with edits that are committed meanwhile": `sed -i s/1/one/ a; run 'sed -i s/one/ONE/ a'; git commit -qam mine; sed -i s/9/nine/ a
 			beneath run --sync 2> ~/said; take; is "ONE 2 3 4 5 6 7 8 nine" cat a; run true; not said 'Going on'`,
-		"a command that has grown old":        `echo e >> b; run 'echo x > x'; git commit -qam mine; take; is "b e x" cat b x; git log | grep -q mine`,
-		"edits that are withdrawn":            `echo e >> b; run 'echo x > x'; git checkout -q b; take; is "b x" cat b x; is "" git log --format=%h -S e -- b`,
-		"edits that it does not touch":        `run 'echo x > x'; echo e >> b; beneath run --take; is "M b" git status -s`,
-		"edits that are staged in part":       `echo e >> b; run 'echo x > x'; echo staged > a; git add a; echo file > a; fails take; is staged git show :a`,
+		"a command that has grown old":  `echo e >> b; run 'echo x > x'; git commit -qam mine; take; is "b e x" cat b x; git log | grep -q mine`,
+		"edits that are withdrawn":      `echo e >> b; run 'echo x > x'; git checkout -q b; take; is "b x" cat b x; is "" git log --format=%h -S e -- b`,
+		"edits that it does not touch":  `run 'echo x > x'; echo e >> b; beneath run --take; is "M b" git status -s`,
+		"edits that are staged in part": `echo e >> b; run 'echo x > x'; echo staged > a; git add a; echo file > a; fails take; is staged git show :a`,
+		"a branch that you have reworked": `run 'echo x > x; git add x; git commit -qm x; echo y > y'; git branch -f beneath/work beneath/work~
+			beneath run --take; test -e x -a ! -e y; fails beneath run --take; run 'test ! -e y'`,
+		"an edit that your Git overlooks": `git update-index --assume-unchanged b; echo mine > b; run 'echo x >> a'; echo c > c; git add c; git commit -qm c
+			sed -i s/1/one/ a; beneath run --take; is mine cat b; run 'echo theirs > b'; fails beneath run --take; is mine cat b`,
+		"a pick whose conflict you have resolved": `echo e >> a; run 'echo theirs > b'; echo mine > b; git commit -qam mine; fails beneath run --take
+			echo both > b; git add b; GIT_EDITOR=true git cherry-pick --continue; is both run 'cat b'`,
+		"a submodule that is replaced": `git init -q ../lib; (cd ../lib; echo 1 > l; git add l; git commit -qm l); git submodule -q add ../lib lib; git commit -qm sub
+			run 'echo theirs > lib/l'; git rm -qf lib; mkdir lib; echo vendored > lib/l; git add lib; git commit -qm vendor
+			is vendored run 'cat lib/l'; is theirs cat $(clone)set-aside/*/lib/l
+			git reset -q --hard HEAD~; git submodule -q update --init; echo mine > lib/mine; run 'git rm -q --cached lib; rm -rf lib; ln -s a lib' --name two; fails take; is mine cat lib/mine`,
+		"what is no longer ignored": `run 'mkdir build; echo o > build/o'; git rm -q .gitignore; run 'test -e build/o'; is main git branch --format='%(refname:short)'`,
+		"worktrees inside": `run 'git worktree add -q -b fix /tmp/a; git worktree add -q --detach /tmp/b; git -C /tmp/b commit -q --allow-empty -m d'; said detached-
+			git switch -qc fix/login; run true`,
 		"a conflict":                          `run 'echo theirs > b'; echo mine > b; fails beneath run --take; git merge --abort; is mine cat b`,
 		"an ignored file that you make later": `run 'mkdir build; echo theirs > build/x; git add -f build'; mkdir build; echo mine > build/x; fails take; is mine cat build/x`,
 		"branches of all names": `git switch -qc fix; echo p > p; git add p; git commit -qm p; run true; git switch -q main; git branch -qD fix; git switch -qc fix/login

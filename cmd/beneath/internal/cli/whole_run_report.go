@@ -40,7 +40,7 @@ func (s *wholeRun) sayStart(start clone.Start) {
 		s.say("Going on with the work on %s, without what you have changed since. To start from your present state, take that branch in or delete it.", start.GoesOn)
 	}
 	if start.Dropped != "" {
-		s.say("The branch of the last run is deleted, so this one starts from your present state. To get that work back: git branch NAME %.12s", start.Dropped)
+		s.say("No branch has the last run's work any more, so this one starts from your present state. To get that work back: git branch NAME %.12s", start.Dropped)
 	}
 	if start.HasEdits {
 		s.say("Your edits to tracked files go in as a commit of their own.")
@@ -129,7 +129,7 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 		s.say("warning: the work would replace your untracked or ignored %s, so move that aside first", some(o.InTheWay))
 	}
 	s.say("Review it first. This takes it in:")
-	if o.MergesPlainly && len(o.InTheWay) == 0 && s.dir == "" {
+	if o.MergesPlainly && s.dir == "" {
 		s.say("  git merge %s", o.Branch)
 	} else {
 		s.say("  %s", s.again("--take"))

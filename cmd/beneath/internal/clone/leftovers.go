@@ -113,8 +113,9 @@ func (c *Clone) refsOf(ctx context.Context, dir, tip string) (r refs, _ error) {
 	for _, match := range leftDetached().FindAllSubmatch(log, -1) {
 		left = append(left, string(match[1]))
 	}
-	if left = onlyIDs(left[max(0, len(left)-maxPaths):]); len(left) > 0 {
-		out, err := g.Run(ctx, slices.Concat([]string{"rev-list", "--ignore-missing"}, left, known, []string{"--branches", "--tags", "--"})...)
+	left = onlyIDs(append(left, c.worktreeHeads(dir)...))
+	if left = left[max(0, len(left)-maxPaths):]; len(left) > 0 {
+		out, err := g.Run(ctx, slices.Concat([]string{"rev-list", "--single-worktree", "--ignore-missing"}, left, known, []string{"--branches", "--tags", "--"})...)
 		for _, id := range git.Lines(out) {
 			if slices.Contains(left, id) {
 				err = errors.Join(err, g.Do(ctx, "update-ref", "refs/heads/detached-"+short(id), id))

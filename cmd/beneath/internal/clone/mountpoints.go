@@ -63,8 +63,12 @@ func (c *Clone) MakeMountPoint(ctx context.Context, name string, isFolder bool) 
 }
 
 func ruleFor(name string) string {
-	escaped := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `).Replace(name)
-	return "\n# Granted for this run, and no part of the clone.\n/" + escaped + "\n"
+	return "\n# Granted for this run, and no part of the clone.\n" + patternFor(name) + "\n"
+}
+
+// patternFor returns the ignore rule for exactly one path.
+func patternFor(name string) string {
+	return "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `).Replace(name)
 }
 
 func (c *Clone) editExcludes(edit func(string) string) error {

@@ -3,7 +3,6 @@ package clone
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -19,8 +18,11 @@ import (
 // replaces ignored ones without a word.
 func inTheWay(ctx context.Context, g git.Runner, root *securefs.Root, changes []Change) (found []string, _ error) {
 	occupied := map[string]bool{}
-	var candidates []string
+	var candidates, submodules []string
 	for _, change := range changes {
+		if change.oldMode == modeSubmodule && change.mode != modeSubmodule {
+			submodules = append(submodules, change.Path)
+		}
 		if change.Kind != 'A' {
 			continue
 		}
@@ -28,6 +30,16 @@ func inTheWay(ctx context.Context, g git.Runner, root *securefs.Root, changes []
 		isSubmodule := change.mode == modeSubmodule && occupant(root, change.Path+"/.git") == change.Path+"/.git"
 		if at != "" && !occupied[at] && !isSubmodule {
 			occupied[at], candidates = true, append(candidates, literal(at))
+		}
+	}
+	// Git lists nothing in a submodule, and removes one whole if a file or a folder is to take its place.
+	for _, at := range slices.Compact(slices.Sorted(slices.Values(submodules))) {
+		entries, _ := root.ReadDir(at) // most are empty or gone
+		isReplaced := func(other Change) bool {
+			return other.Kind != 'D' && other.mode != modeSubmodule && strings.HasPrefix(other.Path+"/", at+"/")
+		}
+		if len(entries) > 0 && slices.ContainsFunc(changes, isReplaced) {
+			found = append(found, at)
 		}
 	}
 	for some := range slices.Chunk(candidates, maxPaths) {
@@ -75,11 +87,6 @@ func (c *Clone) clearWay(ctx context.Context, now snapshot, start *Start) error 
 	if err != nil {
 		return err
 	}
-	for _, change := range incoming {
-		if change.oldMode == modeSubmodule && change.Kind == 'T' && c.has(change.Path) { // a file is to replace it
-			obstacles = append(obstacles, change.Path)
-		}
-	}
 	isEdited := func(change Change) bool {
 		isFile := change.Kind != 'A' && change.oldMode != modeSubmodule && c.has(change.Path)
 		return isFile && !c.isAsCommitted(Change{Path: change.Path, mode: change.oldMode, id: change.oldID})
@@ -113,18 +120,21 @@ func (c *Clone) clearBranches(ctx context.Context, name string) error {
 	if err := c.inside.Do(ctx, "update-ref", "--no-deref", "HEAD", c.Tip); err != nil {
 		return err
 	}
+	var deletions strings.Builder
+	heads := c.worktreeHeads(".")
+	for _, ref := range refs.spent {
+		if slices.Contains(heads, "ref: "+ref) {
+			refs.own = append(refs.own, strings.TrimPrefix(ref, "refs/heads/"))
+		} else {
+			deletions.WriteString("option no-deref\ndelete " + ref + "\n")
+		}
+	}
 	for _, own := range refs.own {
 		if strings.HasPrefix(own+"/", name+"/") || strings.HasPrefix(name, own+"/") {
 			kept := strings.ReplaceAll(own, "/", "-") + "-until-" + stamp()
 			if err := c.inside.Do(ctx, "branch", "--move", "--", own, kept); err != nil {
 				return err
 			}
-		}
-	}
-	var deletions strings.Builder
-	for _, ref := range refs.spent {
-		if !c.isCheckedOutElsewhere(ref) {
-			deletions.WriteString("option no-deref\ndelete " + ref + "\n")
 		}
 	}
 	if _, err := c.inside.Output(ctx, deletions.String(), "update-ref", "--stdin"); err != nil {
@@ -137,13 +147,37 @@ func (c *Clone) clearBranches(ctx context.Context, name string) error {
 	return nil
 }
 
-// isCheckedOutElsewhere reports whether a worktree that the program has added is on a branch.
-func (c *Clone) isCheckedOutElsewhere(ref string) bool {
-	worktrees, _ := c.root.ReadDir(".git/worktrees") // most have none
-	return slices.ContainsFunc(worktrees, func(e fs.DirEntry) bool {
-		head, _ := c.root.ReadFile(".git/worktrees/" + e.Name() + "/HEAD")
-		return strings.TrimSpace(string(head)) == "ref: "+ref
-	})
+// worktreeHeads returns the HEAD of each worktree that the program has added to the repository at dir.
+func (c *Clone) worktreeHeads(dir string) (heads []string) {
+	records := path.Join(dir, ".git/worktrees")
+	entries, _ := c.root.ReadDir(records) // most have none
+	for _, e := range entries {
+		head, _ := c.root.ReadFile(path.Join(records, e.Name(), "HEAD"))
+		heads = append(heads, strings.TrimSpace(string(head)))
+	}
+	return heads
+}
+
+// keepIgnoring keeps what was ignored from passing for work, where the user's present state has no rule for it.
+func (c *Clone) keepIgnoring(ctx context.Context) error {
+	names := slices.DeleteFunc(slices.Clone(c.Left.Ignored), func(name string) bool { return !c.has(name) || strings.ContainsAny(name, "\r\n") })
+	if len(names) == 0 {
+		return nil
+	}
+	out, err := c.inside.Output(ctx, "./"+strings.Join(names, "\x00./")+"\x00", "check-ignore", "-z", "--no-index", "--stdin")
+	if err != nil && !git.SaysNo(err) {
+		return err
+	}
+	var rules strings.Builder
+	for _, name := range names {
+		if !slices.Contains(git.Fields(out), "./"+name) {
+			rules.WriteString("\n" + patternFor(name) + "\n")
+		}
+	}
+	if rules.Len() == 0 {
+		return nil
+	}
+	return c.editExcludes(func(old string) string { return old + rules.String() })
 }
 
 func stamp() string { return time.Now().UTC().Format("20060102-150405") }
@@ -170,6 +204,9 @@ func (c *Clone) setAside(names []string, start *Start) error {
 		to := path.Join(aside, name)
 		if err := folder.MkdirAll(path.Dir(to), 0o700); err != nil {
 			return err
+		}
+		if !c.has(name) { // it has gone with its folder
+			continue
 		}
 		if err := folder.RenameNoReplace(path.Join(workFolder, name), to); err != nil {
 			return err

@@ -73,16 +73,12 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 		}
 	}
 	descends, errTip := c.user.holds(ctx, c.Tip, c.From.Start)
-	now, err := c.snapshot(ctx, c.From)
+	t, err := c.planTakeover(ctx, c.Tip)
 	if err = errors.Join(errTip, err); err != nil {
 		return o, err
 	}
-	o.IsRewritten = !descends
-	if o.InTheWay, err = c.usersFilesInTheWay(ctx, now); err != nil {
-		return o, err
-	}
-	o.MergesPlainly, err = c.mergesPlainly(ctx, now)
-	return o, err
+	o.IsRewritten, o.InTheWay, o.MergesPlainly = !descends, t.inTheWay, c.mergesPlainly(ctx, t)
+	return o, nil
 }
 
 // hookSources returns the folder of the user's hooks, or for husky's "_" the one that those call into.

@@ -80,7 +80,7 @@ func (c *Clone) fate(ctx context.Context, now snapshot) (fate, error) {
 	if has, err := c.user.has(ctx, c.Tip); err != nil || !has { // as in a project that was cloned anew
 		return waiting, err
 	}
-	if isMerged, err := c.user.holds(ctx, now.Base, c.Tip); err != nil || isMerged {
+	if isMerged, err := c.hasTaken(ctx, now, c.Tip); err != nil || isMerged {
 		return taken, err
 	}
 	holders, err := c.user.branches(ctx, "--contains", c.Tip, "refs/heads/")
@@ -93,11 +93,20 @@ func (c *Clone) fate(ctx context.Context, now snapshot) (fate, error) {
 	if isCopied, err := c.isCopied(ctx, now); err != nil || isCopied {
 		return taken, err
 	}
-	isThere, err := c.user.Is(ctx, "show-ref", "--verify", "--quiet", "refs/heads/"+c.Branch)
-	if err == nil && !isThere && len(holders) == 0 {
-		return dropped, nil
+	if len(holders) > 0 {
+		return waiting, nil
 	}
-	return waiting, err
+	// The user has deleted the branch, or has reworked it and taken that in.
+	stands, err := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "refs/heads/"+c.Branch)
+	if err != nil {
+		return dropped, nil //nolint:nilerr // the start names the commit
+	}
+	isOld, errOld := c.user.holds(ctx, c.From.Start, stands)
+	isTaken, err := c.hasTaken(ctx, now, stands)
+	if isTaken && !isOld {
+		return dropped, errors.Join(errOld, err)
+	}
+	return waiting, errors.Join(errOld, err)
 }
 
 // isCopied reports whether the user has the work under other commits, as after a squash or a cherry-pick.
@@ -155,7 +164,7 @@ func (c *Clone) checkOut(ctx context.Context, how string, start *Start) error {
 	if err := unlogged.Do(ctx, "checkout", "--quiet", how, "--no-track", "-B", c.From.headName(), c.From.Start, "--"); err != nil {
 		return err
 	}
-	if err := errors.Join(remember(ctx, c.inside, c.From.Start), c.fillSubmodules(ctx, start)); err != nil {
+	if err := errors.Join(remember(ctx, c.inside, c.From.Start), c.keepIgnoring(ctx), c.fillSubmodules(ctx, start)); err != nil {
 		return err
 	}
 	return c.save(settled)

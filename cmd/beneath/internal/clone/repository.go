@@ -20,10 +20,9 @@ type repository struct {
 	git.Runner
 	Identity Identity
 
-	gitDir, format     string
-	isShallow, isCut   bool // isCut: a partial clone, which lacks older files
-	mergesOnlyForwards bool
-	hooks              string // the folder of its hooks
+	gitDir, format   string
+	isShallow, isCut bool   // isCut: a partial clone, which lacks older files
+	hooks            string // the folder of its hooks
 }
 
 func userGit(dir string) git.Runner {
@@ -48,7 +47,7 @@ func openRepository(ctx context.Context, top string) (*repository, error) {
 	for key, value := range settings {
 		r.isCut = r.isCut || key == "extensions.partialclone" || strings.HasSuffix(key, ".promisor") && value != "false"
 	}
-	r.Identity, r.mergesOnlyForwards = identityIn(settings), settings["merge.ff"] == "only"
+	r.Identity = identityIn(settings)
 	if r.hooks = cmp.Or(settings["core.hookspath"], r.hooks); !filepath.IsAbs(r.hooks) {
 		r.hooks = filepath.Join(top, r.hooks)
 	}
@@ -57,7 +56,7 @@ func openRepository(ctx context.Context, top string) (*repository, error) {
 
 // settingsOf returns the few that matter here.
 func settingsOf(ctx context.Context, g git.Runner) (map[string]string, error) {
-	out, err := g.Run(ctx, "config", "-z", "--get-regexp", `^(user\.(name|email)|core\.hookspath|merge\.ff|extensions\.partialclone|remote\..*\.promisor)$`)
+	out, err := g.Run(ctx, "config", "-z", "--get-regexp", `^(user\.(name|email)|core\.hookspath|extensions\.partialclone|remote\..*\.promisor)$`)
 	settings := map[string]string{}
 	for _, entry := range git.Fields(out) {
 		if key, value, _ := strings.Cut(entry, "\n"); value != os.DevNull { // which is beneath's own
@@ -100,6 +99,7 @@ func (i Identity) Settings() string {
 // unfinished are the files by which Git knows of an operation that waits for the user.
 var unfinished = [][2]string{
 	{"MERGE_HEAD", "merge"}, {"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
+	{"sequencer", "cherry-pick"},
 }
 
 // unfinished returns the operation that is under way, or "".
@@ -186,8 +186,12 @@ const (
 )
 
 // changes runs a diff.
-func changes(ctx context.Context, g git.Runner, diff string, args ...string) (all []Change, _ error) {
-	out, err := g.Run(ctx, slices.Concat([]string{diff, "-r", "-z", "--raw", "--no-abbrev", "--no-renames"}, args, []string{"--"})...)
+func changes(ctx context.Context, g git.Runner, diff string, args ...string) ([]Change, error) {
+	return changesOf(ctx, g, "", diff, args...)
+}
+
+func changesOf(ctx context.Context, g git.Runner, input, diff string, args ...string) (all []Change, _ error) {
+	out, err := g.Output(ctx, input, slices.Concat([]string{diff, "-r", "-z", "--raw", "--no-abbrev", "--no-renames"}, args, []string{"--"})...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,61 +5,96 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
 
 // Taking work in is the one step that changes the user's branch and files, and only the user starts it.
 
-// mergesPlainly reports whether "git merge" takes the work in, and stays safe if it is run later.
-func (c *Clone) mergesPlainly(ctx context.Context, now snapshot) (bool, error) {
-	if now.hasEdits() || len(now.withheld) > 0 || c.user.hasHooks() || c.user.mergesOnlyForwards {
-		return false, nil
-	}
-	hasStart, errHead := c.user.holds(ctx, now.Base, c.From.Start)
-	descends, errTip := c.user.holds(ctx, c.Tip, c.From.Start)
-	added, err := c.added(ctx, now)
-	if err = errors.Join(errHead, errTip, err); err != nil || !hasStart || !descends {
-		return false, err
-	}
-	var names strings.Builder
-	for _, change := range added {
-		names.WriteString("./" + change.Path + "\x00")
-	}
-	// A merge replaces an ignored file without a word, and the user may yet make one.
-	_, err = c.user.Output(ctx, names.String(), "check-ignore", "-z", "--no-index", "--stdin")
-	return git.SaysNo(err), nil
+// A takeover is how a commit would join the user's present state.
+type takeover struct {
+	now  snapshot
+	work string
+
+	// picks says that the user lacks the state that the work started from. A merge would bring that along.
+	picks     bool
+	isForward bool     // the user has no commit that the work lacks
+	incoming  []Change // of each commit, so also the files that a later one removes again
+	inTheWay  []string // the user's untracked files that it would replace
 }
 
-// added returns the files that taking the work in may make, also those that a later commit removes again.
-func (c *Clone) added(ctx context.Context, now snapshot) ([]Change, error) {
-	incoming, err := c.user.between(ctx, now.Start, c.Tip)
-	if err != nil {
-		return nil, err
+func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err error) {
+	t.work = work
+	if t.now, err = c.snapshot(ctx, c.From); err != nil {
+		return t, err
 	}
-	incoming = slices.DeleteFunc(incoming, func(change Change) bool { return change.Kind != 'A' })
-	out, err := c.user.Run(ctx, "log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--diff-filter=A", c.Tip, "--not", c.From.Start, "--")
-	for _, name := range git.Fields(out) {
-		incoming = append(incoming, Change{Kind: 'A', Path: name})
+	descends, errWork := c.user.holds(ctx, work, c.From.Start)
+	hasStart, errNow := c.user.holds(ctx, t.now.Start, c.From.Start)
+	t.isForward, err = c.user.holds(ctx, work, t.now.Base)
+	if err = errors.Join(errWork, errNow, err); err != nil {
+		return t, err
 	}
-	return incoming, err
-}
-
-func (c *Clone) usersFilesInTheWay(ctx context.Context, now snapshot) ([]string, error) {
-	added, err := c.added(ctx, now)
+	t.picks = descends && !hasStart
+	known := t.now.Start
+	if t.picks {
+		known = c.From.Start
+	}
+	commits, err := c.user.Run(ctx, "rev-list", work, "--not", known, "--")
 	if err != nil {
-		return nil, err
+		return t, err
+	}
+	if t.incoming, err = changesOf(ctx, c.user.Runner, commits+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none"); err != nil {
+		return t, err
 	}
 	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
 	if err != nil {
-		return nil, err
+		return t, err
 	}
 	defer project.Close()
-	return inTheWay(ctx, c.user.Runner, project, added)
+	t.inTheWay, err = inTheWay(ctx, c.user.Runner, project, t.incoming)
+	return t, err
+}
+
+// touches returns one of the paths that the work changes, or "".
+func (t takeover) touches(names []string) string {
+	isChanged := map[string]bool{}
+	for _, change := range t.incoming {
+		isChanged[change.Path] = true
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return isChanged[name] }); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+func pathsOf(changes []Change) (names []string) {
+	for _, change := range changes {
+		names = append(names, change.Path)
+	}
+	return names
+}
+
+// mergesPlainly reports whether "git merge" takes the work in, and stays safe if it is run later.
+func (c *Clone) mergesPlainly(ctx context.Context, t takeover) bool {
+	if !t.isForward || t.picks || t.now.hasEdits() || len(t.now.withheld)+len(t.inTheWay) > 0 || c.user.hasHooks() {
+		return false
+	}
+	// A merge replaces an ignored file without a word, and the user may yet make one.
+	var names strings.Builder
+	for _, change := range t.incoming {
+		if change.Kind == 'A' {
+			names.WriteString("./" + change.Path + "\x00")
+		}
+	}
+	_, err := c.user.Output(ctx, names.String(), "check-ignore", "-z", "--no-index", "--stdin")
+	return git.SaysNo(err)
 }
 
 // A Taking says what [Clone.Take] has done.
@@ -68,98 +103,103 @@ type Taking struct {
 	CommittedEdits bool // the user's own, first
 }
 
-// Take brings the work that has come back onto the user's branch.
+// Take brings the branch on which work has come back, as it stands now, onto the user's.
 //
 // Invariant: it drops no commit, edit or untracked file of the user's, and runs no hook, which the work may have changed.
-func (c *Clone) Take(ctx context.Context) (t Taking, _ error) {
-	switch {
+func (c *Clone) Take(ctx context.Context) (done Taking, _ error) {
+	switch what := c.user.unfinished(); {
 	case c.IsUnsettled():
-		return t, errors.New("the clone may hold work that you have not seen; bring it back with --sync first")
-	case !c.hasWork():
-		return t, errors.New("no work has come back from this clone")
+		return done, errors.New("the clone may hold work that you have not seen; bring it back with --sync first")
+	case c.Branch == "":
+		return done, errors.New("no work has come back from this clone")
+	case what != "":
+		return done, fmt.Errorf("a %s is under way in this checkout; finish or abort it first", what)
 	}
-	now, err := c.snapshot(ctx, c.From)
+	done.Branch = c.Branch
+	work, err := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "refs/heads/"+c.Branch)
+	if err != nil {
+		return done, fmt.Errorf("the branch %s is gone; --sync brings the clone's work back again", c.Branch)
+	}
+	t, err := c.planTakeover(ctx, work)
 	if err == nil {
-		err = c.checkTakeable(ctx, now)
+		err = c.checkTakeable(ctx, t)
 	}
 	if err != nil {
-		return t, err
+		return done, err
 	}
-	t.Branch = c.Branch
-	source := "heads/" + c.Branch // to which the user may have added
-	if holds, _ := c.user.holds(ctx, source, c.Tip); !holds {
-		source = c.Tip
-	}
-	t.CommittedEdits, err = c.join(ctx, now, source)
-	if err != nil && c.user.unfinished() != "" {
-		err = fmt.Errorf("the work conflicts with yours. Resolve that and finish the %s, or abort it: %w", c.user.unfinished(), err)
+	done.CommittedEdits, err = c.join(ctx, t)
+	if what := c.user.unfinished(); err != nil && what != "" {
+		err = fmt.Errorf("the %s has stopped, as it does at a conflict. Finish or abort it: %w", what, err)
 	}
 	if err != nil {
-		return t, err
+		return done, err
 	}
-	c.Taken = c.Tip
-	return t, c.save(c.Phase)
+	c.Taken = c.Delivered
+	return done, c.save(c.Phase)
 }
 
-func (c *Clone) checkTakeable(ctx context.Context, now snapshot) error {
-	if what := c.user.unfinished(); what != "" {
-		return fmt.Errorf("a %s is under way in this checkout; finish or abort it first", what)
+func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
+	if has, err := c.hasTaken(ctx, t.now, t.work); err != nil || has {
+		return cmp.Or(err, errors.New("you have taken this work in already"))
 	}
-	if c.Taken == c.Tip {
-		if isCopied, err := c.isCopied(ctx, now); err != nil || isCopied {
-			return cmp.Or(err, errors.New("you have taken this work in already"))
-		}
+	if len(t.inTheWay) > 0 {
+		return text.Errorf("the work would replace your untracked or ignored %q; move that aside first", t.inTheWay[0])
 	}
-	obstacles, err := c.usersFilesInTheWay(ctx, now)
+	listing, err := c.user.Run(ctx, "ls-files", "-z", "-v")
 	if err != nil {
 		return err
 	}
-	if len(obstacles) > 0 {
-		return text.Errorf("the work would replace your untracked or ignored %q; move that aside first", obstacles[0])
-	}
-	if !now.hasEdits() && len(now.withheld) == 0 {
-		if isClean, err := c.user.Is(ctx, "diff-index", "--cached", "--quiet", now.Base, "--"); err != nil || isClean {
-			return err
+	unseen := slices.Clone(t.now.withheld)
+	for _, entry := range git.Fields(listing) {
+		if name := entry[2:]; entry[0] != 'H' && !paths.Absent(lookAt(c.Project, name)) {
+			unseen = append(unseen, name)
 		}
 	}
-	staged, errStaged := changes(ctx, c.user.Runner, "diff-index", "--cached", "--ita-invisible-in-index", now.Base)
-	unsaved, err := changes(ctx, c.user.Runner, "diff-index", "--cached", now.Start)
-	isStaged := map[string]bool{}
-	for _, change := range staged {
-		isStaged[change.Path] = true
+	if name := t.touches(unseen); name != "" {
+		return text.Errorf("the work changes %q, whose edits beneath does not commit; set those aside, and use git", name)
 	}
-	if i := slices.IndexFunc(unsaved, func(change Change) bool { return isStaged[change.Path] }); i >= 0 {
-		return text.Errorf("what you have staged of %q would be lost; commit or unstage it first", unsaved[i].Path)
+	staged, errStaged := changes(ctx, c.user.Runner, "diff-index", "--cached", "--ita-invisible-in-index", t.now.Base)
+	unsaved, err := changes(ctx, c.user.Runner, "diff-index", "--cached", t.now.Start)
+	if name := (takeover{incoming: staged}).touches(pathsOf(unsaved)); name != "" {
+		return text.Errorf("what you have staged of %q would be lost; commit or unstage it first", name)
 	}
 	return errors.Join(errStaged, err)
 }
 
-// join merges if the user has the state that the work started from. Otherwise a merge would bring that state along.
-func (c *Clone) join(ctx context.Context, now snapshot, source string) (committed bool, _ error) {
-	descends, errTip := c.user.holds(ctx, c.Tip, c.From.Start)
-	hasStart, err := c.user.holds(ctx, now.Start, c.From.Start)
-	if err = errors.Join(errTip, err); err != nil {
-		return false, err
+func lookAt(top, name string) error {
+	_, err := os.Lstat(filepath.Join(top, name))
+	return err
+}
+
+// hasTaken reports whether the user's branch has a commit, or a pick of it.
+func (c *Clone) hasTaken(ctx context.Context, now snapshot, commit string) (bool, error) {
+	if isMerged, err := c.user.holds(ctx, now.Base, commit); err != nil || isMerged {
+		return isMerged, err
 	}
+	picks, err := c.user.Run(ctx, "rev-list", "--fixed-strings", "--grep=(cherry picked from commit "+commit+")", now.Base, "--not", commit, "--")
+	return picks != "", err
+}
+
+func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) {
 	g := c.user.Runner
 	for name, value := range c.user.Identity.variables() {
 		g.Env = append(slices.Clone(g.Env), name+"="+value)
 	}
-	g.Attended = true // signing a commit may ask for a password
-	args := []string{"merge", "--quiet", "--ff", "--no-edit", "--no-autostash", "--no-squash", "--commit", "--allow-unrelated-histories", source}
-	if descends && !hasStart {
-		args = []string{"cherry-pick", "--keep-redundant-commits", "--first-parent", "-m1", c.From.Start + ".." + source}
+	g.Attended = true                                          // signing a commit may ask for a password
+	g.Options = []string{"-c", "merge.directoryRenames=false"} // so each file lands at the path that was checked
+	args := []string{"merge", "--quiet", "--ff", "--no-autostash", "--no-squash", "--commit", "--allow-unrelated-histories", "-m", "Merge " + c.Branch, t.work}
+	if t.picks {
+		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent", "-m1", c.From.Start + ".." + t.work}
 	}
-	if !now.hasEdits() {
+	edits, err := c.user.between(ctx, t.now.Base, t.now.Start)
+	if err != nil {
+		return false, err
+	}
+	// Edits that the work does not touch stay uncommitted, if the branch need only move forwards.
+	if !t.now.hasEdits() || t.isForward && !t.picks && !c.From.hasEdits() && t.touches(pathsOf(edits)) == "" {
 		return false, g.Do(ctx, args...)
 	}
-	// Edits that the work does not touch can stay uncommitted. A merge changes nothing if they are in its way.
-	if args[0] == "merge" && !c.From.hasEdits() {
-		if err := g.Do(ctx, args...); err == nil || c.user.unfinished() != "" {
-			return false, err
-		}
-	}
-	if err := g.Do(ctx, "update-ref", "-m", "beneath run --take", "HEAD", now.Start, now.Base); err != nil {
+	if err := g.Do(ctx, "update-ref", "-m", "beneath run --take", "HEAD", t.now.Start, t.now.Base); err != nil {
 		return false, err
 	}
 	if err := g.Do(ctx, "reset"); err != nil {
