@@ -90,6 +90,9 @@ func (b Block) parse() (*Doc, error) {
 	if !utf8.ValidString(b.YAML) {
 		return nil, errors.New("frontmatter is not UTF-8 text; save the file as UTF-8")
 	}
+	if len(b.YAML) > maxMarks && marks(b.YAML) > maxMarks {
+		return nil, errMarks
+	}
 	d := &Doc{late: b.line > 1}
 	source := b.YAML
 	if strings.Contains(source, "\n...") || strings.Contains(source, "\n---") {

@@ -12,6 +12,9 @@ import (
 // would, at a tenth of the cost, or nil for anything else. FuzzPlain holds it to
 // the parser.
 func parsePlain(source string) *yaml.Node {
+	if strings.Contains(source, "\n ") {
+		return nil
+	}
 	top := &yaml.Node{Kind: yaml.MappingNode}
 	number := 0
 	for line := range strings.Lines(source) {

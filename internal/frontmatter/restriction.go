@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/text"
@@ -35,20 +36,40 @@ func (d *Doc) readRestriction(source string) {
 // meansUserOnly reports whether a line starts with the letters of the key, or nearly so, and does not
 // go on to say false. All that is no letter or digit is passed over, apart from a comment.
 func meansUserOnly(line string) bool {
-	if len(line) < len(keyLetters)-maxSlips || strings.HasPrefix(line, "description:") {
+	if len(line) < len(keyLetters)-maxSlips || strings.HasPrefix(line, "description:") || startsOtherwise(line) {
 		return false
 	}
 	line, _, _ = strings.Cut(line, "#")
 	rest, found := cutKey(strings.ToLower(line))
-	words := strings.FieldsFunc(rest, isGap)
-	switch {
-	case !found:
+	if !found {
 		return false
-	case len(words) == 0 || isTrue(words[0]):
+	}
+	words := strings.FieldsFunc(rest, isGap)
+	if len(words) == 0 || isTrue(words[0]) {
 		return true
 	}
 	isSentence := len(words) > 1 && strings.HasPrefix(strings.TrimLeft(rest, " "), words[0]) // as in a folded description
 	return !isSentence && !IsFalse(words[0])
+}
+
+// startsOtherwise is a quick test that spares most lines the comparison with the key.
+// Each letter that the key lacks is a slip.
+func startsOtherwise(line string) bool {
+	size, slips := 0, 0
+	for _, r := range line {
+		if isGap(r) {
+			continue
+		}
+		r = unicode.ToLower(r)
+		if !strings.ContainsRune(keyLetters, r) {
+			slips++
+		}
+		size += utf8.RuneLen(r)
+		if slips > maxSlips || size >= len(keyLetters)-maxSlips {
+			break
+		}
+	}
+	return slips > maxSlips
 }
 
 // cutKey returns what follows the first words of line, if those come near to spelling the key.
@@ -56,7 +77,10 @@ func cutKey(line string) (rest string, found bool) {
 	letters, fewest := "", maxSlips+1
 	for line != "" && len(letters) < len(keyLetters)+maxSlips {
 		line = strings.TrimLeftFunc(line, isGap)
-		end := strings.IndexFunc(line+" ", isGap)
+		end := strings.IndexFunc(line, isGap)
+		if end < 0 {
+			end = len(line)
+		}
 		letters, line = letters+line[:end], line[end:]
 		if max(len(letters)-len(keyLetters), len(keyLetters)-len(letters)) >= fewest {
 			continue

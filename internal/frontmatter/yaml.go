@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/lazy"
 	"github.com/beneath/beneath/securefs"
 )
@@ -16,6 +18,8 @@ import (
 const (
 	maxNesting = 64
 	maxValues  = 2000 // with aliases expanded
+	// maxMarks is more than maxValues can need, in any style.
+	maxMarks = 4 * maxValues
 	// maxGrowth bounds what aliases may expand to, as a multiple of the source.
 	maxGrowth = 8
 
@@ -27,8 +31,44 @@ var (
 	errNotMap = errors.New(`frontmatter is not a list of "key: value" lines`)
 	errBomb   = fmt.Errorf("frontmatter is %w: the limit is %d levels, and %d times its size with aliases expanded",
 		securefs.ErrTooLarge, maxNesting, maxGrowth)
+	errMarks = fmt.Errorf("frontmatter is %w: the limit is %d values, and %d of the brackets, commas, colons and dashes that start them",
+		securefs.ErrTooLarge, maxValues, maxMarks)
 	errValues = fmt.Errorf("frontmatter is %w: the limit is %d values, with aliases expanded", securefs.ErrTooLarge, maxValues)
 )
+
+// marks counts the characters with which YAML can start a value. The parser builds every value
+// before any can be counted, so this is what bounds its work.
+func marks(source string) (n int) {
+	flow := false
+	for i := range len(source) {
+		switch source[i] {
+		case '[', '{':
+			flow = true
+			n++
+		case ',':
+			if flow {
+				n++
+			}
+		case ':', '-', '?':
+			if i+1 == len(source) || source[i+1] <= ' ' || source[i+1] >= utf8.RuneSelf {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// Effort estimates the bytes of memory that it took to refuse a file that starts with raw.
+func Effort(raw []byte) int {
+	if len(raw) <= budget.SmallHead {
+		return len(raw)
+	}
+	decoded, _ := Text(raw) // what cannot be decoded was not parsed
+	if n := marks(decoded); n <= maxMarks {
+		return len(raw) + valueSize*n
+	}
+	return len(raw)
+}
 
 // parseMap returns the mapping node of a YAML document.
 func parseMap(source string) (*yaml.Node, error) {

@@ -157,7 +157,7 @@ func (o *Op) parse(h *Head, raw []byte, whole bool) error {
 	case errors.Is(h.invalid, securefs.ErrTooLarge) && lowered != nil:
 		return lowered
 	case h.invalid != nil:
-		_ = o.SpendFrontmatter(min(len(raw), limit)) // the file's own fault is the better answer
+		_ = o.SpendFrontmatter(frontmatter.Effort(raw[:min(len(raw), limit)])) // the file's own fault is the better answer
 		return nil
 	}
 	err := o.SpendFrontmatter(h.Footprint())
