@@ -1,23 +1,16 @@
 package confined
 
 import (
-	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/lazy"
-	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
-	"github.com/beneath/beneath/internal/settings"
-	"github.com/beneath/beneath/internal/state"
-	"github.com/beneath/beneath/internal/text"
 )
 
 // What is shared stays at its own path, read-only, and the private home gets a link to it. So it is
@@ -156,100 +149,7 @@ func (s *Start) expandHome(name string) string {
 	return paths.ExpandHome(name, s.Home)
 }
 
-var (
-	rootedWord = lazy.Regexp(`(?:~|\$\w+|\$\{\w+\})?/[^\s;|&<>()=]+`)
-	importWord = lazy.Regexp(`(?:^|\s)@([^\s@]+\.md)\b`)
-)
-
-// ShareScripts shares the programs that the commands in the user's settings name, such as their hooks. Any other
-// file that those name may be a key, and stays out. It returns those that lie in the user's home.
-func (s *Start) ShareScripts(value any) (leftOut []string) {
-	switch value := value.(type) {
-	case settings.Table:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if key != "env" && key != "environment" {
-				leftOut = append(leftOut, s.ShareScripts(value[key])...)
-			}
-		}
-	case []any:
-		for _, item := range value {
-			leftOut = append(leftOut, s.ShareScripts(item)...)
-		}
-	case string:
-		for _, word := range rootedWord().FindAllString(strings.NewReplacer(`"`, "", "'", "").Replace(value), -1) {
-			abs := s.expandHome(word)
-			info, err := os.Stat(abs)
-			switch {
-			case err != nil || !filepath.IsAbs(abs):
-			case info.Mode().IsRegular() && (mcpjson.IsScript(word) || info.Mode()&0o111 != 0):
-				leftOut = append(leftOut, s.shareScript(filepath.Clean(abs), info.Mode(), map[string]bool{})...)
-			case paths.Within(s.Home, abs) && !paths.Within(s.Project, abs):
-				leftOut = append(leftOut, abs)
-			}
-		}
-	}
-	return leftOut
-}
-
-var nameWord = lazy.Regexp(`[\w.-]+`)
-
-// shareScript also shares what a script in the agent's own folder names beside itself, as it does to load a part. It returns
-// what it leaves out of that: whatever is more private than the script. At the folder's top only scripts count.
-func (s *Start) shareScript(abs string, mode fs.FileMode, seen map[string]bool) (leftOut []string) {
-	s.ShareNamed(abs)
-	dir := filepath.Dir(abs)
-	if seen[abs] || !paths.Within(s.Own, dir) {
-		return nil
-	}
-	seen[abs] = true
-	raw, _ := state.Read(abs) // a large program names nothing
-	isNamed := map[string]bool{}
-	for _, word := range nameWord().FindAllString(string(raw), -1) {
-		module, _, _ := strings.Cut(strings.TrimLeft(word, "."), ".")
-		isNamed[word], isNamed[module] = true, true
-	}
-	for _, e := range entries(dir) {
-		at, isScript := filepath.Join(dir, e.Name()), mcpjson.IsScript(e.Name())
-		isModule := isScript && isNamed[strings.TrimSuffix(e.Name(), filepath.Ext(e.Name()))] && filepath.Ext(at) == filepath.Ext(abs) && filepath.Ext(at) != ".sh"
-		info, err := os.Stat(at)
-		switch {
-		case err != nil || !isNamed[e.Name()] && !isModule || dir == s.Own && !isScript:
-		case mode&^info.Mode()&0o044 != 0 || !s.isUsers(at):
-			leftOut = append(leftOut, at)
-		case isScript:
-			leftOut = append(leftOut, s.shareScript(at, info.Mode(), seen)...)
-		default:
-			s.ShareNamed(at)
-		}
-	}
-	return leftOut
-}
-
-var projectWord = lazy.Regexp(`(?:^|[\s;|&(])(?:\$\{?\w*PROJECT_DIR\}?/)?([\w.][^\s;|&<>()=]*)`)
-
-// HooksMustBeInClone records each guarding hook that runs a file of the project which the agent will not find.
-func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table, guarding string) {
-	for key := range strings.FieldsSeq(guarding) {
-		commands := strings.NewReplacer(`"`, "", "'", "", "command:", " ", "]", " ").Replace(fmt.Sprint(settings.At(t, key)))
-		for _, match := range projectWord().FindAllStringSubmatch(commands, -1) {
-			at := filepath.Join(s.Dir, match[1])
-			if info, err := os.Lstat(at); err == nil && !info.IsDir() && paths.Within(s.Project, at) && !s.InClone(at) {
-				s.Lose(f, key, text.Sprintf("uses %q, which the clone lacks unless you grant it, so it may fail and guard nothing", match[1]))
-			}
-		}
-	}
-}
-
-// ShareHooks is ShareScripts for a file's hooks. One that guards a tool lets it pass if it cannot run.
-func (s *Start) ShareHooks(f settings.File, t settings.Table, guarding string) {
-	s.ShareScripts(t["hooks"])
-	s.HooksMustBeInClone(f, t, guarding)
-	for key := range strings.FieldsSeq(guarding) {
-		for _, path := range s.ShareScripts(settings.At(t, key)) {
-			s.Lose(f, key, text.Sprintf("uses %q, which stays outside unless you grant it, so it may fail and guard nothing", path))
-		}
-	}
-}
+var importWord = lazy.Regexp(`(?:^|\s)@([^\s@]+\.md)\b`)
 
 // ShareMatching is ShareNamed for a pattern.
 func (s *Start) ShareMatching(pattern string) {

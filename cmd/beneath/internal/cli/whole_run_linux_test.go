@@ -176,7 +176,14 @@ func TestWorkComesBack(t *testing.T) {
 		"a newer record":             `run true; echo '{"version": 2}' > $(clone)record.json; fails run true; said 'later release'`,
 		"a failure to write": `mv .git/objects/pack .git/objects/was; touch .git/objects/pack; fails run 'echo x > x'; said 'kept in the clone'
 			fails beneath run --discard; fails run 'test -e x; echo y > y'; rm .git/objects/pack; beneath run --sync 2> ~/said; take; is "x y" cat x y`,
-		"an ignored file of yours": `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; fails take; grep -q KEY .env`,
+		"a file that you have untracked": `run 'echo x >> b'; git rm -q --cached b; echo b >> .gitignore; git commit -qam untrack; echo mine > b
+			fails beneath run --take; is mine cat b`,
+		"withdrawn edits behind a merge": `echo e >> b; run 'git switch -qc f HEAD~; echo x > x; git add x; git commit -qm x; git merge -q --no-edit main'
+			git checkout -q b; take; is "b x" cat b x; fails beneath run --take`,
+		"a conflict resolved on its branch": `echo e >> b; run 'echo theirs > a'; echo mine > a; git commit -qam mine; git switch -q beneath/work
+			not git merge -q main; echo both > a; git commit -qam resolved; git switch -q main; beneath run --take; is "both b e" cat a b`,
+		"a commit that you took off": `run 'echo g > g; git add .; git commit -qm g; echo bad > bad'; git branch -f beneath/work beneath/work~; run true; said 'will come back'`,
+		"an ignored file of yours":   `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; fails take; grep -q KEY .env`,
 	})
 }
 
@@ -226,10 +233,12 @@ func TestAgentsHome(t *testing.T) {
 			as opencode "rm ~/$f"; cd ../app; as opencode "test ! -e ~/$f"`,
 		"what the user removes goes": `agent claude; echo '{"primaryApiKey": "SECRET", "mcpServers": {"mine": {}}}' > ~/.claude.json
 			as claude 'grep -q mine ~/.claude.json && not grep SECRET ~/.claude.json'; echo '{}' > ~/.claude.json; as claude 'not grep mine ~/.claude.json'`,
-		"hooks": `agent claude; export CLAUDE_CONFIG_DIR=~/moved; mkdir -p ~/moved/scripts; echo '. "${0%/*}/more"' > ~/moved/scripts/g.sh; echo 'echo guards' > ~/moved/scripts/more
+		"hooks": `agent claude; export CLAUDE_CONFIG_DIR=~/moved; mkdir -p ~/moved/scripts; mkdir ~/moved/lib; echo '. "${0%/*}/../lib/more.sh"' > ~/moved/scripts/g.sh; printf '#!/bin/sh\necho guards' > ~/moved/lib/more.sh
 			hook() { echo "{\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"$1\"}]}]}}" > ~/moved/settings.json; }
 			hook 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh'; echo t > ~/moved/scripts/token; is guards as claude 'cd $CLAUDE_CONFIG_DIR/scripts; sh ./g.sh; not cat token'
-			chmod 644 ~/moved/scripts/g.sh; chmod 600 ~/moved/scripts/more; fails as claude true; said scripts/more
+			chmod 600 ~/moved/lib/more.sh; fails as claude true; said lib/more.sh
+			echo KEY=k > ~/moved/scripts/keys.sh; echo > ~/moved/list.txt; echo 'cat token ~/moved/list.txt; . keys.sh' > ~/moved/scripts/g.sh
+			fails as claude true; said scripts/token; said keys.sh; said list.txt; is g.sh as claude 'ls $CLAUDE_CONFIG_DIR/scripts/' --yes
 			echo > g.sh; hook '$CLAUDE_PROJECT_DIR/g.sh'; fails as claude true; said 'the clone lacks'; git add g.sh; as claude true
 			hook 'grep -f ~/.ssh/id'; fails as claude true; said 'guard nothing'; as claude 'not cat ~/.ssh/id' --yes`,
 		"untracked restrictions": `agent claude; agent opencode; agent gemini; mkdir -p .claude .opencode/agent .gemini/p

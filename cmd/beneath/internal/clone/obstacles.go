@@ -23,7 +23,7 @@ func inTheWay(ctx context.Context, g git.Runner, root *securefs.Root, changes []
 		if change.oldMode == modeSubmodule && change.mode != modeSubmodule {
 			submodules = append(submodules, change.Path)
 		}
-		if change.Kind != 'A' {
+		if change.Kind == 'D' { // a file that is tracked there may be untracked here
 			continue
 		}
 		at := occupant(root, change.Path)

@@ -13,6 +13,7 @@ import (
 // A Start says what a program finds in the clone.
 type Start struct {
 	GoesOn   string   // the branch whose work it goes on with, in place of the user's present state
+	Undoes   bool     // the user has taken commits off that branch, which the clone still holds
 	Dropped  string   // the last commit of a branch that the user has deleted without taking it in
 	HasEdits bool     // the user's, as a commit
 	Withheld []string // each .env* whose edits are not there
@@ -56,7 +57,8 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		case err != nil:
 			return start, err
 		case fate == waiting:
-			return Start{GoesOn: c.Branch}, nil
+			isWhole, err := c.user.holds(ctx, "refs/heads/"+c.Branch, c.Tip)
+			return Start{GoesOn: c.Branch, Undoes: err == nil && !isWhole}, nil
 		case fate == dropped:
 			start.Dropped = c.Tip
 		}

@@ -42,6 +42,13 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 		return t, err
 	}
 	t.picks = descends && !hasStart
+	if t.picks && t.isForward {
+		isJoined, err := c.isJoined(ctx, t.now)
+		if err != nil {
+			return t, err
+		}
+		t.picks = !isJoined
+	}
 	known := t.now.Start
 	if t.picks {
 		known = c.From.Start
@@ -60,6 +67,16 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	defer project.Close()
 	t.inTheWay, err = inTheWay(ctx, c.user.Runner, project, t.incoming)
 	return t, err
+}
+
+// isJoined reports, of a user whose commits the work holds, whether they have merged new ones into it
+// and still have the edits that it started from.
+func (c *Clone) isJoined(ctx context.Context, now snapshot) (bool, error) {
+	isOld, errOld := c.user.holds(ctx, c.From.Base, now.Base)
+	edits, errEdits := c.user.between(ctx, c.From.Base, c.From.Start)
+	since, err := c.user.between(ctx, c.From.Start, now.Start)
+	hasEdits := takeover{incoming: edits}.touches(pathsOf(since)) == ""
+	return !isOld && hasEdits, errors.Join(errOld, errEdits, err)
 }
 
 // touches returns one of the paths that the work changes, or "".
@@ -189,7 +206,11 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 	g.Options = []string{"-c", "merge.directoryRenames=false"} // so each file lands at the path that was checked
 	args := []string{"merge", "--quiet", "--ff", "--no-autostash", "--no-squash", "--commit", "--allow-unrelated-histories", "-m", "Merge " + c.Branch, t.work}
 	if t.picks {
-		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent", "-m1", c.From.Start + ".." + t.work}
+		picks, err := c.picksOf(ctx, g, t.work)
+		if err != nil {
+			return false, err
+		}
+		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent", "-m1", c.From.Start + ".." + picks}
 	}
 	edits, err := c.user.between(ctx, t.now.Base, t.now.Start)
 	if err != nil {
@@ -206,4 +227,19 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 		return true, err
 	}
 	return true, g.Do(ctx, args...)
+}
+
+// picksOf returns a commit with the work's files, whose first parents lead to the work's start. Otherwise
+// picking a merge would bring that start along.
+func (c *Clone) picksOf(ctx context.Context, g git.Runner, work string) (string, error) {
+	out, err := g.Run(ctx, "rev-list", "--first-parent", "--parents", work, "--not", c.From.Start, "--")
+	lines := git.Lines(out)
+	if err != nil || len(lines) == 0 {
+		return work, err
+	}
+	if oldest := strings.Fields(lines[len(lines)-1]); len(oldest) > 1 && oldest[1] == c.From.Start {
+		return work, nil
+	}
+	message := "The work of " + c.Branch + "\n\n(cherry picked from commit " + work + ")"
+	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", c.From.Start, "-m", message, work+"^{tree}")
 }
