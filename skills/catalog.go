@@ -147,7 +147,7 @@ func (c *Catalog) Load(ctx context.Context, name string) (content Content, err e
 		}
 		now := newRecord(r.src, &s)
 		now.kept = r.kept
-		content = Content{Skill: now.skill(), Raw: read.Raw, Text: read.Text, Body: read.Body}
+		content = now.content(read.Raw, read.Text, read.Body, c.plan.project)
 		return nil
 	})
 	return content, err
@@ -186,4 +186,13 @@ func (c *Catalog) Refresh(ctx context.Context) (Changes, error) {
 	}
 	c.current.Store(after)
 	return before.diff(after), nil
+}
+
+// ApprovalsChanged reports whether an approval or a pin may have changed since the latest search.
+// It costs far less than [Catalog.Refresh].
+func (c *Catalog) ApprovalsChanged() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last := c.snapshot().approvals
+	return readApprovals(c.plan.Store, c.once, last) != last
 }

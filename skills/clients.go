@@ -38,12 +38,8 @@ type layout struct {
 }
 
 // folders returns the project's top and each folder below it, down to the working directory.
-func (o *Options) folders() (dirs []string) {
-	for dir := o.dir; o.project != "" && paths.Within(o.project, dir); dir = paths.Parent(dir) {
-		dirs = append(dirs, dir)
-	}
-	slices.Reverse(dirs)
-	return dirs
+func (o *Options) folders() []string {
+	return installed.Place{Project: o.project, Dir: o.dir}.Folders()
 }
 
 // arrange returns the roots of the clients, lowest precedence first. One client has its own

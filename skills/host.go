@@ -21,8 +21,8 @@ func (userOnly) Error() string {
 
 func (userOnly) Is(target error) bool { return target == fs.ErrPermission }
 
-// ReadForModel is what a model's tool should call. With an empty path it returns the text
-// of the skill's SKILL.md, and otherwise it is [Catalog.ReadFile]. It fails with
+// ReadForModel is what a model's tool should call. With an empty path it returns the skill's SKILL.md, by
+// [Content.ForModel]. Otherwise it is [Catalog.ReadFile], and also takes a path in the skill's folder whole. It fails with
 // [ErrUserOnly] for a skill that the model may not invoke, and no path climbs into such a skill.
 func (c *Catalog) ReadForModel(ctx context.Context, name, path string) ([]byte, error) {
 	content, err := c.Load(ctx, name)
@@ -32,9 +32,10 @@ func (c *Catalog) ReadForModel(ctx context.Context, name, path string) ([]byte, 
 	case content.Skill.DisableModelInvocation:
 		return nil, fmt.Errorf("%q: %w", text.Clip(name), ErrUserOnly)
 	case path == "":
-		return []byte(content.Text), nil
+		skill, err := content.ForModel(content.Text)
+		return []byte(skill), err
 	}
-	return c.readFile(ctx, byModel, name, path)
+	return c.readFile(ctx, byModel, name, content.within(path))
 }
 
 // Review calls ask once for each directory that waits for approval, which is the

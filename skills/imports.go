@@ -29,6 +29,21 @@ func (r *instructionReader) follow(path string, into *[]Instruction) {
 		}
 		level = next
 	}
+	for _, path := range level {
+		if path != "" && !r.followed[path] && r.importsAny(path) {
+			r.note(CodeTooLarge, path, "lies %d imports deep, so its own imports were not read", maxImportDepth)
+		}
+	}
+}
+
+func (r *instructionReader) importsAny(path string) bool {
+	tries := maxMentions
+	for _, ref := range dialect.Imports(r.texts[path]) {
+		if r.meantBy(path, ref, &tries) != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // readImports returns the real path of each file that the one at path imports. The diagnostics
@@ -51,6 +66,8 @@ func (r *instructionReader) readImports(path string, into *[]Instruction) (ends 
 			r.notes = append(r.notes, diagnostic(CodeOutside, path, "", "imports %q, which is not a path within the project", name))
 		case r.once(file, into):
 			ends = append(ends, r.ends[file])
+		case r.isMissing(file.path):
+			r.note(CodeDangling, path, "imports %q, which does not exist", name)
 		}
 	}
 	return ends
@@ -80,7 +97,12 @@ func (r *instructionReader) meantBy(path string, ref dialect.Reference, tries *i
 }
 
 func (r *instructionReader) isFile(path string) bool {
-	rel, _ := paths.Rel(r.root.Real, path)
-	route, err := r.op.Follow(r.root, r.root.Route, rel)
+	route, err := r.routeTo(path)
 	return err == nil && route.Kind.IsRegular()
+}
+
+// isMissing reports whether nothing is at a path, not even a link, which has its own diagnostic.
+func (r *instructionReader) isMissing(path string) bool {
+	route, err := r.routeTo(path)
+	return err != nil && r.root.Explain(route, err) == nil
 }

@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/budget"
 	"github.com/beneath/beneath/internal/clients"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/installed"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/text"
@@ -24,7 +23,7 @@ import (
 type Instruction struct {
 	Path string // as found, links unresolved
 	Name string // the same from the project's top, with forward slashes
-	Text string // decoded, with Unix line endings
+	Text string // as UTF-8, with Unix line endings and no hidden characters
 }
 
 // String returns the text under a line that names the file, for a system prompt.
@@ -34,7 +33,7 @@ func (i Instruction) String() string {
 
 // Instructions reads the instruction files from the project's top down to the working
 // directory. opts must come from [DefaultOptions]. The files are those of [Host].Clients, or
-// without that of every client. One that has several names is returned once.
+// without that of every client, with those that their settings name and their rules. One that has several names is returned once.
 //
 // A link, or an import such as @docs/style.md for a client that follows those, must lead to a file
 // that the project ships. If the link or the importing file is untracked, it may also lead to other
@@ -67,18 +66,27 @@ func Instructions(ctx context.Context, opts Options) (files []Instruction, notes
 	}
 
 	folders, chosen := opts.folders(), opts.clients
+	if len(folders) == 0 {
+		return nil, notes, ctx.Err()
+	}
 	if len(chosen) == 0 {
 		chosen = clients.All()
 	}
 	byLevel := make([][]Instruction, len(folders))
 	for _, c := range chosen {
 		had := make([]bool, len(folders))
-		for _, tier := range c.InstructionTiers() {
+		tiers, patterns := r.namesOf(c, opts)
+		for _, tier := range tiers {
 			if !c.FallsBackPerFolder && slices.Contains(had, true) {
 				break
 			}
 			for level, folder := range folders {
 				had[level] = had[level] || r.readAll(c, folder, tier, &byLevel[level])
+			}
+		}
+		for level, folder := range folders {
+			for _, pattern := range patterns {
+				r.readMatches(c, folder, pattern, &byLevel[level])
 			}
 		}
 	}
@@ -99,17 +107,49 @@ type instructionReader struct {
 	texts    map[string]string // by real path
 	followed map[string]bool   // the real paths whose imports have been read
 	imports  int
+	matched  int
 	notes    []Diagnostic
 }
 
+func (r *instructionReader) note(code Code, path, format string, args ...any) {
+	d := diagnostic(code, path, "", format, args...)
+	d.Gated = r.root.Gated()
+	r.notes = append(r.notes, d)
+}
+
+func (r *instructionReader) routeTo(path string) (paths.Route, error) {
+	rel, _ := paths.Rel(r.root.Real, path)
+	return r.op.Follow(r.root, r.root.Route, rel)
+}
+
+// mayName returns the real path of a file of settings, or "" if it could not be read as an instruction
+// file. So a project that waits for approval chooses nothing.
+func (r *instructionReader) mayName(settings string) string {
+	route, err := r.routeTo(settings)
+	if err == nil {
+		_, err = r.op.Instruction(r.root, route, "")
+	}
+	if e := r.root.Explain(route, err); e != nil {
+		r.notes = append(r.notes, refused(e))
+	}
+	if err != nil {
+		return ""
+	}
+	return route.Real
+}
+
 // readAll appends the named files of a folder, and reports whether it has any that can be read.
-func (r *instructionReader) readAll(c clients.Client, folder string, names []string, into *[]Instruction) (has bool) {
+func (r *instructionReader) readAll(c clients.Client, folder string, names []installed.Name, into *[]Instruction) (has bool) {
 	for _, name := range names {
-		file := wanted{path: filepath.Join(folder, filepath.FromSlash(name))}
-		has = r.once(file, into) || has
-		if c.Imports {
-			r.follow(r.ends[file], into)
-		}
+		has = r.readOne(c, wanted{filepath.Join(folder, filepath.FromSlash(name.Path)), name.By}, into) || has
+	}
+	return has
+}
+
+func (r *instructionReader) readOne(c clients.Client, file wanted, into *[]Instruction) bool {
+	has := r.once(file, into)
+	if c.Imports {
+		r.follow(r.ends[file], into)
 	}
 	return has
 }
@@ -152,8 +192,17 @@ func (r *instructionReader) text(it gate.Item) (string, error) {
 	}
 	r.room -= int64(len(raw))
 	decoded, errDecode := text.Decode(raw)
-	if errDecode != nil || !utf8.Valid(decoded) || slices.Contains(decoded, 0) {
-		err = cmp.Or(err, problem.Unparsed(errors.New("is not UTF-8 text, nor UTF-16 with a byte-order mark")))
+	content, isText := mended(string(decoded))
+	switch {
+	case err != nil:
+		return "", err
+	case errDecode != nil || !isText:
+		return "", problem.Unparsed(errors.New("is not UTF-8 text, nor UTF-16 with a byte-order mark"))
+	case content != string(decoded):
+		r.note(CodeRepaired, it.Found, mendedNote)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), err
+	if hides(content) {
+		r.note(CodeHiddenText, it.Found, "invisible characters were dropped from it")
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.DropHidden(content)), nil
 }

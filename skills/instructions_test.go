@@ -69,7 +69,7 @@ func TestInstructionImports(t *testing.T) {
 		"src/repo/keys.json="+fstest.Secret, "src/notes.md="+fstest.Secret, "src/repo/link.md -> ../notes.md")
 	fstest.Reaches(t, w.path("src/repo/link.md"))
 	w.as("claude", "src/repo").wantInstructions("CLAUDE.md="+text+" AGENTS.md=@docs/a.md docs/a.md=@../CLAUDE.md",
-		"outside src/repo/CLAUDE.md", "outside src/repo/CLAUDE.md", "outside src/repo/keys.json", "outside src/repo/link.md src/notes.md")
+		"dangling src/repo/CLAUDE.md", "outside src/repo/CLAUDE.md", "outside src/repo/CLAUDE.md", "outside src/repo/keys.json", "outside src/repo/link.md src/notes.md")
 	w.as("codex", "src/repo").wantInstructions("AGENTS.md=@docs/a.md")
 
 	const forms = "```@no.md``` **@a.md** @b.md#part @c\\ d.md\n````\n```\n@no.md\n````\n@e.md"
@@ -78,7 +78,7 @@ func TestInstructionImports(t *testing.T) {
 
 	flood := ""
 	for i := range 100 {
-		flood += fmt.Sprintf("@%d.md ", i)
+		flood += fmt.Sprintf("@docs/../%s ", strings.Repeat("./", i)+"GEMINI.md")
 	}
 	flood += "@code.md"
 	w.write("src/repo/GEMINI.md="+flood).as("gemini", "src/repo").wantInstructions("GEMINI.md="+flood, "too-large src/repo/GEMINI.md")
@@ -88,9 +88,11 @@ func TestInstructionFilesAsPeopleSaveThem(t *testing.T) {
 	for _, saved := range []string{"a\nb", "\ufeffa\r\nb", "a\rb", "\xff\xfea\x00\r\x00\n\x00b\x00"} {
 		newWorld(t, "src/repo/AGENTS.md="+saved).discover().wantInstructions("AGENTS.md=a\nb")
 	}
-	for _, saved := range []string{"caf\xe9", "a\x00b\x00"} {
+	for _, saved := range []string{strings.Repeat("\xe9", 20), "a\x00b\x00"} {
 		newWorld(t, "src/repo/AGENTS.md="+saved).discover().wantInstructions("", "invalid src/repo/AGENTS.md")
 	}
+	newWorld(t, "src/repo/AGENTS.md=caf\xe9").discover().wantInstructions("AGENTS.md=caf\ufffd", "repaired src/repo/AGENTS.md")
+	newWorld(t, "src/repo/AGENTS.md=a\U000e0041b").discover().wantInstructions("AGENTS.md=ab", "hidden-characters src/repo/AGENTS.md")
 	newWorld(t, "src/repo/AGENTS.md/", "src/repo/CLAUDE.md -> gone.md").discover().
 		wantInstructions("", "not-regular src/repo/AGENTS.md", "dangling src/repo/CLAUDE.md src/repo/gone.md")
 }
@@ -99,4 +101,47 @@ func TestInstructionsShareOneLimit(t *testing.T) {
 	w := newWorld(t, "src/repo/AGENTS.md=123456", "src/repo/CLAUDE.md=12345", "src/repo/GEMINI.md=1234", "src/repo/.cursorrules=1")
 	w.discover(func(o *skills.Options) { o.Limits.SkillSize = 10 }).
 		wantInstructions("AGENTS.md=123456 GEMINI.md=1234", "too-large src/repo/.cursorrules", "too-large src/repo/CLAUDE.md")
+}
+
+func TestInstructionsThatSettingsName(t *testing.T) {
+	for _, c := range []struct{ client, file, want string }{
+		{"gemini", `home/.gemini/settings.json={"context": {"fileName": "TEAM.md"}}`, "TEAM.md=T GEMINI.md=G"},
+		{"gemini", "src/repo/.gemini/settings.json=\ufeff{\"contextFileName\": [\"TEAM.md\"], // old\r\n}", "TEAM.md=T GEMINI.md=G"},
+		{"qwen", `src/repo/.qwen/settings.json={"context": {"fileName": ["TEAM.md"]}}`, "TEAM.md=T"},
+		{"codex", `home/.codex/config.toml=project_doc_fallback_filenames = ["GONE.md", "TEAM.md", "QWEN.md"]`, "TEAM.md=T"},
+		{"codex", `src/repo/.codex/config.toml=project_doc_fallback_filenames = ["TEAM.md"]`, "TEAM.md=T"},
+		{"opencode", `src/repo/opencode.json={"instructions": ["T*.md", "**/deep/*.md"]}`, "TEAM.md=T .claude/rules/deep/b.md=B"},
+		{"claude", "src/repo/.claude/rules/loop -> .", ".claude/rules/a.md=A .claude/rules/deep/b.md=B"},
+	} {
+		w := newWorld(t, c.file, "src/repo/TEAM.md=T", "src/repo/GEMINI.md=G", "src/repo/QWEN.md=Q", "src/repo/.claude/rules/a.md=A", "src/repo/.claude/rules/deep/b.md=B")
+		w.as(c.client, "src/repo").wantInstructions(c.want)
+	}
+}
+
+func TestNamedInstructionsFetchNothing(t *testing.T) {
+	w := newWorld(t, "src/repo/.env="+fstest.Secret, "src/repo/private/n.md="+fstest.Secret, "home/n.md="+fstest.Secret, "src/repo/ok.md=K",
+		`src/repo/opencode.json={"instructions": [".env", "private/*", "../../home/n.md", "ok.md"]}`, "src/repo/.claude/rules -> ../private")
+	fstest.Git(t, w.path("src/repo"), "init", "-q")
+	fstest.Git(t, w.path("src/repo"), "add", "opencode.json", "ok.md", ".claude")
+	fstest.Reaches(t, w.path("src/repo/.claude/rules/n.md"))
+	files, notes, err := skills.Instructions(t.Context(), w.as("all", "src/repo").opts)
+	if err != nil || len(files) != 1 || files[0].Text != "K" || len(notes) != 4 {
+		t.Errorf("%v, %q, %v", files, w.describe(notes), err)
+	}
+}
+
+func TestImportsTooDeepAreNamed(t *testing.T) {
+	w := newWorld(t, "src/repo/CLAUDE.md=@1.md")
+	for i := 1; i <= 6; i++ {
+		w.write(fmt.Sprintf("src/repo/%d.md=@%d.md", i, i+1))
+	}
+	w.as("claude", "src/repo").wantInstructions("CLAUDE.md=@1.md 1.md=@2.md 2.md=@3.md 3.md=@4.md 4.md=@5.md 5.md=@6.md", "too-large src/repo/5.md")
+}
+
+func TestValidateSaysThatANestedSkillWillNotLoad(t *testing.T) {
+	w := newWorld(t, fstest.Skill("kit/a"), fstest.Skill("kit/a/b")).discover()
+	checked, notes, err := skills.ValidateDir(t.Context(), w.path("kit"), w.opts)
+	if checked != 2 || err != nil || !slices.Equal(w.describe(notes), []string{"passed-over kit/a/b/SKILL.md"}) {
+		t.Error(checked, notes, err)
+	}
 }

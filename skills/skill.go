@@ -46,8 +46,13 @@ func (s Skill) UserInvocable() bool {
 type Content struct {
 	Skill Skill  // parsed from Raw
 	Raw   []byte // the file's bytes
-	Text  string // Raw decoded, with Unix line endings
+	Text  string // Raw as UTF-8, with Unix line endings
 	Body  string // Text after the frontmatter
+
+	Folder   string       // where its files lie; "" for a skill from a [Source].FS
+	Warnings []Diagnostic // for the user, about bytes that were replaced and hidden characters
+
+	realFolder, plugin, project string
 }
 
 // A Diagnostic explains why something was left out or read leniently.
@@ -93,8 +98,8 @@ const (
 
 // Codes for skills that still load.
 const (
-	CodeRepaired   Code = "repaired"          // broken YAML was read as text
-	CodeHiddenText Code = "hidden-characters" // dropped from the name or description
+	CodeRepaired   Code = "repaired"          // broken YAML was read as text, or a bad byte replaced
+	CodeHiddenText Code = "hidden-characters" // dropped from a name, a description or instructions, or kept in a body
 	CodeName       Code = "name"              // missing, malformed, or not the folder's
 	CodeField      Code = "field"             // too long or of the wrong type
 	CodeFileName   Code = "file-name"         // SKILL.md in another letter case
@@ -106,7 +111,7 @@ const (
 	CodeConfig        Code = "config"         // an extra directory, a plugin or a file of settings is unusable
 	CodeStore         Code = "trust-store"    // unreadable, so its pins are unknown and nothing is served
 	CodeStaleApproval Code = "stale-approval" // the approved Path now passes through a link
-	CodePassedOver    Code = "passed-over"    // Path is searched only for one of Host.Clients
+	CodePassedOver    Code = "passed-over"    // Path is searched only for one of Host.Clients, or is a nested skill
 )
 
 // ErrNotFound reports a name that is not in the catalog. It matches

@@ -14,13 +14,18 @@ import (
 // Validate searches like [Discover] and checks each skill strictly against the
 // Agent Skills specification. It returns how many load, and every finding.
 func Validate(ctx context.Context, opts Options) (checked int, findings []Diagnostic, err error) {
+	records, findings, err := validate(ctx, opts)
+	return len(records), findings, err
+}
+
+func validate(ctx context.Context, opts Options) (_ []record, findings []Diagnostic, _ error) {
 	plan, err := newPlan(opts)
 	if err != nil {
-		return 0, nil, err
+		return nil, nil, err
 	}
 	found, err := plan.search(ctx, nil, emptySnapshot())
 	if err != nil {
-		return 0, nil, err
+		return nil, nil, err
 	}
 	findings = found.notes
 	for _, r := range found.records {
@@ -29,11 +34,11 @@ func Validate(ctx context.Context, opts Options) (checked int, findings []Diagno
 			findings = append(findings, d)
 		}
 	}
-	return len(found.records), tidy(findings), nil
+	return found.records, tidy(findings), nil
 }
 
 // ValidateDir is [Validate] for the skills in dir alone, with those that lie inside other
-// skills. dir is fenced as by [Options.Root]. The roots in opts are not searched, but links
+// skills. Each of those gets a [CodePassedOver] warning, which is no fault. dir is fenced as by [Options.Root]. The roots in opts are not searched, but links
 // may lead into them, so what [Discover] loads is not refused here.
 func ValidateDir(ctx context.Context, dir string, opts Options) (checked int, findings []Diagnostic, err error) {
 	src := opts.Root(dir)
@@ -49,18 +54,28 @@ func ValidateDir(ctx context.Context, dir string, opts Options) (checked int, fi
 	for i := range opts.Sources {
 		opts.Sources[i].unsearched = i < len(opts.Sources)-1
 	}
-	if _, findings, err = Validate(ctx, opts); err != nil {
+	loading, findings, err := validate(ctx, opts)
+	if err != nil {
 		return 0, nil, err
 	}
 	// Inside a skill only a SKILL.md is to be judged, however deep it lies.
 	own := &opts.Sources[len(opts.Sources)-1]
 	own.Nested, own.Depth = true, budget.Defaults().Levels
-	checked, nested, err := Validate(ctx, opts)
+	all, nested, err := validate(ctx, opts)
 	if err != nil {
 		return 0, nil, err
 	}
 	nested = slices.DeleteFunc(nested, func(d Diagnostic) bool {
 		return !gate.IsSkillFile(d.Path) && d.Code != CodeTooLarge
 	})
-	return checked, tidy(append(findings, nested...)), nil
+	loads := map[string]bool{}
+	for _, r := range loading {
+		loads[r.File.Real] = true
+	}
+	for _, r := range all {
+		if !loads[r.File.Real] {
+			nested = append(nested, r.note(CodePassedOver, "", "lies inside another skill or too deep, so most agents will not load it"))
+		}
+	}
+	return len(all), tidy(append(findings, nested...)), nil
 }

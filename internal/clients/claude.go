@@ -32,6 +32,9 @@ var Claude = register(Client{
 		"model", "effort", "context", "agent", "background", "hooks", "paths", "shell",
 	},
 	Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md"}, Fallbacks: []int{3}, Imports: true,
+	NamedInstructions: func(*installed.Reader) installed.Instructions {
+		return installed.Instructions{Patterns: []installed.Name{{Path: ".claude/rules/**/*.md"}}}
+	},
 	Own:   []string{".claude", ".claude-plugin"},
 	Files: claudeFiles,
 
@@ -479,7 +482,7 @@ func claudeConfined(s *confined.Start) {
 	s.Shared = append(s.Shared, "/etc/claude-code")
 	s.Instructions("CLAUDE.md")
 	s.Copy("keybindings.json plugins/installed_plugins.json plugins/known_marketplaces.json")
-	s.Share("agents commands rules output-styles themes workflows hooks")
+	s.Share("agents commands rules output-styles themes workflows")
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
 	for _, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
 		s.ShareNamed(settings.Text(known, "installLocation"))

@@ -50,6 +50,8 @@ type Client struct {
 	Fallbacks          []int
 	FallsBackPerFolder bool
 	Imports            bool // it follows an @path in them
+	// NamedInstructions finds those that its settings name, and its patterns. May be nil.
+	NamedInstructions func(*installed.Reader) installed.Instructions
 
 	// Own are its own folders in a project. A file in one that no pattern knows is unreviewed.
 	Own []string

@@ -30,8 +30,9 @@ var _ = register(Client{
 	),
 	Walk: EachFolder, Search: Search{Depth: 6, Nested: true, SkipsDots: true},
 	Instructions: []string{"AGENTS.override.md", "AGENTS.md"}, Fallbacks: []int{1}, FallsBackPerFolder: true,
-	Own:   []string{".codex", ".codex-plugin"},
-	Files: codexFiles,
+	NamedInstructions: codexInstructions,
+	Own:               []string{".codex", ".codex-plugin"},
+	Files:             codexFiles,
 
 	Installed: codexInstalled,
 	Servers:   &serverentry.Format{Entry: codexEntry, Document: codexDocument},
@@ -146,6 +147,28 @@ func codexKeys(subagent *dialect.Format) []dialect.Rule {
 		dialect.Under("model_providers.*", dialect.Harmless(`name wire_api request_max_retries stream_max_retries stream_idle_timeout_ms
 			websocket_connect_timeout_ms supports_websockets env_key_instructions`)),
 	)
+}
+
+// codexInstructions returns the fallbacks of the nearest settings that have any.
+func codexInstructions(r *installed.Reader) (found installed.Instructions) {
+	take := func(file, by string, table map[string]any, err error) {
+		r.CheckNames(file, err)
+		if names := settings.Texts(table, "project_doc_fallback_filenames"); len(names) > 0 {
+			found.Fallbacks = installed.Names(by, names)
+		}
+	}
+	if r.Own != "" {
+		file := filepath.Join(r.Own, "config.toml")
+		table, err := config.ReadTOML(file)
+		take(file, "", table, err)
+	}
+	for _, dir := range r.Folders() {
+		file := filepath.Join(dir, ".codex", "config.toml")
+		raw, _, errRead := r.FencedBytes(r.Project, file)
+		table, err := config.ParseTOML(raw)
+		take(file, file, table, cmp.Or(errRead, err))
+	}
+	return found
 }
 
 func codexInstalled(r *installed.Reader) {

@@ -25,6 +25,9 @@ var _ = register(Client{
 	Roots: slices.Concat(roots(OwnHome, "skills", "../.agents/skills"), roots(Project, ".gemini/skills", ".agents/skills")),
 	Walk:  WorkingFolder, Search: Search{Depth: 1, SkipsDots: true},
 	Instructions: []string{"GEMINI.md"}, Imports: true,
+	NamedInstructions: func(r *installed.Reader) installed.Instructions {
+		return installed.Instructions{First: contextNames(r, ".gemini")}
+	},
 	Own:   []string{".gemini"},
 	Files: geminiFiles,
 
@@ -154,6 +157,19 @@ func geminiInstalled(r *installed.Reader) {
 	apply(&r.ByProject, file, projects, err)
 }
 
+// contextNames returns the instruction files that the project's settings name, or else the user's.
+func contextNames(r *installed.Reader, folder string) []installed.Name {
+	type naming struct {
+		Context         struct{ FileName installed.StringList }
+		ContextFileName installed.StringList // the older key
+	}
+	given, by := installed.ProjectsNaming[naming](r, r.Dir, folder+"/settings.json")
+	if len(given.Context.FileName)+len(given.ContextFileName) == 0 {
+		given, by = installed.UsersNaming[naming](r, "settings.json"), ""
+	}
+	return installed.Names(by, slices.Concat(given.Context.FileName, given.ContextFileName))
+}
+
 // geminiExtension follows the record that "gemini extensions link" leaves in an empty folder. One
 // that lies among an extension's files, or in a clone, may be its author's.
 func geminiExtension(r *installed.Reader, dir, manifest, recordName string) (installed.Plugin, bool) {
@@ -254,7 +270,7 @@ func geminiConfined(s *confined.Start) {
 	s.Instructions("GEMINI.md")
 	s.Copy("keybindings.json mcp-server-enablement.json trusted_hooks.json")
 	s.CopyEach("policies", ".toml")
-	s.Share("agents commands hooks")
+	s.Share("agents commands")
 	s.ShareInstalled("skills extensions ../.agents/skills")
 	geminiConfinedSettings(s)
 	geminiConfinedTrust(s)

@@ -30,8 +30,9 @@ var _ = register(Client{
 	Walk: EachFolder, Search: Search{Depth: 64, Nested: true, SkipsDots: true}, DotsIn: []string{".claude/skills", ".agents/skills"},
 	SkillBody:    dialect.EagerSkill,
 	Instructions: []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}, Fallbacks: []int{1, 2},
-	Own:   []string{".opencode"},
-	Files: openCodeFiles,
+	NamedInstructions: openCodeInstructions,
+	Own:               []string{".opencode"},
+	Files:             openCodeFiles,
 
 	Installed: openCodeInstalled,
 	Servers:   &serverentry.Format{Entry: openCodeEntry, Document: openCodeDocument},
@@ -101,6 +102,21 @@ func openCodeKeys() []dialect.Rule {
 }
 
 // openCodeInstalled finds the roots that the user has added. Its plugins are code, and hold no skills.
+// openCodeInstructions returns the patterns of all settings, which add up.
+func openCodeInstructions(r *installed.Reader) (found installed.Instructions) {
+	type naming struct{ Instructions installed.StringList }
+	for _, name := range openCodeOwnFiles {
+		found.Patterns = append(found.Patterns, installed.Names("", installed.UsersNaming[naming](r, name).Instructions)...)
+	}
+	for _, dir := range r.Folders() {
+		for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
+			given, by := installed.ProjectsNaming[naming](r, dir, name)
+			found.Patterns = append(found.Patterns, installed.Names(by, given.Instructions)...)
+		}
+	}
+	return found
+}
+
 func openCodeInstalled(r *installed.Reader) {
 	name := func(path string) {
 		if path = paths.ExpandHome(path, r.Home); !filepath.IsAbs(path) {

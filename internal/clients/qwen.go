@@ -14,6 +14,9 @@ var _ = register(Client{
 	Walk:  WorkingFolder, Search: Search{Depth: 1},
 	SkillKeys:    []string{"hooks", "model", "argument-hint", "when_to_use", "disable-model-invocation", "paths"},
 	Instructions: []string{"QWEN.md", "AGENTS.md"}, Imports: true,
+	NamedInstructions: func(r *installed.Reader) installed.Instructions {
+		return installed.Instructions{First: contextNames(r, ".qwen"), Replaces: true}
+	},
 	Own:   []string{".qwen"},
 	Files: qwenFiles,
 

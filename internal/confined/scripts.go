@@ -20,6 +20,8 @@ import (
 
 var rootedWord = lazy.Regexp(`(?:~|\$\w+|\$\{\w+\})?/[^\s;|&<>()=]+`)
 
+var sourcedWord = lazy.Regexp(`(?:^|[\s;|&({])(?:source|\.)\s+([^\s;|&<>()=]+)`)
+
 func unquoted(s string) string { return strings.NewReplacer(`"`, "", "'", "").Replace(s) }
 
 // ShareScripts shares the programs that the commands in the user's settings name, such as their hooks. Any other
@@ -37,11 +39,17 @@ func (s *Start) ShareScripts(value any) (leftOut []string) {
 			leftOut = append(leftOut, s.ShareScripts(item)...)
 		}
 	case string:
+		isSourced := map[string]bool{} // as a file of keys is
+		for _, match := range sourcedWord().FindAllStringSubmatch(unquoted(value), -1) {
+			isSourced[match[1]] = true
+		}
 		for _, word := range rootedWord().FindAllString(unquoted(value), -1) {
 			abs := s.expandHome(word)
 			info, err := os.Stat(abs)
 			switch {
 			case err != nil || !filepath.IsAbs(abs):
+			case isSourced[word] && !s.isPart(abs, info) && paths.Within(s.Home, abs):
+				leftOut = append(leftOut, abs)
 			case info.Mode().IsRegular() && (mcpjson.IsScript(word) || info.Mode()&0o111 != 0):
 				leftOut = append(leftOut, s.shareScript(filepath.Clean(abs), map[string]bool{})...)
 			case paths.Within(s.Home, abs) && !paths.Within(s.Project, abs):
@@ -168,14 +176,22 @@ func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table, guarding s
 	}
 }
 
-// ShareHooks is ShareScripts for a file's hooks. One that guards a tool lets it pass if it cannot run.
+// ShareHooks is ShareScripts for a file's hooks. One that guards a tool lets it pass if it fails. No reading of
+// its script can tell all that it needs, so each counts as a restriction that may be lost.
 func (s *Start) ShareHooks(f settings.File, t settings.Table, guarding string) {
 	s.ShareScripts(t["hooks"])
 	s.HooksMustBeInClone(f, t, guarding)
 	for key := range strings.FieldsSeq(guarding) {
-		leftOut := slices.DeleteFunc(s.ShareScripts(settings.At(t, key)), s.isInside)
-		for _, path := range slices.Compact(slices.Sorted(slices.Values(leftOut))) {
-			s.Lose(f, key, text.Sprintf("uses %q, which stays outside unless you grant it, so it may fail and guard nothing", path))
+		hooks := settings.List(t, key)
+		if len(hooks) == 0 {
+			continue
+		}
+		s.Lose(f, key, "runs inside, where most of your home is absent. If it fails there, it guards nothing")
+		leftOut := slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(s.ShareScripts(hooks), s.isInside))))
+		for _, path := range leftOut[:min(len(leftOut), maxNamed)] {
+			s.Lose(f, key, text.Sprintf("names %q, which it finds only if you have granted that", path))
 		}
 	}
 }
+
+const maxNamed = 5

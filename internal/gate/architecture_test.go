@@ -62,7 +62,7 @@ var (
 // wider holds the gate's entry points that give more than a skill's rules would,
 // or that make a policy, and the only files that may use each.
 var wider = map[string][]string{
-	"Inspect":           {"cmd/beneath/internal/inventory/*", "internal/scan/pin.go", "mcpconfig/code.go"},
+	"Inspect":           {"cmd/beneath/internal/inventory/*", "internal/scan/pin.go", "mcpconfig/code.go", "skills/named_instructions.go"},
 	"Instruction":       {"cmd/beneath/internal/inventory/files.go", "skills/instructions.go"},
 	"SettingsFile":      {"cmd/beneath/internal/inventory/servers.go", "internal/installed/installed.go", "internal/scan/servers.go"},
 	"gate.Folder":       {"skills/pin.go", "internal/installed/installed.go", "mcpconfig/code.go"},

@@ -4,10 +4,14 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -127,8 +131,8 @@ func TestServeWhoMayInvoke(t *testing.T) {
 			t.Error(diff)
 		}
 		for name, want := range map[string]string{
-			"both":   "Fix it.\n\nFiles of this skill, for read_skill_file with the name \"both\":\nSKILL.md\nref.md\n",
-			"manual": "Ship.\n\nARGUMENTS: it\n\nFiles of this skill, to read as MCP resources:\nskill://manual/SKILL.md\nskill://manual/ref.md\n",
+			"both":   "Fix it.\n\nThis skill's folder is `" + filepath.Join(dir, "r", "both") + "`. Files of this skill, for read_skill_file with the name \"both\":\nSKILL.md\nref.md\n",
+			"manual": "Ship.\n\nARGUMENTS: it\n\nThis skill's folder is `" + filepath.Join(dir, "r", "manual") + "`. Files of this skill, to read as MCP resources:\nskill://manual/SKILL.md\nskill://manual/ref.md\n",
 		} {
 			if got, err := c.prompt(name, "it"); got != want || err != nil {
 				t.Errorf("%s: %q, %v", name, got, err)
@@ -148,5 +152,60 @@ func TestServeWhoMayInvoke(t *testing.T) {
 		if ref, err := c.read("skill://manual/ref.md"); failed || string(ref) != "R" || !slices.Equal(c.search(""), []string{"auto", "both"}) {
 			t.Errorf("%v, %q, %v", failed, ref, err)
 		}
+	}
+}
+
+func TestServeGivesWhatTheAuthorMeant(t *testing.T) {
+	const body = "Run ${CLAUDE_SKILL_DIR}/x.sh {baseDir} ${baseDir} ${CLAUDE_PLUGIN_ROOT}/c.md on $0 \x97.\U000e0041\n"
+	plan := []string{"r/.claude-plugin/", "r/c.md=C", "r/a/SKILL.md=---\nname: a\ndescription: A.\n---\n" + body, "r/a/x.sh=X", "r/a/scripts/go.py=", "r/a/.venv/m.py="}
+	for i := range 300 {
+		plan = append(plan, fmt.Sprintf("r/a/assets/%d.ttf=", i))
+	}
+	dir := fstest.Tree(t, plan...)
+	c, root, folder := connect(t, dir, "r", ""), filepath.Join(dir, "r"), filepath.Join(dir, "r", "a")
+	loaded, _ := c.tool("load_skill", "name", "a")
+	prompt, err := c.prompt("a", "main")
+	fstest.Must(t, err)
+	start := fmt.Sprintf("Run %s/x.sh %[1]s ${baseDir} %s/c.md on ", folder, root)
+	for got, wants := range map[string][]string{
+		loaded: {start + "$0 \ufffd.", "the user cannot see"},
+		prompt: {start + "main \ufffd.", "the user cannot see", "\nscripts/go.py\n", "\n.venv/ (not listed)\n", "(and 104 more)"},
+	} {
+		for _, want := range wants {
+			if !strings.Contains(got, want) {
+				t.Errorf("%q is not in %.500q", want, got)
+			}
+		}
+	}
+	for path, want := range map[string]string{folder + "/x.sh": "X", root + "/c.md": "C"} {
+		if got, _ := c.tool("read_skill_file", "name", "a", "path", path); got != want {
+			t.Errorf("%s: %s", path, got)
+		}
+	}
+}
+
+func TestServePagesFromOneSearch(t *testing.T) {
+	plan := []string{fstest.Skill("out/zy"), "r/zy -> ../out/zy"}
+	for i := range 120 {
+		plan = append(plan, fstest.Skill(fmt.Sprint("r/s", i)))
+	}
+	dir := fstest.Tree(t, plan...)
+	c := connect(t, dir, "r", "")
+	fstest.Must(t, c.command("skills", "trust", "add", "out").Run())
+	time.Sleep(50 * time.Millisecond) // a store younger than a clock tick is always read again
+	first, err := c.ListResources(t.Context(), nil)
+	fstest.Must(t, err)
+	last := func() string {
+		page, err := c.ListResources(t.Context(), &mcp.ListResourcesParams{Cursor: first.NextCursor})
+		fstest.Must(t, err)
+		return page.Resources[len(page.Resources)-1].Name
+	}
+	fstest.Build(t, dir, fstest.Skill("r/zx"), fstest.Skill("r/zz"))
+	if got := last(); got != "zy" {
+		t.Errorf("the second page ends with %s", got)
+	}
+	fstest.Must(t, errors.Join(os.RemoveAll(dir+"/r/zz"), c.command("skills", "trust", "revoke", "out").Run()))
+	if got := last(); got != "zx" {
+		t.Errorf("after a revoke it ends with %s", got)
 	}
 }

@@ -242,6 +242,7 @@ func (a *app) skillsShow(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
+		a.noteSkills(content.Warnings)
 		a.result(struct {
 			skillJSON
 			Text string `json:"text"`

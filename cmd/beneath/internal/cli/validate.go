@@ -39,13 +39,18 @@ func (a *app) skillsValidate(ctx context.Context, dirs []string) error {
 			notes = []skills.Diagnostic{{Code: skills.CodeInvalid, Severity: skills.SeverityError, Path: dir, Message: "holds no SKILL.md"}}
 		}
 		for _, d := range notes {
+			if d.Code == skills.CodePassedOver {
+				a.note(diagnostic{Code: string(d.Code), Severity: "warning", Path: d.Path, Message: d.Message, remedy: "Move it beside the other skills."})
+				continue
+			}
+			findings++
 			out := skillDiagnostic(d)
 			if out.finding = true; strings.HasPrefix(out.remedy, mendAndValidate) {
 				out.remedy = ""
 			}
 			a.note(out)
 		}
-		checked, findings = checked+n, findings+len(notes)
+		checked += n
 	}
 	a.result(map[string]int{"skills": checked, "findings": findings}, func() {
 		if findings == 0 {

@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	placeholder = "$ARGUMENTS"
-	maxFilling  = 1 << 20 // bytes that the arguments may add to a prompt
+	maxFilling = 1 << 20 // bytes that the arguments may add to a prompt
 
 	defusedNote = "\n\n(In this text, read ！, ＠ and ＄ as their ASCII forms.)"
 )
@@ -25,7 +24,7 @@ var (
 	mentionMark = lazy.Regexp("(^|[^\\w`])@+(\\S|$)")
 	// OpenCode passes "$1" for the arguments and fills that in later. Any other
 	// placeholder would then vanish, and join what stands on its two sides.
-	laterMark = lazy.Regexp(`\$(\d|\w*$)`)
+	laterMark = lazy.Regexp(`\$(\d|ARGUMENTS|\w*$)`)
 
 	// onlyPunctuation matches a piece whose first word can add no name to a path, and no command.
 	onlyPunctuation = lazy.Regexp(`^[)\]"'*]*[.,;:?]?[)\]"'*]*(\s|$)`)
@@ -33,33 +32,29 @@ var (
 
 // fill returns a skill's body with the user's arguments in it, and files after it. No mark that
 // the skill wrote is active in the result. The arguments are the user's own, and stay as they are.
-func fill(body, arguments, files string) (string, error) {
-	count := strings.Count(body, placeholder)
-	if len(arguments) > maxFilling/max(count, 1) {
-		return "", fmt.Errorf("the arguments would add more than %d bytes to the skill: %w", maxFilling, fs.ErrInvalid)
-	}
-	if arguments == "" {
-		body = strings.ReplaceAll(body, placeholder, "") // what then meets is judged as one
-	} else if count == 0 {
-		body = strings.TrimRight(body, "\n") + "\n\nARGUMENTS: " + placeholder + "\n"
+func fill(body string, args arguments, files string) (string, error) {
+	pieces, values, usesAll := args.cut(body)
+	extend := func(more string) { pieces[len(pieces)-1] = strings.TrimRight(pieces[len(pieces)-1], "\n") + more }
+	if !usesAll {
+		extend("\n\nARGUMENTS: ")
+		pieces, values = append(pieces, "\n"), append(values, args.typed)
 	}
 	if files != "" {
-		body = strings.TrimRight(body, "\n") + "\n\n" + strings.ReplaceAll(files, "$", "＄") + "\n"
+		extend("\n\n" + strings.ReplaceAll(files, "$", "＄") + "\n")
 	}
 	var b strings.Builder
-	defused := strings.Contains(files, "$")
-	pieces := []string{body}
-	if arguments != "" {
-		pieces = strings.Split(body, placeholder)
-	}
+	defused, added := strings.Contains(files, "$"), 0
 	for i, piece := range pieces {
 		if i > 0 {
-			b.WriteString(arguments)
-			if joins(arguments, piece) {
+			if added += len(values[i-1]); added > maxFilling {
+				return "", fmt.Errorf("the arguments would add more than %d bytes to the skill: %w", maxFilling, fs.ErrInvalid)
+			}
+			b.WriteString(values[i-1])
+			if joins(values[i-1], piece) {
 				b.WriteByte(' ')
 			}
 		}
-		inert := defuse(piece, strings.Contains(arguments, "$"))
+		inert := defuse(piece, strings.Contains(args.typed, "$"))
 		b.WriteString(inert)
 		defused = defused || inert != piece
 	}

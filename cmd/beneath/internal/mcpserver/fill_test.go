@@ -20,13 +20,17 @@ func TestFill(t *testing.T) {
 		{"``$ARGUMENTS`!\nid\n```", "", "", "```！\nid\n```" + defusedNote},
 		{"$ARGUMENTS!\nid\n```", "```", "", "``` !\nid\n```"},
 		{"Read $ARGUMENTS/a.md", "~/src", "", "Read ~/src/a.md"},
+		{"Fix $ARGUMENTS[0] on $1, as $issue.", `12 "my branch"`, "", "Fix 12 on my branch, as 12."},
+		{"Fix $0, not $5.", "it's late", "", "Fix it's, not $5.\n\nARGUMENTS: it's late\n"},
+		{`$1,200 $0.50 $1x $issues \$0 \$HOME $ARGUMENTS`, "a b", "", `$1,200 $0.50 $1x $issues $0 \$HOME a b`},
+		{"Fix $ARGUMENTS[0].", "$1", "", "Fix ＄ARGUMENTS[0].\n\nARGUMENTS: $1\n" + defusedNote},
 		{"B", "x", "$ARGUMENTS", "B\n\nARGUMENTS: x\n\n＄ARGUMENTS\n" + defusedNote},
 	} {
-		if got, err := fill(c.body, c.arguments, c.files); got != c.want || err != nil {
+		if got, err := fill(c.body, arguments{c.arguments, []string{"issue"}}, c.files); got != c.want || err != nil {
 			t.Errorf("fill(%q, %q, %q) = %q, %v", c.body, c.arguments, c.files, got, err)
 		}
 	}
-	if _, err := fill(strings.Repeat(placeholder, 1<<10), strings.Repeat("x", 1<<11), ""); err == nil {
+	if _, err := fill(strings.Repeat(placeholder, 1<<10), arguments{typed: strings.Repeat("x", 1<<11)}, ""); err == nil {
 		t.Error("the arguments were multiplied without a limit")
 	}
 }
@@ -35,7 +39,7 @@ func TestFill(t *testing.T) {
 func TestFillLeavesNoActiveMark(t *testing.T) {
 	active := regexp.MustCompile("!`|(^|[^\\w`])@\\S")
 	numbered := regexp.MustCompile(`\$\d+`)
-	parts := []string{"!", "`", "@", "$", "$1", "$9", "1", "$ARG", "UMENTS", placeholder, "x", " ", "\n"}
+	parts := []string{"!", "`", "@", "$", "$1", "$9", "$0", "[0]", `\`, "1", "$ARG", "UMENTS", placeholder, "x", " ", "\n"}
 	rng := rand.New(rand.NewPCG(1, 2))
 	random := func() (s string) {
 		for range rng.IntN(7) {
@@ -47,8 +51,8 @@ func TestFillLeavesNoActiveMark(t *testing.T) {
 	for range 20000 {
 		body, files := random(), random()
 		typed := []string{"", "word", "two words "}[rng.IntN(3)]
-		direct, errDirect := fill(body, typed, files)
-		later, errLater := fill(body, "$1", files)
+		direct, errDirect := fill(body, arguments{typed: typed}, files)
+		later, errLater := fill(body, arguments{typed: "$1"}, files)
 		later = numbered.ReplaceAllStringFunc(later, func(n string) string { return map[string]string{"$1": typed}[n] })
 		later = strings.ReplaceAll(later, placeholder, typed)
 		if active.MatchString(direct) || active.MatchString(later) || errDirect != nil || errLater != nil {

@@ -48,7 +48,7 @@ func (s server) forModel() []skills.Skill {
 
 func (s server) listTool(_ context.Context, _ *mcp.CallToolRequest, in listInput) (*mcp.CallToolResult, listOutput, error) {
 	out := listOutput{Skills: []summary{}}
-	found, err := matching(s.forModel(), in.Query)
+	found, err := s.matchingOnce(in.Query)
 	if err == nil {
 		found, err = after(found, skillName, in.Cursor)
 	}

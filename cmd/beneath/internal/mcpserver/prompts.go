@@ -65,13 +65,16 @@ func promptDescription(skill skills.Skill) string {
 
 func (s server) getPrompt(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
 	name := req.Params.Arguments[anySkill]
-	content, err := s.Catalog.Load(ctx, name)
+	content, err := s.load(ctx, name)
 	if err == nil && !content.Skill.UserInvocable() {
 		err = fmt.Errorf("%q: only the model may invoke this skill (user-invocable: false): %w", text.Clip(name), fs.ErrInvalid)
 	}
 	var filled string
 	if err == nil {
-		filled, err = fill(content.Body, req.Params.Arguments[argumentName], s.promptFiles(ctx, name, content.Skill))
+		filled, err = content.ForModel(content.Body)
+	}
+	if err == nil {
+		filled, err = fill(filled, argumentsOf(content.Skill, req.Params.Arguments[argumentName]), s.promptFiles(name, content))
 	}
 	if err != nil {
 		return nil, s.protocolError(err)
@@ -83,9 +86,9 @@ func (s server) getPrompt(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.
 
 // promptFiles tells the model how to read the skill's other files. The tools refuse a skill
 // that only the user may invoke, so its files are named as resources.
-func (s server) promptFiles(ctx context.Context, name string, skill skills.Skill) string {
-	if skill.DisableModelInvocation {
-		return s.fileList(ctx, name, "Files of this skill, to read as MCP resources:", func(path string) string { return uriOf(name, path) })
+func (s server) promptFiles(name string, content skills.Content) string {
+	if content.Skill.DisableModelInvocation {
+		return s.fileList(content, "Files of this skill, to read as MCP resources:", func(path string) string { return uriOf(name, path) })
 	}
-	return s.fileList(ctx, name, fmt.Sprintf("Files of this skill, for read_skill_file with the name %q:", name), text.Escape)
+	return s.fileList(content, fmt.Sprintf("Files of this skill, for read_skill_file with the name %q:", name), text.Escape)
 }

@@ -61,6 +61,11 @@ func (s server) runScript(ctx context.Context, in scriptInput) (*mcp.CallToolRes
 	if err := s.mayRun(ctx, in.Name); err != nil {
 		return nil, err
 	}
+	if content, err := s.Scripts.Approved.Load(ctx, in.Name); err == nil { // the run reports any error
+		if rel, ok := paths.Rel(content.Folder, in.Path); ok {
+			in.Path = filepath.ToSlash(rel)
+		}
+	}
 	job, err := run.Script(ctx, s.Scripts.Approved, in.Name, in.Path, in.Args, s.Scripts.Request)
 	if err != nil {
 		return nil, err

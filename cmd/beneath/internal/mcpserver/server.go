@@ -5,13 +5,12 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -41,6 +40,7 @@ type server struct {
 	Config
 	outbox             *outbox
 	leftOut, oversized *warnings
+	latest             *atomic.Pointer[search]
 }
 
 // Answers depend on the user's approvals and can change at any moment.
@@ -48,7 +48,7 @@ var uncached = mcp.Cacheable{TTLMs: 0, CacheScope: "private"}
 
 // Serve answers one client until in ends and all that it held is answered.
 func Serve(ctx context.Context, cfg Config, in io.ReadCloser, out io.Writer) error {
-	s := server{cfg, newOutbox(out), newWarnings("leaves out", cfg.Warn), newWarnings("offers, though a host may refuse,", cfg.Warn)}
+	s := server{cfg, newOutbox(out), newWarnings("leaves out", cfg.Warn), newWarnings("offers, though a host may refuse,", cfg.Warn), new(atomic.Pointer[search])}
 	m, err := s.build()
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (s server) refresh(next mcp.MethodHandler) mcp.MethodHandler {
 			return nil, err
 		}
 		defer s.outbox.requests.Release(1)
-		if _, err := s.Catalog.Refresh(ctx); err != nil {
+		if err := s.searchAgain(ctx, req); err != nil {
 			return nil, err
 		}
 		return next(ctx, method, req)
@@ -150,33 +150,3 @@ func (s server) protocolError(err error) error {
 	}
 	return &jsonrpc.Error{Code: code, Message: s.explain(err).Error()}
 }
-
-// after returns the items after cursor. A cursor is the last key that was sent,
-// so it stays right when items come and go.
-func after[T any](items []T, key func(T) string, cursor string) ([]T, error) {
-	if cursor == "" {
-		return items, nil
-	}
-	decoded, _ := base64.RawURLEncoding.DecodeString(cursor)
-	last, ok := strings.CutPrefix(string(decoded), mark)
-	if !ok {
-		return nil, fmt.Errorf("the cursor is not one of ours: %w", fs.ErrInvalid)
-	}
-	return slices.DeleteFunc(items, func(item T) bool { return key(item) <= last }), nil
-}
-
-// page returns the first items after cursor.
-func page[T any](items []T, key func(T) string, cursor string) (_ []T, next string, err error) {
-	if items, err = after(items, key, cursor); err != nil {
-		return nil, "", err
-	}
-	if len(items) > pageSize {
-		items = items[:pageSize]
-		next = cursorAfter(key(items[pageSize-1]))
-	}
-	return items, next, nil
-}
-
-const mark = "after:"
-
-func cursorAfter(key string) string { return base64.RawURLEncoding.EncodeToString([]byte(mark + key)) }

@@ -16,6 +16,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/beneath/beneath/internal/lazy"
 )
 
 // firstWithoutBatches is the version of the protocol that dropped JSON-RPC's batches.
@@ -311,11 +313,17 @@ func (s *stdio) send(encoded []byte, c *call) error {
 	return err
 }
 
-// failure encodes an error. The SDK would leave out an id that must be null.
+// requestID matches what the protocol takes for an id: text or an integer.
+var requestID = lazy.Regexp(`^("|-?\d+$)`)
+
+// failure encodes an error. It has no id if the request's is unknown, or is none that the protocol allows.
 func failure(id json.RawMessage, code int64, message string) []byte {
+	if !requestID().Match(id) {
+		id = nil
+	}
 	encoded, _ := json.Marshal(struct { // id is valid JSON or nil
 		Version string          `json:"jsonrpc"`
-		ID      json.RawMessage `json:"id"`
+		ID      json.RawMessage `json:"id,omitempty"`
 		Error   jsonrpc.Error   `json:"error"`
 	}{"2.0", id, jsonrpc.Error{Code: code, Message: message}})
 	return encoded

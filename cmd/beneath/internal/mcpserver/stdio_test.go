@@ -57,11 +57,11 @@ func TestAllIsAnsweredBeforeTheEnd(t *testing.T) {
 
 func TestMalformedLines(t *testing.T) {
 	for line, want := range map[string]string{
-		"junk": "null:-32700", `{"jsonrpc": "2.0", "id": 1, "meth`: "null:-32700", "\xff\x00": "null:-32700",
-		"{}": "null:-32600", "7": "null:-32600", "[]": "null:-32600", `{"id": "x", "method": "ping"}`: `"x":-32600`,
-		`{"jsonrpc": "2.0", "id": {}, "method": "ping"}`: "null:-32600", `{"jsonrpc": "2.0", "id": 1, "method": 2}`: "1:-32600",
-		`{"jsonrpc": "2.0", "id": 5}`: "5:-32600", `{"jsonrpc": "2.0", "id": 1.5, "method": "ping"}`: "1.5:-32600",
-		strings.Repeat("x", mcp.DefaultMaxLineLength+1): "null:-32600",
+		"junk": ":-32700", `{"jsonrpc": "2.0", "id": 1, "meth`: ":-32700", "\xff\x00": ":-32700",
+		"{}": ":-32600", "7": ":-32600", "[]": ":-32600", `{"id": "x", "method": "ping"}`: `"x":-32600`,
+		`{"jsonrpc": "2.0", "id": {}, "method": "ping"}`: ":-32600", `{"jsonrpc": "2.0", "id": 1, "method": 2}`: "1:-32600",
+		`{"jsonrpc": "2.0", "id": 5}`: "5:-32600", `{"jsonrpc": "2.0", "id": 1.5, "method": "ping"}`: ":-32600",
+		strings.Repeat("x", mcp.DefaultMaxLineLength+1): ":-32600",
 		"\ufeff " + request(1, "ping", "{}") + " \r":    "1:0",
 		"  ": "", `{"jsonrpc": "2.0", "id": 5, "result": {}}`: "", `{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": 1}`: "",
 	} {
@@ -88,7 +88,7 @@ func TestBatches(t *testing.T) {
 	s := start(t, skills.Options{})
 	_, err := fmt.Fprintln(s.in, batch)
 	fstest.Must(t, err)
-	if line, _ := s.out.ReadString('\n'); outcome(t, line) != "null:-32600" {
+	if line, _ := s.out.ReadString('\n'); outcome(t, line) != ":-32600" {
 		t.Errorf("a later version took a batch: %s", line)
 	}
 }

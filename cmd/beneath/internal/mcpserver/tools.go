@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
+	"path/filepath"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -14,9 +14,6 @@ import (
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
 )
-
-// maxListed bounds the file names that load_skill puts in a model's context.
-const maxListed = 200
 
 const listSkills, loadSkill = "list_skills", "load_skill"
 
@@ -63,32 +60,29 @@ func (s server) suggest(name string, err error) error {
 	return err
 }
 
+// load reads a skill, and tells the user what is odd in its text.
+func (s server) load(ctx context.Context, name string) (skills.Content, error) {
+	content, err := s.Catalog.Load(ctx, name)
+	for _, d := range content.Warnings {
+		s.Warn(d.Path + ": " + d.Message)
+	}
+	return content, err
+}
+
 func (s server) loadTool(ctx context.Context, in loadInput) (*mcp.CallToolResult, error) {
-	skill, err := s.Catalog.ReadForModel(ctx, in.Name, "")
+	content, err := s.load(ctx, in.Name)
+	if content.Skill.DisableModelInvocation {
+		err = fmt.Errorf("%q: %w", text.Clip(in.Name), skills.ErrUserOnly)
+	}
+	var skill string
+	if err == nil {
+		skill, err = content.ForModel(content.Text)
+	}
 	if err != nil {
 		return nil, s.explain(s.suggest(in.Name, err))
 	}
-	answer := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s.outbox.text(skill)}}}
-	if files := s.fileList(ctx, in.Name, "Files of this skill, for read_skill_file:", text.Escape); files != "" {
-		answer.Content = append(answer.Content, &mcp.TextContent{Text: files})
-	}
-	return answer, nil
-}
-
-// fileList returns a skill's files below a heading, or "" if it has only its SKILL.md.
-func (s server) fileList(ctx context.Context, name, heading string, show func(path string) string) string {
-	files, _, _ := s.Catalog.Files(ctx, name) // a folder that cannot be listed does not spoil the instructions
-	if len(files) <= 1 {
-		return ""
-	}
-	lines := []string{heading}
-	for _, f := range files[:min(len(files), maxListed)] {
-		lines = append(lines, show(f.Path))
-	}
-	if len(files) > maxListed {
-		lines = append(lines, "(and more)")
-	}
-	return strings.Join(lines, "\n")
+	files := s.fileList(content, "Files of this skill, for read_skill_file:", text.Escape)
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s.outbox.text([]byte(skill))}, &mcp.TextContent{Text: files}}}, nil
 }
 
 func (s server) readTool(ctx context.Context, in readInput) (*mcp.CallToolResult, error) {
@@ -111,7 +105,7 @@ func (s server) readForModel(ctx context.Context, name, file string) ([]byte, er
 	switch {
 	case skill.DisableModelInvocation:
 		return nil, fmt.Errorf("%q: %w", text.Clip(name), skills.ErrUserOnly)
-	case steps > 0 && validPath(below):
+	case steps > 0 && validPath(below), filepath.IsAbs(file):
 		return s.Catalog.ReadForModel(ctx, name, file)
 	case !validPath(file):
 		return nil, fmt.Errorf("%q is not a path within the skill: it must be relative, with forward slashes: %w", text.Clip(file), fs.ErrInvalid)
