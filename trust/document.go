@@ -209,7 +209,7 @@ func (d *document) entries() []Entry {
 }
 
 // put records an approval of dir, in every entry that already names it.
-func (d *document) put(dir, when string, pin *Manifest) {
+func (d *document) put(dir, when string, a approval) {
 	names := func(m hujson.ObjectMember) bool { return trimSlash(nameOf(m)) == dir }
 	if !slices.ContainsFunc(d.dirs.Members, names) {
 		d.dirs.Members = append(d.dirs.Members, hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(dir)}})
@@ -224,9 +224,12 @@ func (d *document) put(dir, when string, pin *Manifest) {
 			d.dirs.Members[i].Value.Value = fields
 		}
 		set(fields, "trusted_at", hujson.String(when))
-		if pin != nil {
+		if pin := a.pin; pin != nil {
 			set(fields, "pin", hujson.Literal(pin.encode()))
 			earlier, _ := claimsOf(fields) // checkPins has seen to that
+			if a.frees {
+				earlier = nil
+			}
 			claims := sortedClaims(slices.Concat(earlier, pin.Claims))
 			list, _ := json.Marshal(claims) //nolint:errchkjson // strings cannot fail
 			set(fields, keyClaims, hujson.Literal(list))

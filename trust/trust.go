@@ -30,7 +30,6 @@ import (
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/problem"
-
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/securefs"
 )
@@ -218,8 +217,8 @@ func (s *Store) IsTrusted(dir string) (bool, error) {
 type Option func(*approval)
 
 type approval struct {
-	force bool
-	pin   *Manifest
+	force, frees bool
+	pin          *Manifest
 }
 
 // Force permits approving the filesystem's top, home and home's parents.
@@ -228,6 +227,10 @@ func Force() Option { return func(a *approval) { a.force = true } }
 // Pin limits the approval to the content that m describes. The claims of m are added to those of
 // an earlier pin on the directory, so that pinning again never frees a name.
 func Pin(m Manifest) Option { return func(a *approval) { a.pin = &m } }
+
+// FreeOtherNames makes the claims of a [Pin] replace the earlier ones. It is for a caller that
+// has removed the skills of those names.
+func FreeOtherNames() Option { return func(a *approval) { a.frees = true } }
 
 // CheckDir reports why dir could not be approved without [Force], or nil. An
 // empty home means the user's home directory.
@@ -275,7 +278,7 @@ func (s *Store) Trust(dir string, opts ...Option) error {
 		}
 	}
 	return s.update(func(doc *document) bool {
-		doc.put(dir, time.Now().UTC().Format("2006-01-02T15:04:05.000000-07:00"), a.pin)
+		doc.put(dir, time.Now().UTC().Format("2006-01-02T15:04:05.000000-07:00"), a)
 		return true
 	})
 }

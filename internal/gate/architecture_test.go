@@ -35,9 +35,9 @@ var layers = [][]string{
 	{"internal/confined"},
 	{"internal/clients"},
 	{"skills", "mcpconfig", "sandbox"},
-	{"cmd/beneath/internal/git"},
+	{"cmd/beneath/internal/git", "cmd/beneath/internal/review"},
 	{"cmd/beneath/internal/run", "cmd/beneath/internal/inventory", "cmd/beneath/internal/clone", "cmd/beneath/internal/agent"},
-	{"cmd/beneath/internal/audit", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/pack", "cmd/beneath/internal/handover", "mcpconfig/mcpsdk", "adapters/adk", "adapters/eino"},
+	{"cmd/beneath/internal/audit", "cmd/beneath/internal/collection", "cmd/beneath/internal/mcpserver", "cmd/beneath/internal/pack", "cmd/beneath/internal/handover", "mcpconfig/mcpsdk", "adapters/adk", "adapters/eino"},
 	{"cmd/beneath/internal/cli"},
 	{"cmd/beneath", "example/agent"},
 }

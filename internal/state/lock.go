@@ -35,6 +35,9 @@ func CheckLock(path string) error {
 // ErrHeld reports a lock that another process holds.
 var ErrHeld = errors.New("another process has held it")
 
+// Await is [Hold] for a short job, which is worth waiting for.
+func Await(path string) (release func(), err error) { return lock(path, lockTimeout) }
+
 // Hold takes a lock for a whole job, in a folder that exists. It waits only for a holder that is just ending.
 func Hold(path string) (release func(), err error) { return lock(path, time.Second/4) }
 

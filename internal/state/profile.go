@@ -51,6 +51,12 @@ func (p Profile) Clones() string { return filepath.Join(p.State(), "beneath_clon
 // Checks is the folder that records which findings of an audit the user has accepted.
 func (p Profile) Checks() string { return filepath.Join(p.State(), "beneath_checks") }
 
+// Collections is the folder of the records of installed skills.
+func (p Profile) Collections() string { return filepath.Join(p.State(), "beneath_collections") }
+
+// PinnedTexts is the folder of the copies from which a change to a pinned file is shown.
+func (p Profile) PinnedTexts() string { return filepath.Join(p.State(), "beneath_pinned") }
+
 // Copies is the folder of the skills that are being run.
 func (p Profile) Copies() string { return filepath.Join(p.State(), "beneath_copies") }
 

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -22,15 +21,17 @@ func Clip(s string) string {
 
 // Sprintf is [fmt.Sprintf] with each argument of type string clipped. Pass
 // whatever must stay whole as an error.
-func Sprintf(format string, args ...any) string {
+func Sprintf(format string, args ...any) string { return fmt.Sprintf(format, clipped(args)...) }
+
+// Errorf is the same for [fmt.Errorf].
+func Errorf(format string, args ...any) error { return fmt.Errorf(format, clipped(args)...) }
+
+func clipped(args []any) []any {
 	args = slices.Clone(args)
 	for i, arg := range args {
 		if s, ok := arg.(string); ok {
 			args[i] = Clip(s)
 		}
 	}
-	return fmt.Sprintf(format, args...)
+	return args
 }
-
-// Errorf is [Sprintf] as an error. It wraps nothing.
-func Errorf(format string, args ...any) error { return errors.New(Sprintf(format, args...)) }

@@ -189,6 +189,7 @@ func (a *app) leaf(cmd *cobra.Command, run func(ctx context.Context, args []stri
 		if err := a.chdir(); err != nil {
 			return err
 		}
+		a.recoverCollections(cmd.Context())
 		return run(cmd.Context(), args)
 	}
 	return cmd

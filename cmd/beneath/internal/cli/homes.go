@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 
+	"github.com/beneath/beneath/cmd/beneath/internal/review"
 	"github.com/beneath/beneath/cmd/beneath/internal/run"
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/trust"
@@ -21,7 +22,11 @@ func (a *app) retiringHomes(store *trust.Store, revoke func() error) error {
 	if err != nil {
 		return err
 	}
-	return run.RetireSkills(layers.Profile, slices.DeleteFunc(before, func(dir string) bool { return slices.Contains(after, dir) }))
+	revoked := slices.DeleteFunc(before, func(dir string) bool { return slices.Contains(after, dir) })
+	for _, dir := range revoked {
+		review.Forget(layers.Profile, dir)
+	}
+	return run.RetireSkills(layers.Profile, revoked)
 }
 
 func (a *app) retireServers(names []string) error {

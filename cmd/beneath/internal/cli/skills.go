@@ -25,7 +25,7 @@ import (
 
 func (a *app) skillsCommand() *cobra.Command {
 	names := a.complete(a.completeSkill)
-	cmd := group(&cobra.Command{Use: "skills", Short: "List, read, run and approve skills"},
+	cmd := group(&cobra.Command{Use: "skills", Short: "Install, list, read, run and approve skills"},
 		a.leaf(&cobra.Command{
 			Use: "list", Aliases: []string{"ls"}, Short: "List the skills, and explain any that were left out",
 			Example: "  beneath skills list\n  beneath skills list --root ./skills --json",
@@ -59,6 +59,7 @@ func (a *app) skillsCommand() *cobra.Command {
 		a.skillsRunCommand(),
 		a.trustCommand(),
 	)
+	cmd.AddCommand(a.collectionCommands()...)
 	a.catalogFlags(cmd)
 	return cmd
 }
@@ -214,10 +215,17 @@ func (a *app) skillsInfo(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		a.result(toJSON(s), func() {
+		origin := originOf(a.collectionOf(s.Path))
+		a.result(struct {
+			skillJSON
+			Collection *originJSON `json:"collection,omitempty"`
+		}{toJSON(s), origin}, func() {
 			rows := [][]string{
 				{"Name", s.Name}, {"Description", oneLine(s.Description)}, {"Path", s.Path}, {"Source", string(s.Scope)},
 				{"License", s.License}, {"Compatibility", oneLine(s.Compatibility)}, {"Allowed tools", strings.Join(s.AllowedTools, ", ")},
+			}
+			if origin != nil {
+				rows = append(rows, []string{"Collection", origin.Name}, []string{"From", origin.Source}, []string{"Ref", origin.Ref}, []string{"Commit", origin.Commit})
 			}
 			for _, key := range slices.Sorted(maps.Keys(s.Metadata)) {
 				value, ok := s.Metadata[key].(string)

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/beneath/beneath/cmd/beneath/internal/review"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/state"
@@ -203,6 +205,10 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir, named string
 	if before == nil { // the new pin takes the place of any other that binds dir
 		before = pinOf(append(entries, formerEntries(store)...), func(key string) bool { return spelling.Same(key, dir) })
 	}
+	layers, err := a.layers()
+	if err != nil {
+		return done, err
+	}
 	now, leftOut, err := a.newPin(ctx, dir, named)
 	if err != nil {
 		return done, err
@@ -222,12 +228,22 @@ func (a *app) approve(ctx context.Context, store *trust.Store, dir, named string
 		for _, change := range done.Changes {
 			a.say("  %-8s  %s", change.Kind, change.Path)
 		}
-		if a.interactive() && a.ask("Pin it as it is now? [y/N]", "yes") == "" {
-			return done, errDeclined
+		if a.interactive() {
+			fmt.Fprint(os.Stderr, review.SincePin(layers.Profile, dir, *before, now))
+			if a.ask("Pin it as it is now? [y/N]", "yes") == "" {
+				return done, errDeclined
+			}
 		}
 	}
+	if installed := a.collectionOf(dir); installed != nil && installed.Dir == dir {
+		now.Claims = installed.Claims()
+	}
 	done.Digest, done.files = now.Digest, len(now.Files)
-	return done, store.Trust(dir, append(opts, trust.Pin(now))...)
+	if err := store.Trust(dir, append(opts, trust.Pin(now))...); err != nil {
+		return done, err
+	}
+	_ = review.Keep(layers.Profile, dir, now) // it is a cache
+	return done, nil
 }
 
 // pinOf returns the first pin on a directory that matches, or nil.
@@ -314,6 +330,12 @@ func (a *app) trustRevoke(_ context.Context, store *trust.Store, args []string) 
 		a.note(diagnostic{
 			Code: "still-pinned", Severity: "warning", Path: store.Former().Path(), Target: dir, Message: "still pins " + dir,
 			remedy: "To drop that pin, run the same command with " + state.EnvProfile + " unset.",
+		})
+	}
+	if installed := a.collectionOf(dir); installed != nil && removed {
+		a.note(diagnostic{
+			Code: "collection", Severity: "warning", Path: installed.Dir, Message: "is a collection, and its links remain",
+			remedy: "To remove those too: beneath skills remove " + text.Quote(installed.Name),
 		})
 	}
 	a.result(map[string]string{"dir": dir, "result": result}, func() {

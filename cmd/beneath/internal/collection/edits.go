@@ -1,0 +1,124 @@
+package collection
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"strings"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/review"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/securefs"
+)
+
+// carryEdits makes the user's edits to the installed copy in the new one too.
+//
+// Invariant: each file or link that the user has added or changed is in the new copy, or there is an error.
+func (c *Change) carryEdits() error {
+	if c.live == nil {
+		return nil
+	}
+	from, err := openFolder(c.Dir)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := openFolder(c.Staged)
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	var conflicts []string
+	for _, name := range c.live.differences(c.old.Files) {
+		mine, theirs := c.live[name], c.Files[name]
+		isUnchanged := theirs == c.old.Files[name]
+		switch {
+		case mine == theirs:
+		case !isUnchanged && mine == item{}: // so moving an edit aside settles a conflict
+		case !isUnchanged:
+			conflicts = append(conflicts, name)
+		default:
+			c.Kept = append(c.Kept, name)
+			if theirs != (item{}) {
+				err = cmp.Or(err, to.Remove(name))
+			}
+		}
+	}
+	if len(conflicts) > 0 {
+		const format = "both you and the source have changed %q (%d in all). Move yours out of %q, update, and edit again"
+		return text.Errorf(format, conflicts[0], len(conflicts), c.Dir)
+	}
+	for _, name := range c.Kept {
+		if err != nil {
+			break
+		}
+		if err = carry(from, to, name, c.live[name]); err != nil {
+			err = text.Errorf("your %q in %q has no place in the new version; move it out first: %w", name, c.Dir, err)
+		}
+	}
+	return err
+}
+
+func carry(from, to *securefs.Root, name string, it item) error {
+	switch {
+	case it == item{}:
+		return nil
+	case it.Link != "":
+		return cmp.Or(to.MkdirAll(path.Dir(name), 0o755), to.Symlink(it.Link, name))
+	}
+	f, err := from.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	return writeNew(to, name, info.Mode().Perm(), info.Size(), f)
+}
+
+// Diff returns what the change does to the installed files, as inert text, and how many it touches.
+func (c *Change) Diff() (diff string, files int) {
+	var b strings.Builder
+	changed := c.live.differences(c.next)
+	for _, name := range changed {
+		was, is := c.live[name], c.next[name]
+		if is.Executable && !was.Executable {
+			b.WriteString(review.Remark(name, "becomes executable"))
+		} else if was.Executable && !is.Executable && is.Digest != "" {
+			b.WriteString(review.Remark(name, "is no longer executable"))
+		}
+		if was.Digest == is.Digest && was.Link == is.Link {
+			continue
+		}
+		before, errBefore := shown(c.Dir, name, was)
+		after, err := shown(c.Staged, name, is)
+		if err = cmp.Or(errBefore, err); err != nil {
+			b.WriteString(review.Remark(name, "has changed, and cannot be shown: "+err.Error()))
+		} else {
+			b.WriteString(review.Unified(name, before, after))
+		}
+	}
+	return b.String(), len(changed)
+}
+
+// shown returns one side of a diff.
+func shown(dir, name string, it item) ([]byte, error) {
+	switch {
+	case it == item{}:
+		return nil, nil
+	case it.Link != "":
+		return []byte("(a link to " + it.Link + ")\n"), nil
+	}
+	root, err := securefs.OpenRoot(dir, securefs.NoSymlinks(), securefs.MaxFileSize(review.MaxShown))
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	raw, err := root.ReadFile(name)
+	if errors.Is(err, securefs.ErrTooLarge) {
+		err = securefs.ErrTooLarge
+	}
+	return append([]byte{}, raw...), err
+}

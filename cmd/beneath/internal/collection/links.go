@@ -1,0 +1,237 @@
+package collection
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/clients"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/skills"
+	"github.com/beneath/beneath/trust"
+)
+
+// A link puts a skill into a root.
+type link struct {
+	At   string `json:"at"`
+	Text string `json:"text"`
+}
+
+// RootsOf returns the user's root of each client, or the one that most agents share.
+func (s *Shelf) RootsOf(names []string) (roots []string, _ error) {
+	shared := filepath.Join(s.Home, ".agents", "skills")
+	if len(names) == 0 {
+		return []string{shared}, nil
+	}
+	for _, name := range names {
+		if !slices.Contains(clients.Names(), name) {
+			return nil, text.Errorf("client %q: %w: it must be one of %s", name, fs.ErrInvalid, strings.Join(clients.Names(), ", "))
+		}
+		c, root := clients.Named(name), shared
+		own, _, err := c.OwnFolder(s.Layers)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range c.Roots {
+			if r.In == clients.OwnHome && path.Base(r.Dir) == "skills" && fs.ValidPath(r.Dir) {
+				root = filepath.Join(own, filepath.FromSlash(strings.Replace(r.Dir, clients.Agent, s.Agent, 1)))
+			}
+		}
+		roots = append(roots, root)
+	}
+	return roots, nil
+}
+
+// usersOptions returns the user's roots of every client.
+func (s *Shelf) usersOptions() (skills.Options, error) {
+	opts, err := skills.DefaultOptions(s.Home, skills.Host{Agent: s.Agent, Clients: []string{clients.Every}})
+	opts.Sources = slices.DeleteFunc(opts.Sources, func(src skills.Source) bool { return src.Scope != skills.ScopeUser })
+	return opts, err
+}
+
+// usersSkills returns the path of each skill that the user has from elsewhere than dir, by its folded name.
+func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string, error) {
+	opts, err := s.usersOptions()
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := skills.Discover(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer catalog.Close()
+	taken := map[string]string{}
+	note := func(name, at string) {
+		if route, _ := paths.Trace(at); name != "" && !paths.Within(dir, route.Real) {
+			taken[spelling.Fold(name)] = at
+		}
+	}
+	for _, d := range catalog.Diagnostics() {
+		if d.Code == skills.CodeNeedsApproval || d.Code == skills.CodeChanged || d.Code == skills.CodeShadowed {
+			note(d.Name, d.Path)
+		}
+	}
+	for _, sk := range catalog.Skills() {
+		note(sk.Name, sk.Path)
+	}
+	return taken, nil
+}
+
+// linkTo returns the link to a skill in a root. It is relative, so that it lasts when home is moved or mounted elsewhere.
+func (r *Record) linkTo(sk Skill, root string) link {
+	target := filepath.Join(r.Dir, filepath.FromSlash(sk.Folder))
+	if rel, err := filepath.Rel(resolveSoFar(root), target); err == nil {
+		target = rel
+	}
+	return link{filepath.Join(root, sk.Link), target}
+}
+
+// resolveSoFar resolves the part of an absolute path that exists.
+func resolveSoFar(abs string) string {
+	resolved, err := paths.Resolve(abs)
+	if err != nil && filepath.Dir(abs) != abs {
+		return filepath.Join(resolveSoFar(filepath.Dir(abs)), filepath.Base(abs))
+	}
+	return resolved
+}
+
+func (r *Record) links() (all []link) {
+	for _, sk := range r.Skills {
+		for _, root := range sk.Roots {
+			all = append(all, r.linkTo(sk, root))
+		}
+	}
+	return all
+}
+
+func (l link) isThere() bool {
+	target, err := os.Readlink(l.At)
+	return err == nil && target == l.Text
+}
+
+// Claims are the names of the linked skills. The others stay free for the user's own.
+func (r *Record) Claims() (claims []trust.Claim) {
+	for _, sk := range r.Skills {
+		if len(sk.Roots) > 0 {
+			claims = append(claims, trust.Claim{Name: sk.Name}, trust.Claim{Name: sk.Link})
+		}
+	}
+	return claims
+}
+
+// choose decides which skills are linked where: those that were, those that the request names, and new ones.
+//
+// Invariant: no link takes the place or the name of a skill of the user's.
+func (c *Change) choose(ctx context.Context, req Request) error {
+	taken, err := c.shelf.usersSkills(ctx, c.Dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range req.Skills {
+		if !slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Name == name || sk.Link == name }) {
+			return c.noSuchSkill(name)
+		}
+	}
+	earlier := c.old.links()
+	c.Roots = append([]string{}, c.old.Roots...)
+	if len(req.Skills) == 0 {
+		c.Roots = union(c.Roots, req.Roots)
+	}
+	for i := range c.Skills {
+		sk := &c.Skills[i]
+		had, isOld := c.old.rootsOf(*sk)
+		isNamed := slices.Contains(req.Skills, sk.Name) || slices.Contains(req.Skills, sk.Link)
+		var asked []string
+		if isNamed || len(req.Skills) == 0 {
+			asked = req.Roots
+		}
+		if !isOld {
+			asked = union(asked, c.old.Roots)
+		}
+		for _, root := range union(had, asked) {
+			l := c.linkTo(*sk, root)
+			if slices.Contains(earlier, l) && !slices.Contains(asked, root) { // as it was, even if the user has removed it
+				sk.Roots = append(sk.Roots, root)
+				continue
+			}
+			other := obstacle(*sk, l, taken, earlier)
+			switch {
+			case other == "":
+				sk.Roots, c.journal.Link = append(sk.Roots, root), append(c.journal.Link, l)
+			case isNamed:
+				return text.Errorf("you have a skill called %q already, at %q", sk.Name, other)
+			default:
+				c.shelf.Warn(other, text.Sprintf("is yours and stays, so the collection's %q is not linked", sk.Name))
+			}
+		}
+	}
+	now := c.links()
+	c.journal.Unlink = slices.DeleteFunc(earlier, func(l link) bool { return slices.Contains(now, l) })
+	c.journal.Link = slices.DeleteFunc(c.journal.Link, link.isThere)
+	return nil
+}
+
+// rootsOf returns where a skill was linked, and whether it was known. It may have moved, or have a new name.
+func (r *Record) rootsOf(sk Skill) (roots []string, isKnown bool) {
+	i := slices.IndexFunc(r.Skills, func(old Skill) bool { return old.Link == sk.Link })
+	if i < 0 {
+		i = slices.IndexFunc(r.Skills, func(old Skill) bool { return old.Folder == sk.Folder })
+	}
+	if i < 0 {
+		return nil, false
+	}
+	return r.Skills[i].Roots, true
+}
+
+// obstacle returns the path of what the user has under a skill's name, or "".
+func obstacle(sk Skill, l link, taken map[string]string, earlier []link) string {
+	isOurs := l.isThere() || slices.ContainsFunc(earlier, func(old link) bool { return old.At == l.At && old.isThere() })
+	if !isOurs && lookAt(l.At) == nil {
+		return l.At
+	}
+	if other := taken[spelling.Fold(sk.Name)]; other != "" {
+		return other
+	}
+	return taken[spelling.Fold(sk.Link)]
+}
+
+func (c *Change) noSuchSkill(name string) error {
+	var names []string
+	for _, sk := range c.Skills {
+		names = append(names, sk.Name)
+	}
+	if meant := text.Nearest(name, names); meant != "" {
+		return text.Errorf("the source has no skill %q; did you mean %q?", name, meant)
+	}
+	return fmt.Errorf("the source has no skill %q; leave --skill out to see them all", text.Clip(name))
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// linksInto returns each link in a root of the user's that leads to dir or beneath it, whoever made it.
+func (s *Shelf) linksInto(dir string, roots []string) (found []link, _ error) {
+	opts, err := s.usersOptions()
+	for _, src := range opts.Sources {
+		roots = append(roots, src.Dir)
+	}
+	for _, root := range union(roots, nil) {
+		entries, _ := os.ReadDir(root) // most do not exist
+		for _, e := range entries {
+			at := filepath.Join(root, e.Name())
+			target, errLink := os.Readlink(at)
+			if route, _ := paths.Trace(at); errLink == nil && paths.Within(dir, route.Real) {
+				found = append(found, link{at, target})
+			}
+		}
+	}
+	return found, err
+}
