@@ -483,6 +483,7 @@ func claudeConfined(s *confined.Start) {
 	s.Instructions("CLAUDE.md")
 	s.Copy("keybindings.json plugins/installed_plugins.json plugins/known_marketplaces.json")
 	s.Share("agents commands rules output-styles themes workflows")
+	s.ShareHookFolder()
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
 	for _, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
 		s.ShareNamed(settings.Text(known, "installLocation"))

@@ -666,6 +666,7 @@ func codexConfined(s *confined.Start) {
 	s.Copy("AGENTS.md AGENTS.override.md hooks.json")
 	s.CopyEach("rules", ".rules")
 	s.Share("agents prompts themes")
+	s.ShareHookFolder()
 	s.ShareEach("skills") // it unpacks its own there
 	s.ShareInstalled("plugins/cache packages")
 	s.ShareFromHome(".agents/skills .agents/plugins")

@@ -271,6 +271,7 @@ func geminiConfined(s *confined.Start) {
 	s.Copy("keybindings.json mcp-server-enablement.json trusted_hooks.json")
 	s.CopyEach("policies", ".toml")
 	s.Share("agents commands")
+	s.ShareHookFolder()
 	s.ShareInstalled("skills extensions ../.agents/skills")
 	geminiConfinedSettings(s)
 	geminiConfinedTrust(s)

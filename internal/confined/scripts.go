@@ -2,6 +2,7 @@ package confined
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -20,38 +21,40 @@ import (
 
 var rootedWord = lazy.Regexp(`(?:~|\$\w+|\$\{\w+\})?/[^\s;|&<>()=]+`)
 
-var sourcedWord = lazy.Regexp(`(?:^|[\s;|&({])(?:source|\.)\s+([^\s;|&<>()=]+)`)
-
 func unquoted(s string) string { return strings.NewReplacer(`"`, "", "'", "").Replace(s) }
 
 // ShareScripts shares the programs that the commands in the user's settings name, such as their hooks. Any other
-// file that those name may be a key, and stays out. It returns those that lie in the user's home.
-func (s *Start) ShareScripts(value any) (leftOut []string) {
+// file that those name may be a key, and stays out with a note.
+func (s *Start) ShareScripts(value any) {
+	leftOut := slices.DeleteFunc(s.shareCommands(value), s.isInside)
+	leftOut = slices.Compact(slices.Sorted(slices.Values(leftOut)))
+	for _, path := range leftOut[:min(len(leftOut), maxNamed)] {
+		s.Note(path, "is named by a hook or another command in your settings, which finds it only if you grant it")
+	}
+}
+
+const maxNamed = 5
+
+func (s *Start) shareCommands(value any) (leftOut []string) {
 	switch value := value.(type) {
 	case settings.Table:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if key != "env" && key != "environment" {
-				leftOut = append(leftOut, s.ShareScripts(value[key])...)
+				leftOut = append(leftOut, s.shareCommands(value[key])...)
 			}
 		}
 	case []any:
 		for _, item := range value {
-			leftOut = append(leftOut, s.ShareScripts(item)...)
+			leftOut = append(leftOut, s.shareCommands(item)...)
 		}
 	case string:
-		isSourced := map[string]bool{} // as a file of keys is
-		for _, match := range sourcedWord().FindAllStringSubmatch(unquoted(value), -1) {
-			isSourced[match[1]] = true
-		}
 		for _, word := range rootedWord().FindAllString(unquoted(value), -1) {
-			abs := s.expandHome(word)
+			abs := filepath.Clean(s.expandHome(word))
 			info, err := os.Stat(abs)
 			switch {
 			case err != nil || !filepath.IsAbs(abs):
-			case isSourced[word] && !s.isPart(abs, info) && paths.Within(s.Home, abs):
-				leftOut = append(leftOut, abs)
-			case info.Mode().IsRegular() && (mcpjson.IsScript(word) || info.Mode()&0o111 != 0):
-				leftOut = append(leftOut, s.shareScript(filepath.Clean(abs), map[string]bool{})...)
+			case info.Mode().IsRegular() && isRun(unquoted(value), word), isProgram(abs, info) && (!isPrivate(info) || word == value):
+				leftOut = append(leftOut, s.shareScript(abs, map[string]bool{})...)
 			case paths.Within(s.Home, abs) && !paths.Within(s.Project, abs):
 				leftOut = append(leftOut, abs)
 			}
@@ -59,6 +62,48 @@ func (s *Start) ShareScripts(value any) (leftOut []string) {
 	}
 	return leftOut
 }
+
+const literal = `("[^"]*"|'[^']*'|\{[^()]*\}|\[[^()]*\]|[^\s;()]*)`
+
+var (
+	// setting matches a line that does no more than give a name a value.
+	setting = lazy.Regexp(`^\s*(#.*|//.*|((export|const|let|var|readonly|declare( -\w+)?) +)?[\w.]+ *= *` + literal + `;?( +(#|//).*)?|export \w+|set [-+]\w+)?\s*$`)
+	// interpreter matches the end of a command that runs the file which follows.
+	interpreter = lazy.Regexp(`(^|[\s/])((ba|z|da|fi)?sh|python[\d.]*|node|bun|tsx|ruby|perl|(uv|bun|deno) run)( +-[a-z]+)* +$`)
+)
+
+// isProgram reports whether a file is code.
+//
+// Invariant: a file that only sets variables is not, whatever its name and mode, since that is how people keep keys.
+func isProgram(at string, info fs.FileInfo) bool {
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	raw, err := state.Read(at)
+	isExecutable := info.Mode()&0o111 != 0
+	if err != nil || bytes.HasPrefix(raw, []byte("\x7fELF")) { // a large one cannot be read
+		return isExecutable
+	}
+	acts := slices.ContainsFunc(strings.Split(string(raw), "\n"), func(line string) bool { return !setting().MatchString(line) })
+	return (acts || len(raw) == 0) && (mcpjson.IsScript(at) || bytes.HasPrefix(raw, []byte("#!")))
+}
+
+// isPrivate reports whether a file is its owner's alone, and not meant to be run.
+func isPrivate(info fs.FileInfo) bool { return info.Mode()&0o144 == 0 }
+
+func isRun(command, word string) bool {
+	before, _, _ := strings.Cut(command, word)
+	return interpreter().MatchString(before)
+}
+
+// ShareHookFolder shares the code and the Markdown in the agent's folder of hooks. The folder itself stays writable, for logs.
+func (s *Start) ShareHookFolder() {
+	if s.isUsers(s.InOwn(hookFolder)) {
+		s.sharePart(s.InOwn(hookFolder), map[string]bool{}, maxLevels)
+	}
+}
+
+const hookFolder = "hooks"
 
 var (
 	nameWord     = lazy.Regexp(`[\w.-]+`)
@@ -68,12 +113,16 @@ var (
 // shareScript shares a script and its parts. It returns the other things in the user's home that those name.
 func (s *Start) shareScript(abs string, seen map[string]bool) (leftOut []string) {
 	s.ShareNamed(abs)
-	if seen[abs] || !paths.Within(s.Home, abs) && !paths.Within(s.Own, abs) {
+	if seen[abs] || filepath.Ext(abs) == ".md" || !paths.Within(s.Home, abs) && !paths.Within(s.Own, abs) {
 		return nil
 	}
 	seen[abs] = true
 	raw, _ := state.Read(abs) // a large program names nothing
-	for _, at := range s.namedBy(abs, unquoted(string(raw))) {
+	named := s.namedBy(abs, unquoted(string(raw)))
+	if end, err := paths.Resolve(abs); err == nil && end != abs { // it may look for its parts there
+		named = append(named, s.namedBy(end, unquoted(string(raw)))...)
+	}
+	for _, at := range named {
 		leftOut = append(leftOut, s.sharePart(at, seen, maxLevels)...)
 	}
 	return leftOut
@@ -81,12 +130,16 @@ func (s *Start) shareScript(abs string, seen map[string]bool) (leftOut []string)
 
 func (s *Start) sharePart(at string, seen map[string]bool, levels int) (leftOut []string) {
 	info, err := os.Stat(at)
+	isBelowTop := paths.Within(s.Own, filepath.Dir(at)) && (filepath.Dir(at) != s.Own || filepath.Base(at) == hookFolder)
 	switch {
 	case err != nil || seen[at]:
-	case info.IsDir() && paths.Within(s.Own, at) && filepath.Dir(at) != s.Own && at != s.Own && levels > 0:
+	case info.IsDir() && isBelowTop && filepath.Base(at) == "node_modules" && s.isUsers(at):
+		s.ShareNamed(at)
+	case info.IsDir() && isBelowTop && levels > 0:
+		seen[at] = true
 		for _, e := range entries(at) {
-			if e.IsDir() || mcpjson.IsScript(e.Name()) {
-				leftOut = append(leftOut, s.sharePart(filepath.Join(at, e.Name()), seen, levels-1)...)
+			if !strings.HasPrefix(e.Name(), ".") {
+				s.sharePart(filepath.Join(at, e.Name()), seen, levels-1)
 			}
 		}
 	case s.isPart(at, info):
@@ -95,20 +148,18 @@ func (s *Start) sharePart(at string, seen map[string]bool, levels int) (leftOut 
 	case paths.Within(s.Home, at) || paths.Within(s.Own, at):
 		return []string{at}
 	}
-	return leftOut
+	return nil
 }
 
-// isPart reports whether a file that a script names goes in with it.
+// isPart reports whether a file that no command names goes in with those that are named.
 //
-// Invariant: only code does, from the agent's own folder, that others may read. Keys are kept as data,
-// in files of the owner alone, or as variables in a shell file that is no program.
+// Invariant: only code and Markdown do, from the agent's own folder, and no file that is private.
 func (s *Start) isPart(at string, info fs.FileInfo) bool {
-	isCode := info.Mode().IsRegular() && mcpjson.IsScript(at)
-	if !isCode || !paths.Within(s.Own, at) || info.Mode()&0o044 == 0 || !s.isUsers(at) {
+	if !paths.Within(s.Own, at) || isPrivate(info) || !s.isUsers(at) {
 		return false
 	}
-	raw, _ := state.Read(at) // what cannot be read is no program
-	return !strings.HasSuffix(at, "sh") || info.Mode()&0o111 != 0 || bytes.HasPrefix(raw, []byte("#!"))
+	isProse := info.Mode().IsRegular() && filepath.Ext(at) == ".md" && paths.Within(s.InOwn(hookFolder), at)
+	return isProse || isProgram(at, info)
 }
 
 // namedBy returns the paths that a script's words may stand for. Most do not exist.
@@ -182,16 +233,19 @@ func (s *Start) ShareHooks(f settings.File, t settings.Table, guarding string) {
 	s.ShareScripts(t["hooks"])
 	s.HooksMustBeInClone(f, t, guarding)
 	for key := range strings.FieldsSeq(guarding) {
-		hooks := settings.List(t, key)
-		if len(hooks) == 0 {
-			continue
-		}
-		s.Lose(f, key, "runs inside, where most of your home is absent. If it fails there, it guards nothing")
-		leftOut := slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(s.ShareScripts(hooks), s.isInside))))
-		for _, path := range leftOut[:min(len(leftOut), maxNamed)] {
-			s.Lose(f, key, text.Sprintf("names %q, which it finds only if you have granted that", path))
+		for _, entry := range settings.List(t, key) {
+			encoded, _ := json.Marshal(entry) // it was decoded from such a file
+			const format = "has a hook (%s) that runs inside, where most of your home is absent. If it fails there, it guards nothing"
+			s.Lose(f, key, fmt.Sprintf(format, text.Shorten(strings.Join(commandsOf(entry), "; "), 60)+" #"+state.ShortDigest(string(encoded))[:6]))
 		}
 	}
 }
 
-const maxNamed = 5
+func commandsOf(entry any) (commands []string) {
+	table, _ := entry.(settings.Table)
+	for _, hook := range settings.List(table, "hooks") {
+		hook, _ := hook.(settings.Table)
+		commands = append(commands, settings.Text(hook, "command"))
+	}
+	return commands
+}

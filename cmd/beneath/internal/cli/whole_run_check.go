@@ -39,13 +39,13 @@ func (s *wholeRun) check(ctx context.Context, stay *agent.Stay) error {
 		const mend = "Remove it from the project. If an earlier run has made it, mend the clone with: beneath run -- sh"
 		return fmt.Errorf("a link or an import leaves the project, and could hand the agent's sign-in to the model. %s", mend)
 	}
+	for _, n := range stay.Notes {
+		s.say("note: %s: %s", n.Path, n.Message)
+	}
 	if err := s.askAbout(report, stay.Lost); err != nil {
 		return err
 	}
 	s.noteSkills(stay.Skills)
-	for _, n := range stay.Notes {
-		s.say("note: %s: %s", n.Path, n.Message)
-	}
 	if stay.NeedsSignIn() {
 		s.say("note: your own sign-in stays outside. Sign in once, for all projects: %s", stay.SignInHint)
 	}

@@ -237,12 +237,12 @@ func TestAgentsHome(t *testing.T) {
 			hook() { echo "{\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"$1\"}]}]}}" > ~/moved/settings.json; }
 			hook 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh'; echo t > ~/moved/scripts/token; fails as claude true; said 'guards nothing'
 			is guards as claude 'cd $CLAUDE_CONFIG_DIR/scripts; sh ./g.sh; not cat token' --yes; as claude true
-			chmod 600 ~/moved/lib/more.sh; fails as claude true; said lib/more.sh
+			chmod 600 ~/moved/lib/more.sh; as claude 'not cat $CLAUDE_CONFIG_DIR/lib/more.sh'; said lib/more.sh
 			echo KEY=k > ~/moved/scripts/keys.sh; echo > ~/moved/list.txt; echo 'cat token ~/moved/list.txt; . keys.sh' > ~/moved/scripts/g.sh
-			fails as claude true; said scripts/token; said keys.sh; said list.txt; is g.sh as claude 'ls $CLAUDE_CONFIG_DIR/scripts/' --yes
-			echo > g.sh; hook '$CLAUDE_PROJECT_DIR/g.sh'; fails as claude true; said 'the clone lacks'; git add g.sh; as claude true
-			mkdir ~/moved/hooks; echo > ~/moved/hooks/h.sh; echo t > ~/moved/hooks/token; echo KEY=k > ~/keys.sh; hook 'source ~/keys.sh; sh ~/moved/hooks/h.sh'
-			as claude "cd \$CLAUDE_CONFIG_DIR/hooks; cat h.sh && echo > log && not cat token && not cat $HOME/keys.sh" --yes
+			is g.sh as claude 'ls $CLAUDE_CONFIG_DIR/scripts/'; said scripts/token; said keys.sh; said list.txt
+			echo > g.sh; hook '$CLAUDE_PROJECT_DIR/g.sh'; fails as claude true; said 'the clone lacks'; git add g.sh; fails as claude true; as claude true --yes
+			mkdir ~/moved/hooks; echo 'f() { :; }' | tee ~/moved/hooks/h.sh ~/moved/hooks/lib.sh > ~/moved/hooks/c.md; echo t > ~/moved/hooks/token; echo KEY=k > ~/keys.sh; hook 'source ~/keys.sh; sh ~/moved/hooks/h.sh'
+			as claude "cd \$CLAUDE_CONFIG_DIR/hooks; cat h.sh lib.sh c.md && echo > log && not cat token && not cat $HOME/keys.sh" --yes
 			hook 'grep -f ~/.ssh/id'; fails as claude true; said '.ssh/id'; as claude 'not cat ~/.ssh/id' --yes`,
 		"untracked restrictions": `agent claude; agent opencode; agent gemini; mkdir -p .claude .opencode/agent .gemini/p
 			echo '{"disabledMcpjsonServers": ["theirs"], "permissions": {"defaultMode": "plan"}}' > .claude/settings.local.json
