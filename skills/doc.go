@@ -3,7 +3,9 @@
 // someone swaps links under it.
 //
 // [DefaultOptions] gives the usual roots for a working directory, [Discover]
-// builds a [Catalog] from them, and [Catalog.Load] returns a skill's text.
+// builds a [Catalog] from them, and [Catalog.Load] returns a skill's text. A root is a
+// folder that is searched for skills, such as ~/.agents/skills. [Instructions] reads
+// files such as AGENTS.md by the same rules.
 //
 // # The allowlist
 //

@@ -86,7 +86,8 @@ type Options struct {
 	Home   string
 	Limits Limits
 	// FSOptions apply to every open, for example [securefs.RequireOpenat2]. With
-	// [securefs.NoSymlinks] no link is followed, and a root may not be one.
+	// [securefs.NoSymlinks] no link is followed, and a root may not be one. They do not
+	// cover Git's own files, nor the settings and manifests that [DefaultOptions] has read.
 	FSOptions []securefs.Option
 
 	// From DefaultOptions.

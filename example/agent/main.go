@@ -27,7 +27,9 @@ func main() {
 	check(err)
 	catalog, err := skills.Discover(ctx, opts)
 	check(err)
-	check(catalog.Review(ctx, func(d skills.Diagnostic) bool { return ask("Trust", d.Target) }))
+	askAboutFolder := func(d skills.Diagnostic) bool { return ask("Trust", d.Target) }
+	err = catalog.Review(ctx, askAboutFolder)
+	check(err)
 	instructions, refused, err := skills.Instructions(ctx, opts)
 	check(err)
 	for _, d := range append(refused, catalog.Diagnostics()...) {
@@ -38,11 +40,13 @@ func main() {
 		prompt += "\n" + file.String()
 	}
 
-	config, err := mcpconfig.Review(".", mcpconfig.Options{}, func(s mcpconfig.Server) bool { return ask("Start", string(s.Definition)) })
+	askAboutServer := func(s mcpconfig.Server) bool { return ask("Start", string(s.Definition)) }
+	config, err := mcpconfig.Review(".", mcpconfig.Options{}, askAboutServer)
 	check(err)
 	servers, _ := config.Expand() // the rest say which ${VAR} they lack
 	for _, server := range servers {
-		session, err := mcpsdk.Connect(ctx, mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil), server)
+		client := mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil)
+		session, err := mcpsdk.Connect(ctx, client, server)
 		check(err)
 		tools, err := session.ListTools(ctx, nil)
 		check(err)

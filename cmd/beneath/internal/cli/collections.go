@@ -220,7 +220,7 @@ func (in *installer) offer(ctx context.Context, kind collection.Kind, plan func(
 	defer c.Close()
 	done := &changeJSON{originJSON: originOf(&c.Record), Skills: []string{}, Kept: list(c.Kept), Findings: []findingLine{}, Result: "unchanged"}
 	for _, sk := range c.Skills {
-		if len(sk.Roots) > 0 {
+		if sk.IsLinked() {
 			done.Skills = append(done.Skills, sk.Name)
 		}
 	}
@@ -285,6 +285,10 @@ func (in *installer) show(ctx context.Context, c *collection.Change, done *chang
 	}
 	for _, f := range findings {
 		in.printf("%s: %s: %s [%s]", f.Level, f.Path, f.Message, f.Rule.ID)
+	}
+	if shared := c.Shared(); c.IsNew && len(shared) > 0 {
+		named := strings.Join(shared[:min(len(shared), maxAlike)], ", ")
+		in.printf("Copies %s beside the skills, which those may read. Among them: %s", plural(len(shared), "file"), named)
 	}
 	for _, at := range removed {
 		in.printf("Unlinks %s", at)

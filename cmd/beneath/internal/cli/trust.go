@@ -159,6 +159,9 @@ func (a *app) trustAdd(ctx context.Context, store *trust.Store, arg string, pin,
 	if err != nil {
 		return err
 	}
+	if installed := a.collectionOf(dir); installed != nil && installed.Dir != dir {
+		return failf(exitUsage, "%s lies in a collection, which is pinned as a whole: beneath skills trust add --pin %s", dir, text.Quote(installed.Dir))
+	}
 	var opts []trust.Option
 	if err := trust.CheckDir(dir, home); errors.Is(err, trust.ErrTooBroad) && force {
 		opts = append(opts, trust.Force())

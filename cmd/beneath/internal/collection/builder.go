@@ -1,22 +1,17 @@
 package collection
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/beneath/beneath/internal/budget"
-	"github.com/beneath/beneath/internal/checkout"
-	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/text"
@@ -143,100 +138,3 @@ func faultOfLink(root *securefs.Root, name string) string {
 	}
 	return ""
 }
-
-// copyFolder copies the canonical dir. checkouts is nil for one that beneath has made.
-func (b *builder) copyFolder(ctx context.Context, dir string, checkouts *checkout.Finder) error {
-	from, err := securefs.OpenRoot(dir, securefs.NoSymlinks(), securefs.MaxFileSize(maxSize))
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	names, err := b.list(ctx, from, dir, checkouts)
-	if err != nil {
-		return err
-	}
-	infos := make([]fs.FileInfo, len(names))
-	for i, name := range names {
-		if infos[i], err = from.Lstat(name); err == nil {
-			err = b.count(infos[i].Size())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for i, name := range names {
-		if err := cmp.Or(context.Cause(ctx), b.copyOne(from, name, infos[i])); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *builder) copyOne(from *securefs.Root, name string, info fs.FileInfo) error {
-	switch {
-	case info.Mode().Type() == fs.ModeSymlink:
-		target, err := from.Readlink(name)
-		if err != nil {
-			return err
-		}
-		return b.link(name, target)
-	case !info.Mode().IsRegular():
-		b.leaveOut(name, "is neither a file nor a link")
-		return nil
-	}
-	f, err := from.Open(name)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return b.file(name, info.Mode()&0o100 != 0, info.Size(), f)
-}
-
-// list returns the names to copy, apart from folders.
-//
-// Invariant: of a checkout it names only what that ships, and the folders of skills that it does not ship.
-// So no link in the copy can lead to a private file that lay beside the source.
-func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, checkouts *checkout.Finder) (names []string, _ error) {
-	var unshipped, ownFolders []string
-	err := from.Walk(".", func(name string, e fs.DirEntry, err error) error {
-		if name == "." || ctx.Err() != nil {
-			return cmp.Or(err, context.Cause(ctx))
-		}
-		at := filepath.Join(dir, filepath.FromSlash(name))
-		top := ""
-		if checkouts != nil {
-			top = checkouts.Top(at)
-		}
-		isShipped := top == "" || top == at || checkouts.Ships(top, at, e.IsDir())
-		if top != "" && checkouts.Err(top) != nil {
-			return fmt.Errorf("cannot tell which files the checkout ships: %w", checkouts.Err(top))
-		}
-		switch isTaken := b.takes(name); {
-		case e.IsDir() && (!isTaken || !isShipped && (err != nil || holdsPackages(e.Name()))):
-			return fs.SkipDir
-		case err != nil || e.IsDir() || !isTaken:
-			return err
-		case isShipped:
-			names = append(names, name)
-		default:
-			unshipped = append(unshipped, name)
-			if gate.IsSkillFile(name) && e.Type().IsRegular() && checkouts.Untracked(at) {
-				ownFolders = append(ownFolders, path.Dir(name))
-			}
-		}
-		return nil
-	})
-	for _, name := range unshipped {
-		if slices.ContainsFunc(ownFolders, func(folder string) bool { return liesIn(folder, name) }) {
-			names = append(names, name)
-		} else {
-			b.leaveOut(name, "is not tracked by Git")
-		}
-	}
-	return names, err
-}
-
-func holdsPackages(name string) bool { return name == "node_modules" || name == ".venv" }
-
-// liesIn reports whether a path with forward slashes lies beneath a folder.
-func liesIn(folder, name string) bool { return folder == "." || strings.HasPrefix(name, folder+"/") }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
@@ -56,7 +57,7 @@ func (s *Shelf) PlanAdd(ctx context.Context, req Request) (*Change, error) {
 	case old == nil:
 		old = &Record{Name: name}
 	case old.Source.String() != req.Source.String():
-		return nil, text.Errorf("the collection %q comes from %q; give this one another name with --as", name, old.Source.String())
+		return nil, text.Errorf("the collection %q comes from %q; remove that first, or give this one another name with --as", name, old.Source.String())
 	case req.Source.Ref == "" && old.Source.Kind == FromGit:
 		req.Source.Kind, req.Source.Ref = FromGit, old.Source.Ref
 	}
@@ -89,7 +90,7 @@ func (s *Shelf) plan(ctx context.Context, old Record, req Request) (*Change, err
 		return nil, err
 	}
 	c := &Change{
-		Record: Record{Version: formatVersion, Name: old.Name, Dir: s.dirOf(old.Name), Source: req.Source},
+		Record: Record{Version: formatVersion, Name: old.Name, Home: s.Home, Dir: s.dirOf(old.Name), Source: req.Source},
 		Staged: filepath.Join(scratch.Path, "copy"), IsNew: old.Files == nil, shelf: s, scratch: scratch, old: old,
 	}
 	if err := c.stage(ctx, req); err != nil {
@@ -120,6 +121,10 @@ func (c *Change) stage(ctx context.Context, req Request) (err error) {
 	}
 	if c.IsNew && len(c.links()) == 0 {
 		return errors.New("each of its skills has the name of one of yours")
+	}
+	c.noteHidden(ctx)
+	if top := (&checkout.Finder{Home: c.shelf.Home}).Top(filepath.Dir(c.Dir)); top != "" && c.IsNew && len(c.Shared()) > 0 {
+		c.shelf.Warn(c.Dir, text.Sprintf("lies in the checkout %q, so its skills can read the files that they share only after a git add", top))
 	}
 	// The pin is made before the user's edits join the copy, so it approves only what the source has.
 	pin, _, err := skills.DirManifest(ctx, c.Staged, skills.Options{Home: c.shelf.Home})
@@ -155,10 +160,17 @@ func (c *Change) copySource(ctx context.Context) error {
 
 // settlePin leaves each file that the user has edited as approved, or as refused, as it is now.
 func (c *Change) settlePin(fresh trust.Manifest) error {
-	current, err := c.shelf.pinOn(c.Dir)
+	current, err := c.shelf.pinOn(cmp.Or(c.old.pinnedAt, c.Dir))
 	isKept := map[string]bool{}
 	for _, name := range c.Kept {
 		isKept[name] = true
+	}
+	for _, f := range fresh.Files {
+		if c.Files[f.Path].Digest == "" && len(c.Kept) > 0 { // it is reached by a link
+			end, _ := paths.Resolve(filepath.Join(c.Staged, filepath.FromSlash(f.Path)))
+			rel, _ := paths.Rel(c.Staged, end)
+			isKept[f.Path] = isKept[f.Path] || isKept[filepath.ToSlash(rel)]
+		}
 	}
 	files := slices.DeleteFunc(fresh.Files, func(f trust.File) bool { return isKept[f.Path] })
 	for _, f := range current.Files {
@@ -187,6 +199,13 @@ func (c *Change) IsEmpty() bool {
 	return c.isPinned && c.live.sum() == c.next.sum() && len(c.journal.Link)+len(c.journal.Unlink) == 0
 }
 
+// Shared returns the files that lie in no skill's folder, and that a skill may still read.
+func (c *Change) Shared() []string {
+	return slices.DeleteFunc(c.Files.names(), func(name string) bool {
+		return slices.ContainsFunc(c.Skills, func(sk Skill) bool { return liesIn(sk.Folder, name) })
+	})
+}
+
 // Relinked returns the paths of the links that the change makes, and of those that it removes.
 func (c *Change) Relinked() (made, removed []string) {
 	for _, l := range c.journal.Link {
@@ -212,12 +231,10 @@ func (c *Change) Apply(ctx context.Context) error {
 		case live.sum() != c.live.sum() || !sameRecord(record, &c.old):
 			return errors.New("the collection has changed since you were shown this; run the command again")
 		}
-		for _, l := range c.journal.Link {
-			if err := os.MkdirAll(filepath.Dir(l.At), 0o755); err != nil {
-				return err
-			}
+		if err := c.journal.checkLinks(); err != nil {
+			return err
 		}
-		c.journal.Next = &c.Record
+		c.journal.Next, c.journal.Moved = &c.Record, c.old.pinnedAt
 		if c.live.sum() != c.next.sum() {
 			c.journal.Incoming, c.journal.Outgoing = c.next.sum(), c.live.sum()
 			// Without a journal, what lies there is only a download.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/review"
@@ -35,7 +36,7 @@ func (c *Change) carryEdits() error {
 		switch {
 		case mine == theirs:
 		case !isUnchanged && mine == item{}: // so moving an edit aside settles a conflict
-		case !isUnchanged:
+		case !isUnchanged, mine != item{} && c.isOrphan(name):
 			conflicts = append(conflicts, name)
 		default:
 			c.Kept = append(c.Kept, name)
@@ -45,7 +46,7 @@ func (c *Change) carryEdits() error {
 		}
 	}
 	if len(conflicts) > 0 {
-		const format = "both you and the source have changed %q (%d in all). Move yours out of %q, update, and edit again"
+		const format = "both you and the source have changed %q or its place (%d in all). Move yours out of %q, update, and edit again"
 		return text.Errorf(format, conflicts[0], len(conflicts), c.Dir)
 	}
 	for _, name := range c.Kept {
@@ -57,6 +58,11 @@ func (c *Change) carryEdits() error {
 		}
 	}
 	return err
+}
+
+// isOrphan reports whether a path lies in the folder of a skill that the source has moved or removed.
+func (c *Change) isOrphan(name string) bool {
+	return slices.ContainsFunc(c.old.Skills, func(old Skill) bool { return liesIn(old.Folder, name) && !c.hasSkillIn(old.Folder) })
 }
 
 func carry(from, to *securefs.Root, name string, it item) error {

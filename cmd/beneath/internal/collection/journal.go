@@ -28,6 +28,7 @@ type journal struct {
 	Outgoing string `json:"outgoing,omitempty"`
 
 	Pin    *trust.Manifest `json:"pin,omitempty"`
+	Moved  string          `json:"moved,omitempty"` // where the collection was pinned, which counts if that is elsewhere
 	Unlink []link          `json:"unlink,omitempty"`
 	Link   []link          `json:"link,omitempty"`
 }
@@ -97,8 +98,15 @@ func (s *Shelf) finish(ctx context.Context, name string, j *journal) error {
 	dir, record := s.dirOf(name), s.stateFile(name, recordEnding)
 	var linkErr error // which must not leave the change open for ever
 	relink := func() error { linkErr = s.relink(j); return nil }
+	revokeMoved := func() error {
+		if j.Moved == dir || filepath.Base(j.Moved) != name {
+			return nil
+		}
+		return s.revoke(j.Moved)
+	}
 	steps := []func() error{
 		func() error { return s.swap(ctx, name, j) },
+		revokeMoved, // before the pin, since a revoke also takes where a path leads
 		func() error { return s.pin(dir, j) },
 		relink,
 		func() error { return s.retire(ctx, name, incoming, j) },
@@ -110,6 +118,7 @@ func (s *Shelf) finish(ctx context.Context, name string, j *journal) error {
 			relink,
 			func() error { return s.removeCopy(ctx, name) },
 			func() error { return s.revoke(dir) },
+			revokeMoved,
 			func() error { return removeState(record) },
 		}
 	}

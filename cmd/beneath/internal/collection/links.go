@@ -2,6 +2,7 @@ package collection
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -104,11 +105,19 @@ func resolveSoFar(abs string) string {
 
 func (r *Record) links() (all []link) {
 	for _, sk := range r.Skills {
-		for _, root := range sk.Roots {
-			all = append(all, r.linkTo(sk, root))
-		}
+		all = append(all, sk.Links...)
 	}
 	return all
+}
+
+// IsLinked reports whether the skill is in any root.
+func (sk Skill) IsLinked() bool { return len(sk.Links) > 0 }
+
+func (sk Skill) roots() (roots []string) {
+	for _, l := range sk.Links {
+		roots = append(roots, filepath.Dir(l.At))
+	}
+	return roots
 }
 
 func (l link) isThere() bool {
@@ -119,7 +128,7 @@ func (l link) isThere() bool {
 // Claims are the names of the linked skills. The others stay free for the user's own.
 func (r *Record) Claims() (claims []trust.Claim) {
 	for _, sk := range r.Skills {
-		if len(sk.Roots) > 0 {
+		if sk.IsLinked() {
 			claims = append(claims, trust.Claim{Name: sk.Name}, trust.Claim{Name: sk.Link})
 		}
 	}
@@ -146,7 +155,7 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	}
 	for i := range c.Skills {
 		sk := &c.Skills[i]
-		had, isOld := c.old.rootsOf(*sk)
+		old, isOld := c.earlier(*sk)
 		isNamed := slices.Contains(req.Skills, sk.Name) || slices.Contains(req.Skills, sk.Link)
 		var asked []string
 		if isNamed || len(req.Skills) == 0 {
@@ -155,16 +164,16 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		if !isOld {
 			asked = union(asked, c.old.Roots)
 		}
-		for _, root := range union(had, asked) {
+		for _, root := range union(old.roots(), asked) {
 			l := c.linkTo(*sk, root)
-			if slices.Contains(earlier, l) && !slices.Contains(asked, root) { // as it was, even if the user has removed it
-				sk.Roots = append(sk.Roots, root)
+			if slices.Contains(earlier, l) {
+				sk.Links = append(sk.Links, l)
 				continue
 			}
 			other := obstacle(*sk, l, taken, earlier)
 			switch {
 			case other == "":
-				sk.Roots, c.journal.Link = append(sk.Roots, root), append(c.journal.Link, l)
+				sk.Links, c.journal.Link = append(sk.Links, l), append(c.journal.Link, l)
 			case isNamed:
 				return text.Errorf("you have a skill called %q already, at %q", sk.Name, other)
 			default:
@@ -178,16 +187,67 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	return nil
 }
 
-// rootsOf returns where a skill was linked, and whether it was known. It may have moved, or have a new name.
-func (r *Record) rootsOf(sk Skill) (roots []string, isKnown bool) {
-	i := slices.IndexFunc(r.Skills, func(old Skill) bool { return old.Link == sk.Link })
+// earlier returns the installed skill that a new one continues: that of its folder, or else one of its name whose folder has gone.
+func (c *Change) earlier(sk Skill) (_ Skill, isKnown bool) {
+	i := slices.IndexFunc(c.old.Skills, func(old Skill) bool { return old.Folder == sk.Folder })
 	if i < 0 {
-		i = slices.IndexFunc(r.Skills, func(old Skill) bool { return old.Folder == sk.Folder })
+		i = slices.IndexFunc(c.old.Skills, func(old Skill) bool { return old.Link == sk.Link && !c.hasSkillIn(old.Folder) })
 	}
 	if i < 0 {
-		return nil, false
+		return Skill{}, false
 	}
-	return r.Skills[i].Roots, true
+	return c.old.Skills[i], true
+}
+
+func (r *Record) hasSkillIn(folder string) bool {
+	return slices.ContainsFunc(r.Skills, func(sk Skill) bool { return sk.Folder == folder })
+}
+
+// noteHidden tells the user of each skill of the project at hand that a new link's name will hide.
+func (c *Change) noteHidden(ctx context.Context) {
+	opts, err := skills.DefaultOptions(".", skills.Host{Agent: c.shelf.Agent, Clients: []string{clients.Every}})
+	if err != nil || len(c.journal.Link) == 0 {
+		return
+	}
+	opts.Sources = slices.DeleteFunc(opts.Sources, func(src skills.Source) bool { return src.Scope != skills.ScopeProject })
+	catalog, err := skills.Discover(ctx, opts)
+	if err != nil {
+		return
+	}
+	defer catalog.Close()
+	for _, sk := range c.Skills {
+		if theirs, err := catalog.Skill(sk.Name); err == nil && sk.IsLinked() {
+			c.shelf.Warn(theirs.Path, "is the project's, and beneath will serve the pinned skill of that name in its place; to avoid that, choose with --skill")
+		}
+	}
+}
+
+// checkLinks makes sure, just before a change, that its links can be made and removed.
+func (j *journal) checkLinks() error {
+	var roots []string
+	for _, l := range slices.Concat(j.Link, j.Unlink) {
+		roots = append(roots, filepath.Dir(l.At))
+	}
+	for _, root := range union(roots, nil) {
+		if err := os.MkdirAll(root, 0o755); err != nil {
+			return err
+		}
+		probe := filepath.Join(root, ".beneath-probe")
+		_ = os.Remove(probe) // which a kill may have left
+		if err := os.Symlink(os.DevNull, probe); err != nil {
+			return fmt.Errorf("nothing was changed, since no link can be made in %s: %w", root, errors.Unwrap(err))
+		}
+		if err := os.Remove(probe); err != nil {
+			return err
+		}
+	}
+	for _, l := range j.Link {
+		isFreed := slices.ContainsFunc(j.Unlink, func(old link) bool { return old.At == l.At && old.isThere() })
+		if !isFreed && lookAt(l.At) == nil {
+			return fmt.Errorf("%s has appeared since you were shown this; run the command again", l.At)
+		}
+	}
+	return nil
 }
 
 // obstacle returns the path of what the user has under a skill's name, or "".
@@ -217,8 +277,9 @@ func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// linksInto returns each link in a root of the user's that leads to dir or beneath it, whoever made it.
-func (s *Shelf) linksInto(dir string, roots []string) (found []link, _ error) {
+// linksInto returns the known links, and each other in a root of the user's that leads to dir or beneath it.
+func (s *Shelf) linksInto(dir string, known []link) ([]link, error) {
+	found, roots := slices.Clone(known), Skill{Links: known}.roots()
 	opts, err := s.usersOptions()
 	for _, src := range opts.Sources {
 		roots = append(roots, src.Dir)
@@ -228,7 +289,7 @@ func (s *Shelf) linksInto(dir string, roots []string) (found []link, _ error) {
 		for _, e := range entries {
 			at := filepath.Join(root, e.Name())
 			target, errLink := os.Readlink(at)
-			if route, _ := paths.Trace(at); errLink == nil && paths.Within(dir, route.Real) {
+			if route, _ := paths.Trace(at); errLink == nil && paths.Within(dir, route.Real) && !slices.Contains(found, link{at, target}) {
 				found = append(found, link{at, target})
 			}
 		}

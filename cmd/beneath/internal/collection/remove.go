@@ -40,20 +40,17 @@ func (s *Shelf) Remove(ctx context.Context, name string) (done Removal, _ error)
 				return err
 			}
 			done.Skill = name
-		} else if j.Unlink, err = s.linksInto(r.Dir, r.everyRoot()); err != nil {
+		} else if j.Unlink, err = s.linksInto(r.Dir, r.links()); err != nil {
 			return err
 		}
+		if err := j.checkLinks(); err != nil {
+			return err
+		}
+		j.Moved = r.pinnedAt
 		done.Collection, done.Links = r.Name, len(j.Unlink)
 		return s.carryOut(ctx, r.Name, j)
 	})
 	return done, err
-}
-
-func (r *Record) everyRoot() (roots []string) {
-	for _, sk := range r.Skills {
-		roots = union(roots, sk.Roots)
-	}
-	return roots
 }
 
 // planUnlink returns the change that takes one skill out of the user's roots, and frees its name.
@@ -67,22 +64,22 @@ func (s *Shelf) planUnlink(skill string) (*Record, *journal, error) {
 		if r == nil {
 			continue
 		}
-		i := slices.IndexFunc(r.Skills, func(sk Skill) bool { return len(sk.Roots) > 0 && (sk.Name == skill || sk.Link == skill) })
+		i := slices.IndexFunc(r.Skills, func(sk Skill) bool { return sk.IsLinked() && (sk.Name == skill || sk.Link == skill) })
 		if i < 0 {
 			continue
 		}
 		j := &journal{Next: r}
 		folder := filepath.Join(r.Dir, filepath.FromSlash(r.Skills[i].Folder))
-		links, err := s.linksInto(folder, r.everyRoot())
+		links, err := s.linksInto(folder, r.Skills[i].Links)
 		j.Unlink = slices.DeleteFunc(links, func(l link) bool { // a link to another skill that lies inside stays
 			route, _ := paths.Trace(l.At)
-			return route.Real != folder
+			return route.Real != folder && !slices.Contains(r.Skills[i].Links, l)
 		})
-		pin, errPin := s.pinOn(r.Dir)
+		pin, errPin := s.pinOn(r.pinnedAt)
 		if pin.Digest != "" {
 			j.Pin = &pin
 		}
-		r.Skills[i].Roots = []string{}
+		r.Skills[i].Links = nil
 		return r, j, errors.Join(err, errPin)
 	}
 	return nil, nil, text.Errorf("%q: %w, nor has any a linked skill of that name", skill, ErrUnknown)

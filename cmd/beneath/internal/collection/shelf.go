@@ -37,6 +37,7 @@ type Shelf struct {
 type Record struct {
 	Version int    `json:"version"`
 	Name    string `json:"name"`
+	Home    string `json:"home"`
 	Dir     string `json:"dir"` // canonical
 	Source  Source `json:"source"`
 	Commit  string `json:"commit,omitempty"`
@@ -44,14 +45,17 @@ type Record struct {
 	Roots  []string `json:"roots"` // that get each skill which an update brings
 	Skills []Skill  `json:"skills"`
 	Files  tree     `json:"files"` // as they came, so that the user's edits can be told
+
+	pinnedAt string // Dir, when the record was saved
 }
 
 // A Skill is one of a collection, linked or not.
 type Skill struct {
-	Name   string   `json:"name"`
-	Folder string   `json:"folder"` // in the collection, with forward slashes
-	Link   string   `json:"link"`   // its name in each root
-	Roots  []string `json:"roots"`
+	Name   string `json:"name"`
+	Folder string `json:"folder"`        // in the collection, with forward slashes
+	Link   string `json:"link"`          // its name in each root
+	Was    string `json:"was,omitempty"` // the name that the source gives it, if the copy gives another
+	Links  []link `json:"links,omitempty"`
 
 	Description string `json:"-"`
 }
@@ -137,8 +141,30 @@ func (s *Shelf) Record(name string) (*Record, error) {
 	if r.Name != name || !r.isSound() {
 		return nil, problem.InFile(s.stateFile(name, recordEnding), errDamaged)
 	}
-	r.Dir = s.dirOf(name) // home may have moved
+	r.follow(s.Home, s.dirOf(name))
 	return r, nil
+}
+
+// follow brings a record up to date with a home or a shelf that has moved, and with the links that the user has removed.
+func (r *Record) follow(home, dir string) {
+	moved := func(path string) string {
+		if rel, ok := paths.Rel(r.Home, path); ok {
+			return filepath.Join(home, rel)
+		}
+		return path
+	}
+	for i, root := range r.Roots {
+		r.Roots[i] = moved(root)
+	}
+	for i, sk := range r.Skills {
+		r.Skills[i].Links = nil
+		for _, l := range sk.Links {
+			if l.At = moved(l.At); l.isThere() {
+				r.Skills[i].Links = append(r.Skills[i].Links, l)
+			}
+		}
+	}
+	r.Home, r.Dir, r.pinnedAt = home, dir, r.Dir
 }
 
 func (r *Record) isSound() bool {

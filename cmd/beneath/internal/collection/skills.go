@@ -22,7 +22,7 @@ func skillFiles(t tree) []string {
 	isSkill := map[string]bool{}
 	var files []string
 	for _, name := range t.names() {
-		if gate.IsSkillFile(name) && !isSkill[path.Dir(name)] && !slices.ContainsFunc(strings.Split(name, "/"), holdsPackages) {
+		if gate.IsSkillFile(name) && !isSkill[path.Dir(name)] && !isFixture(name) {
 			files, isSkill[path.Dir(name)] = append(files, name), true
 		}
 	}
@@ -40,6 +40,14 @@ func skillFiles(t tree) []string {
 	return files
 }
 
+// isFixture reports whether a SKILL.md lies among packages or the data of tests.
+func isFixture(file string) bool {
+	above := strings.Split(path.Dir(path.Dir(file)), "/")
+	return above[0] == "test" || above[0] == "tests" || slices.ContainsFunc(above, func(name string) bool {
+		return holdsPackages(name) || name == "testdata" || strings.Trim(name, "_") == "fixtures"
+	})
+}
+
 // findSkills reads the skills of a new copy. Where two have one name, it renames the later in the copy, since agents
 // go by that name. One that had its name in the earlier version keeps it.
 func (c *Change) findSkills(files tree) error {
@@ -55,7 +63,7 @@ func (c *Change) findSkills(files tree) error {
 			owners[spelling.Fold(sk.Link)] = sk.Folder
 		}
 	}
-	seen := map[string]bool{}
+	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their content
 	for _, file := range found {
 		sk, raw, err := c.readSkill(root, file)
 		if err != nil {
@@ -63,32 +71,44 @@ func (c *Change) findSkills(files tree) error {
 			continue
 		}
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
-		sum := contentOf(files, sk, raw)
-		if isTaken(sk.Link) && seen[sum] { // a second copy, for another agent
+		end, _ := root.Resolve(file) // it has just been read
+		content := contentOf(files, sk, raw)
+		isForOtherAgent := isTaken(sk.Link) && (seen[content] || strings.Contains("/"+file, "/."))
+		if seen[end] || isForOtherAgent {
 			continue
 		}
-		seen[sum] = true
-		name := sk.Link
-		for prefix, n := prefixOf(sk.Folder), 1; isTaken(name); n++ {
-			if name = slug(prefix + "-" + sk.Link); n > 1 || name == "" {
-				name = fmt.Sprintf("%.90s-%d", sk.Link, n+1)
-			}
-		}
-		if name != sk.Link {
+		seen[end], seen[content] = true, true
+		if name := c.freeName(sk, isTaken); name != sk.Link {
 			if err := rename(root, file, raw, name, files); err != nil {
 				c.shelf.Warn(file, fmt.Sprintf("is not linked: another skill has its name, and %v", err))
 				continue
 			}
-			if !slices.ContainsFunc(c.old.Skills, func(old Skill) bool { return old.Link == name }) {
+			if !c.old.hasSkillIn(sk.Folder) {
 				c.shelf.Warn(file, text.Sprintf("is called %q in the copy, since another skill of the collection is called %q", name, sk.Name))
 			}
-			sk.Name, sk.Link = name, name
+			sk.Was, sk.Name, sk.Link = sk.Name, name, name
 		}
 		owners[spelling.Fold(sk.Link)] = sk.Folder
 		c.Skills = append(c.Skills, sk)
 	}
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	return nil
+}
+
+// freeName returns the name by which a skill is linked. One that it was given before stays.
+func (c *Change) freeName(sk Skill, isTaken func(string) bool) string {
+	for _, old := range c.old.Skills {
+		if old.Folder == sk.Folder && old.Was == sk.Name {
+			return old.Link
+		}
+	}
+	name := sk.Link
+	for n := 1; isTaken(name); n++ {
+		if name = slug(prefixOf(sk.Folder) + "-" + sk.Link); n > 1 || name == "" {
+			name = fmt.Sprintf("%.90s-%d", sk.Link, n+1)
+		}
+	}
+	return name
 }
 
 func (c *Change) readSkill(root *securefs.Root, file string) (Skill, []byte, error) {
@@ -100,7 +120,7 @@ func (c *Change) readSkill(root *securefs.Root, file string) (Skill, []byte, err
 	if err != nil {
 		return Skill{}, nil, err
 	}
-	sk := Skill{Folder: path.Dir(file), Description: doc.Description, Roots: []string{}}
+	sk := Skill{Folder: path.Dir(file), Description: doc.Description}
 	sk.Link = cmp.Or(slug(doc.Name), slug(path.Base(sk.Folder)), c.Name)
 	sk.Name = cmp.Or(doc.Name, sk.Link)
 	return sk, raw, nil

@@ -47,11 +47,15 @@ func Unified(name string, before, after []byte) string {
 // Remark returns a line of a diff for a change that has no lines.
 func Remark(name, what string) string { return text.Escape("=== "+name+" "+what) + "\n" }
 
-// asText takes Markdown and scripts for text whatever they hold, since models and shells do.
-func asText(name string, raw []byte) (string, bool) {
-	decoded, err := text.Decode(raw)
+// asText returns a file's bytes as they are, so that no mark at its start can disguise them. Only the zero
+// bytes of UTF-16 are dropped. Markdown and scripts are text whatever they hold, since models and shells take them so.
+func asText(name string, raw []byte) (_ string, isText bool) {
+	if bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff")) {
+		return strings.ReplaceAll(string(raw), "\x00", ""), true
+	}
 	isRead := strings.EqualFold(path.Ext(name), ".md") || mcpjson.IsScript(name) || bytes.HasPrefix(raw, []byte("#!"))
-	return string(decoded), err == nil && (isRead || !bytes.Contains(decoded, []byte{0}))
+	readable := strings.ReplaceAll(strings.ToValidUTF8(string(raw), ""), "\x00", "")
+	return string(raw), isRead || 4*len(readable) >= 3*len(raw)
 }
 
 // A pin holds only digests. To show a change later, the pinned text is kept in the profile, by its digest.
