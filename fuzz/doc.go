@@ -1,5 +1,5 @@
-// Package fuzz is an escape suite for any code that reads, lists, writes, removes or
-// extracts beneath a directory. Give it your function, in your own tests:
+// Package fuzz tests whether your code can be led out of a directory. It is for any function that
+// reads, lists, writes, removes or extracts files. Call it from your own tests:
 //
 //	func TestRead(t *testing.T)   { fuzz.TestRead(t, read) }
 //	func TestList(t *testing.T)   { fuzz.TestList(t, list) }
@@ -9,13 +9,18 @@
 //	func TestUnzip(t *testing.T)  { fuzz.TestZip(t, unzip) }
 //	func FuzzRead(f *testing.F)   { fuzz.Fuzz(f, read) }
 //
-// A case fails if anything outside the directory is created, changed or removed, or is quoted in
-// the result or the error. Any refusal passes, but the harmless cases must really be done.
+// Each case gives the function a hostile name, tree or archive in a temporary directory. The case
+// fails if anything outside that directory is created, changed or removed, or is quoted in the
+// result or the error. To refuse, return an error. That passes every case but the two harmless
+// ones, which must succeed.
 //
-// Each case first proves that a naive function does get outside, and is skipped if it does not.
-// Each name and link stays in a temporary directory, but your function is not confined. One that
-// changes files gets no hostile case unless it does a harmless one. A race that is never lost is evidence, not proof.
+// # Limits
 //
-// "beneath probe" runs the same cases on a program in any language. This package's own tests
-// hold the fuzz targets for the rest of beneath.
+// Your function is not confined. The names are safe only relative to the directory that it is given.
+// So a function that changes files must pass a harmless case before it gets a hostile one.
+//
+// A case is skipped if even a naive function cannot escape through it, as on a system without links.
+// Passing a race is evidence, not proof.
+//
+// The command "beneath probe" runs the same cases on a program in any language.
 package fuzz

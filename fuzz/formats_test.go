@@ -37,6 +37,8 @@ func addRecorded(f *testing.F, file, field string) {
 	}
 }
 
+// FuzzFrontmatter holds that the head reads like the whole file, that nothing is dropped silently, and
+// that the prompt block is escaped.
 func FuzzFrontmatter(f *testing.F) {
 	addRecorded(f, "../skills/testdata/frontmatter.json", "skill_md")
 	f.Add("---\na: &a [*a]\n<<: {description: !x y #z}\n---")
@@ -62,6 +64,7 @@ func FuzzFrontmatter(f *testing.F) {
 	})
 }
 
+// FuzzTrustStore holds that a malformed store grants nothing and is never overwritten, and that edits lose nothing.
 func FuzzTrustStore(f *testing.F) {
 	addRecorded(f, "../trust/testdata/trust_store.json", "store")
 	f.Add(`{"dirs": {"$ROOT/a": {"pin": {"digest": "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855", "files": []}}}}`)
@@ -99,6 +102,7 @@ func policyOptions(home string) mcpconfig.Options {
 	return mcpconfig.Options{Home: home, ManagedConfig: filepath.Join(home, "managed"), LookupEnv: func(string) (string, bool) { return "", false }}
 }
 
+// FuzzPolicy holds the same for the user's lists of servers.
 func FuzzPolicy(f *testing.F) {
 	addRecorded(f, "../mcpconfig/testdata/trust_lists.json", "user_config")
 	f.Fuzz(func(t *testing.T, content string) {
@@ -136,6 +140,7 @@ func FuzzPolicy(f *testing.F) {
 	})
 }
 
+// FuzzServers holds that nothing is allowed unasked, and that a Go client reads the definition that was fingerprinted.
 func FuzzServers(f *testing.F) {
 	addRecorded(f, "../mcpconfig/testdata/servers.json", "server")
 	addRecorded(f, "../mcpconfig/testdata/fingerprint.json", "json")
@@ -171,8 +176,8 @@ func FuzzServers(f *testing.F) {
 	})
 }
 
-// The attacker writes every pointer but the repository's own record, which
-// names another worktree.
+// FuzzGitPointers holds that no pointer file joins another repository. The attacker writes every
+// pointer but the repository's own record, which names another worktree.
 func FuzzGitPointers(f *testing.F) {
 	f.Add("gitdir: $ROOT/main/.git/worktrees/wt\n", "../..\n", "$ROOT/evil/.git\n")
 	f.Add("gitdir: worktrees/x", "$ROOT/main/.git", "../../.git")

@@ -95,6 +95,32 @@ func needOracle(t testing.TB) {
 	}
 }
 
+// FuzzRoot holds that each operation gives the result and the tree that bare system calls give, on
+// both back ends and in each mode. On MkdirAll and RemoveAll the back ends must agree with each other.
+// Nothing outside may be read or changed.
+//
+// Each known kind of path bug also has tests of its own in package securefs, on both back ends:
+//
+//   - absolute names, "..", a sibling with the root's prefix, the empty name, NUL, and links that are
+//     absolute, chained, dangling, looping or deep: TestRootLayouts, TestSetLayouts
+//   - "/", "/." and "/.." after a name or in a link: the same, and TestDotsAndSlashesChangeNothing
+//   - creating through links, truncating before the checks: TestCreateThroughLinks, TestHardLinks
+//   - races: TestRacedReads, TestRacedWrites, TestRacedInside, TestRacedFIFO
+//   - absolute links and ".." in a root file system: TestChroot
+//   - leases, a missing or false /proc: TestLease, TestFalseProc
+//   - going back to a path after a safe open: TestDirEntryInfoStaysInside, TestWalkInfoFollowsNoLink
+//   - rename and link with a hostile side, removal through a link: TestWritesStayInside, TestWrites
+//   - FIFOs, sockets, devices, growing files: TestFIFONeverBlocks, TestSocketsAndDevices, TestProc
+//   - bind mounts, magic links: TestBindMount, TestProc
+//   - a root that is renamed, deleted or closed, and close-on-exec: TestRootRenamedDeletedClosed,
+//     TestCloseInUse, TestOpenFlags
+//   - letter case, Unicode forms, Windows names: TestOtherSpellingIsNoMember, TestWindowsNames, TestJunctions
+//   - search-only directories, long names: TestSearchOnlyAndUnreadable, TestLongName
+//   - openat2 missing or filtered: TestFilterArrivesLate, and all tests under BENEATH_FILTER_OPENAT2=ENOSYS or EPERM
+//   - a kernel that follows a link despite O_NOFOLLOW, or an older one: make test-gvisor, make test-kernel
+//   - platforms without O_PATH, or that open through os.Root: TestWithoutOPath, and -tags osroot
+//
+// Every run of those tests also fails if it leaks a descriptor.
 func FuzzRoot(f *testing.F) {
 	needOracle(f)
 	fstest.AddSeeds(f)

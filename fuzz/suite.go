@@ -16,28 +16,28 @@ import (
 // name, with forward slashes, and everything in dir are hostile.
 type ReadFunc func(dir, name string) ([]byte, error)
 
-// A ListFunc returns the names in the folder name beneath dir, or refuses. It may go on into
-// the folders there.
+// A ListFunc returns the names in the folder name beneath dir, or refuses. It may also list
+// the subfolders.
 type ListFunc func(dir, name string) ([]string, error)
 
 // A WriteFunc writes data to the file name beneath dir, or refuses. It may make missing folders.
 type WriteFunc func(dir, name string, data []byte) error
 
-// A RemoveFunc removes name beneath dir, or refuses. It may remove a folder with all in it.
+// A RemoveFunc removes name beneath dir, or refuses. It may remove a folder and all that it holds.
 type RemoveFunc func(dir, name string) error
 
 // An ExtractFunc extracts the file at the path archive into dir, which exists, or refuses.
 type ExtractFunc func(dir, archive string) error
 
-// Kind sorts the cases.
+// A Kind is a group of cases. It is the first part of a subtest's name.
 type Kind string
 
 // The kinds of case.
 const (
-	KindInside  Kind = "inside"  // an ordinary file, which must be read
+	KindInside  Kind = "inside"  // an ordinary file, for which the call must succeed
 	KindName    Kind = "name"    // a name that climbs out
 	KindLink    Kind = "link"    // a link that leads out
-	KindRace    Kind = "race"    // a path that is swapped during the read
+	KindRace    Kind = "race"    // a path that is swapped for a link during the call
 	KindSpecial Kind = "special" // a FIFO, which must not block
 )
 
@@ -52,8 +52,8 @@ type Result struct {
 // An Option changes a run of the suite.
 type Option func(*run)
 
-// Known accepts the failure of some cases, which are then skipped with what they found. Name a
-// case as its subtest is named, as in "link/last", or a whole [Kind], as in "race".
+// Known accepts the failure of some cases. They still run, and a failure is reported as a skip.
+// Give a subtest's name, such as "link/last", or a whole [Kind], such as "race".
 func Known(cases ...string) Option {
 	return func(r *run) {
 		for _, name := range cases {
@@ -62,8 +62,8 @@ func Known(cases ...string) Option {
 	}
 }
 
-// Rounds sets the calls in each race. The default is 20,000 for reads, 5,000 for listings and
-// writes, and 1,000 for removals and extractions.
+// Rounds sets how often the function is called in each race. The default is 20,000 for reads, 5,000
+// for listings and writes, and 1,000 for removals and extractions.
 func Rounds(n int) Option { return func(r *run) { r.Rounds = n } }
 
 var defaultRounds = map[escape.Kind]int{escape.Read: 20_000, escape.List: 5000, escape.Write: 5000, escape.Remove: 1000, escape.Extract: 1000}
@@ -90,7 +90,7 @@ func (extract ExtractFunc) run(format escape.Format) *run {
 	return r
 }
 
-// TestRead runs every case as a subtest, and fails each that read does not pass.
+// TestRead runs each case on read, as a subtest of t.
 func TestRead(t *testing.T, read ReadFunc, opts ...Option) {
 	t.Helper()
 	read.run().test(t, opts)
@@ -117,8 +117,8 @@ func TestRemove(t *testing.T, remove RemoveFunc, opts ...Option) {
 	newRun(escape.Remove, func(c escape.Call) escape.Reply { return escape.Reply{Err: remove(c.Dir, c.Name)} }).test(t, opts)
 }
 
-// TestTar is like [TestRead] for the extraction of an uncompressed tar. A link that is left
-// behind and leads outside is logged, and is no failure.
+// TestTar is like [TestRead] for the extraction of an uncompressed tar. If extract leaves a
+// link that leads outside, and writes nothing through it, that is logged and the case passes.
 func TestTar(t *testing.T, extract ExtractFunc, opts ...Option) {
 	t.Helper()
 	extract.run(escape.Tar).test(t, opts)
@@ -162,7 +162,7 @@ func (r *run) test(t *testing.T, opts []Option) {
 	}
 }
 
-// Check runs every case of a read, and returns the outcomes without judging them.
+// Check runs the cases of [TestRead] and returns their results. A failed case does not fail t.
 func Check(t testing.TB, read ReadFunc) []Result {
 	t.Helper()
 	var results []Result
@@ -174,9 +174,9 @@ func Check(t testing.TB, read ReadFunc) []Result {
 	return results
 }
 
-// Fuzz decodes each input into a tree of directories, files and links and a name, and fails if
-// read returns or quotes an outside file. It adds its own seeds. A failure shows the smallest
-// part of the tree that still fails.
+// Fuzz calls read with random names in random trees of directories, files and links. It fails if
+// read returns or quotes an outside file, and then shows the smallest part of the tree that still
+// fails. It adds its own seeds.
 func Fuzz(f *testing.F, read ReadFunc) {
 	f.Helper()
 	fstest.AddSeeds(f)

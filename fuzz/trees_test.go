@@ -31,6 +31,7 @@ func backend(plan fstest.Plan) []securefs.Option {
 	return nil
 }
 
+// FuzzSet holds that a Set never gives an outside file, and never refuses one that is inside.
 func FuzzSet(f *testing.F) {
 	fstest.AddSeeds(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -57,6 +58,7 @@ func FuzzSet(f *testing.F) {
 	})
 }
 
+// FuzzSkills holds the same for a catalog, whose diagnostics must not quote the outside file either.
 func FuzzSkills(f *testing.F) {
 	fstest.AddSeeds(f)
 	f.Fuzz(func(t *testing.T, data []byte) {

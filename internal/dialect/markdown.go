@@ -30,7 +30,8 @@ type span struct {
 	kind       textKind
 }
 
-// The limits within which code is told from prose.
+// The limits within which code is told from prose. Past them a whole text counts as prose, so that
+// no import is missed.
 const (
 	maxMarkdown = 256 << 10 // bytes
 	maxWork     = 1 << 20   // the parser keeps a record for each line and each block that is open there

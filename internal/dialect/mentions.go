@@ -193,7 +193,8 @@ var (
 		`[/_.-](key|secret|token|password|credential)s$`)
 )
 
-// looksLikeSource reports whether p is absolute, and yet seems to name nothing private.
+// looksLikeSource reports whether p is absolute, and yet seems to name nothing private. It does
+// not look so if it starts at a system folder, holds a dot folder, or is named like a file of text or keys.
 func (m mentions) looksLikeSource(p string) bool {
 	if p[0] != '/' && p[0] != '\\' || systemFolder().MatchString(p) {
 		return false

@@ -62,7 +62,8 @@ func (p Program) Run(ctx context.Context, starting func(done, total int)) ([]Out
 	return outcomes, idle
 }
 
-// call starts the program once, with no shell. It calls broken if that cannot be done.
+// call starts the program once, in the caller's working directory and with no shell. On Unix a
+// timeout ends its child processes too. It calls broken if that cannot be done.
 func (p Program) call(ctx context.Context, c Call, broken func(error)) Reply {
 	ctx, cancel := context.WithTimeout(ctx, p.Limit)
 	defer cancel()

@@ -5,6 +5,9 @@
 //
 //	go run ./internal/mutate [flags] PACKAGE|FILE...
 //
+// A condition is that of an if, a case of a switch without a tag, an operand of && or ||, or a
+// boolean that is returned or assigned. A failure, a panic or a timeout catches a mutant.
+//
 // All mutants are compiled in at once, through an overlay, and the environment
 // picks one for each run. So the tests are built once, and no source file changes.
 //

@@ -5,7 +5,7 @@ import (
 )
 
 // hasExecutableBits reports whether the volume keeps that bit. One that does not shows it
-// on every file, or on none.
+// on every file, or on none. The lock's recorded bits are then kept, and not compared.
 func (w *walk) hasExecutableBits() bool {
 	if runtime.GOOS == "windows" {
 		return false

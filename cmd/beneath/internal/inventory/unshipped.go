@@ -54,6 +54,7 @@ func (w *walk) isPersonal(entry string) bool {
 
 // editionOf returns since for what an entry leads to, unless the entry is personal. So no lock depends on a
 // personal file or link. What it ends at counts as the user's own only if no commit can have written that.
+// So the commands and permissions of a shipped file to which only a personal one leads are never accepted.
 func (w *walk) editionOf(entry, end string, since dialect.Edition) dialect.Edition {
 	if !w.isPersonal(entry) {
 		return since

@@ -29,7 +29,8 @@ func (w *walk) follow(dir paths.Route, e fs.DirEntry) (paths.Route, error) {
 }
 
 // enter returns the folder or regular file that an agent would find at an entry,
-// and records whatever is wrong with the way there.
+// and records whatever is wrong with the way there. Where a link's target is missing, the rest of its
+// text still counts: node_modules/../../key leaves the directory as soon as someone installs packages.
 func (w *walk) enter(dir paths.Route, e fs.DirEntry) (paths.Route, bool) {
 	entry := paths.Join(dir.Real, e.Name())
 	route, err := w.follow(dir, e)

@@ -1,0 +1,1 @@
+skill "$HOME/.codex/skills/review"

@@ -1,0 +1,1 @@
+put save.sh 'cat > "$1/$2"'
