@@ -126,8 +126,12 @@ func (r *instructionReader) routeTo(path string) (paths.Route, error) {
 // file. So a project that waits for approval chooses nothing.
 func (r *instructionReader) mayName(settings string) string {
 	route, err := r.routeTo(settings)
+	var it gate.Item
 	if err == nil {
-		_, err = r.op.Instruction(r.root, route, "")
+		it, err = r.op.Instruction(r.root, route, "")
+	}
+	if err == nil && it.Pinned() {
+		_, _, err = r.op.ReadAll(it, r.op.SkillSize)
 	}
 	if e := r.root.Explain(route, err); e != nil {
 		r.notes = append(r.notes, refused(e))

@@ -111,6 +111,7 @@ func TestInstructionsThatSettingsName(t *testing.T) {
 		{"codex", `home/.codex/config.toml=project_doc_fallback_filenames = ["GONE.md", "TEAM.md", "QWEN.md"]`, "TEAM.md=T"},
 		{"codex", `src/repo/.codex/config.toml=project_doc_fallback_filenames = ["TEAM.md"]`, "TEAM.md=T"},
 		{"opencode", `src/repo/opencode.json={"instructions": ["T*.md", "**/deep/*.md"]}`, "TEAM.md=T .claude/rules/deep/b.md=B"},
+		{"opencode", `src/repo/opencode.json={"instructions": ["**/**/b.md"]}`, ".claude/rules/deep/b.md=B"},
 		{"claude", "src/repo/.claude/rules/loop -> .", ".claude/rules/a.md=A .claude/rules/deep/b.md=B"},
 	} {
 		w := newWorld(t, c.file, "src/repo/TEAM.md=T", "src/repo/GEMINI.md=G", "src/repo/QWEN.md=Q", "src/repo/.claude/rules/a.md=A", "src/repo/.claude/rules/deep/b.md=B")
@@ -144,4 +145,12 @@ func TestValidateSaysThatANestedSkillWillNotLoad(t *testing.T) {
 	if checked != 2 || err != nil || !slices.Equal(w.describe(notes), []string{"passed-over kit/a/b/SKILL.md"}) {
 		t.Error(checked, notes, err)
 	}
+}
+
+func TestPatternsAreBounded(t *testing.T) {
+	w := newWorld(t, "src/repo/z/R.md=R", `src/repo/opencode.json={"instructions": ["**/R.md", "`+strings.Repeat("**/", 20_000)+`x"]}`)
+	for i := range 1001 {
+		w.write(fmt.Sprintf("src/repo/a/%d/x=", i))
+	}
+	w.as("opencode", "src/repo").wantInstructions("z/R.md=R", "config src/repo/opencode.json")
 }

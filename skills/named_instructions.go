@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,8 +16,10 @@ import (
 
 // These bound the names that one client's settings may give, and the files that patterns match in one call.
 const (
-	maxNames   = 100
-	maxMatches = 1000
+	maxNames     = 100
+	maxLength    = 1024
+	maxWildcards = 8
+	maxMatches   = 1000
 )
 
 // namesOf returns the files that a client prefers and each of its fallbacks, and its patterns.
@@ -53,6 +56,8 @@ func (r *instructionReader) usable(names []installed.Name) (kept []installed.Nam
 	for _, name := range names {
 		isWithin := filepath.IsLocal(name.Path) && !strings.HasPrefix(name.Path, "~") && !strings.Contains(name.Path, "://")
 		switch {
+		case len(name.Path) > maxLength || strings.Count(name.Path, "*") > maxWildcards || strings.Contains(name.Path, "{"):
+			r.note(CodeConfig, cmp.Or(name.By, r.root.Real), "the instructions %q were not read: a pattern may have %d bytes, %d stars and no braces", name.Path, maxLength, maxWildcards)
 		case name.By == "" && isWithin:
 			kept = append(kept, name)
 		case name.By == "": // the user's own, and no file of the project
@@ -67,30 +72,34 @@ func (r *instructionReader) usable(names []installed.Name) (kept []installed.Nam
 	return kept
 }
 
-// matches returns the paths below dir that fit the parts of a pattern.
-func (r *instructionReader) matches(dir string, parts []string, entered map[string]bool) (found []string) {
+// matches calls visit with each path below dir that fits the parts of a pattern. It need not exist.
+func (r *instructionReader) matches(dir string, parts []string, entered map[string]bool, visit func(string)) {
 	if len(parts) == 0 {
-		return []string{dir}
+		visit(dir)
+		return
 	}
-	if !strings.ContainsAny(parts[0], "*?[") {
-		return r.matches(filepath.Join(dir, parts[0]), parts[1:], entered)
+	if !hasWildcard(parts[0]) {
+		r.matches(filepath.Join(dir, parts[0]), parts[1:], entered, visit)
+		return
 	}
 	names := r.list(dir, strings.Join(parts, "/"), entered)
-	if parts[0] == "**" && len(parts) > 1 && len(names) > 0 {
-		found = r.matches(dir, parts[1:], entered)
+	isDeep := parts[0] == "**" && len(parts) > 1
+	if isDeep && len(names) > 0 {
+		r.matches(dir, parts[1:], entered, visit)
 	}
 	for _, name := range names {
 		fits, _ := path.Match(parts[0], name) // a malformed pattern matches nothing
 		switch at := filepath.Join(dir, name); {
-		case !fits || len(found) > maxMatches:
-		case parts[0] != "**" || len(parts) == 1:
-			found = append(found, r.matches(at, parts[1:], entered)...)
+		case !fits || r.matched > maxMatches:
+		case !isDeep:
+			r.matches(at, parts[1:], entered, visit)
 		case name != "node_modules":
-			found = append(found, r.matches(at, parts, entered)...)
+			r.matches(at, parts, entered, visit)
 		}
 	}
-	return found
 }
+
+func hasWildcard(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
 // list returns the sorted names in a folder, unless links have led there before with the same rest of a pattern.
 func (r *instructionReader) list(dir, rest string, entered map[string]bool) (names []string) {
@@ -130,14 +139,23 @@ func (r *instructionReader) namesIn(route paths.Route) (names []string, _ error)
 
 // readMatches appends the files below a folder that a pattern matches.
 func (r *instructionReader) readMatches(c clients.Client, folder string, pattern installed.Name, into *[]Instruction) {
-	for _, match := range r.matches(folder, strings.Split(path.Clean(pattern.Path), "/"), map[string]bool{}) {
-		if route, err := r.routeTo(match); paths.Absent(err) && !route.Dangling || err == nil && route.Kind.IsDir() {
-			continue
-		}
-		if r.matched++; r.matched > maxMatches {
+	unshipped := 0
+	r.matches(folder, strings.Split(path.Clean(pattern.Path), "/"), map[string]bool{}, func(match string) {
+		file := wanted{match, pattern.By}
+		route, err := r.routeTo(match)
+		switch {
+		case paths.Absent(err) && !route.Dangling, err == nil && route.Kind.IsDir():
+		case err == nil && hasWildcard(pattern.Path) && pattern.By != "" && r.op.Fetches(r.root, route, pattern.By):
+			unshipped++
+		case r.matched >= maxMatches:
+			r.matched++
 			r.note(CodeTooLarge, folder, "patterns match more than %d instruction files; the rest were not read", maxMatches)
-			return
+		default:
+			r.matched++
+			r.readOne(c, file, into)
 		}
-		r.readOne(c, wanted{match, pattern.By}, into)
+	})
+	if unshipped > 0 {
+		r.note(CodeOutside, pattern.By, "its pattern %q matches files that Git does not track, which were not read", pattern.Path)
 	}
 }

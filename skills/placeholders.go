@@ -61,11 +61,12 @@ func (c Content) within(path string) string {
 	if !filepath.IsAbs(path) || c.Folder == "" {
 		return path
 	}
-	abs := filepath.Clean(path)
-	if rel, ok := paths.Rel(c.Folder, abs); ok {
-		return filepath.ToSlash(rel)
+	if rel, ok := strings.CutPrefix(filepath.ToSlash(path), filepath.ToSlash(c.Folder)+"/"); ok {
+		return rel
 	}
-	if rel, err := filepath.Rel(c.realFolder, abs); err == nil && paths.Within(c.pluginFolder(), abs) {
+	abs := filepath.Clean(path)
+	isAround := paths.Within(c.pluginFolder(), abs) || paths.Within(c.project, abs) && paths.Within(c.project, c.realFolder)
+	if rel, err := filepath.Rel(c.realFolder, abs); err == nil && isAround {
 		return filepath.ToSlash(rel)
 	}
 	return path

@@ -17,6 +17,8 @@ const (
 	maxListed     = 200
 	maxConsidered = 10_000
 	maxFolders    = 500
+
+	headStart = maxListed / 4 // of the skill's top and its scripts
 )
 
 // A listed name is a file of a skill, or with a slash at its end a folder that was not entered.
@@ -66,6 +68,9 @@ func (s server) namesIn(skill string, enough int, isClosed func(folder string) b
 		}
 		entries, _ := fs.ReadDir(files, queue[i])
 		for turn, e := range entries {
+			if queue[i] == "." || queue[i] == "scripts" {
+				turn -= headStart
+			}
 			switch at := path.Join(queue[i], e.Name()); {
 			case !e.IsDir():
 				all = append(all, listed{at, turn})

@@ -50,7 +50,11 @@ func fill(body string, args arguments, files string) (string, error) {
 				return "", fmt.Errorf("the arguments would add more than %d bytes to the skill: %w", maxFilling, fs.ErrInvalid)
 			}
 			b.WriteString(values[i-1])
-			if joins(values[i-1], piece) {
+			next := piece
+			if i < len(values) {
+				next += values[i]
+			}
+			if joins(values[i-1], next) {
 				b.WriteByte(' ')
 			}
 		}

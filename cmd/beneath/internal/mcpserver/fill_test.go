@@ -22,16 +22,30 @@ func TestFill(t *testing.T) {
 		{"Read $ARGUMENTS/a.md", "~/src", "", "Read ~/src/a.md"},
 		{"Fix $ARGUMENTS[0] on $1, as $issue.", `12 "my branch"`, "", "Fix 12 on my branch, as 12."},
 		{"Fix $0, not $5.", "it's late", "", "Fix it's, not $5.\n\nARGUMENTS: it's late\n"},
+		{"$0.$1", "@a env", "", "@a .env"},
+		{"$0.$1", "@ env", "", "$0.$1\n\nARGUMENTS: @ env\n"},
+		{"$0 ; touch x`", "!`git status`", "", "$0 ; touch x`\n\nARGUMENTS: !`git status`\n"},
 		{`$1,200 $0.50 $1x $issues \$0 \$HOME $ARGUMENTS`, "a b", "", `$1,200 $0.50 $1x $issues $0 \$HOME a b`},
 		{"Fix $ARGUMENTS[0].", "$1", "", "Fix ＄ARGUMENTS[0].\n\nARGUMENTS: $1\n" + defusedNote},
 		{"B", "x", "$ARGUMENTS", "B\n\nARGUMENTS: x\n\n＄ARGUMENTS\n" + defusedNote},
 	} {
-		if got, err := fill(c.body, arguments{c.arguments, []string{"issue"}}, c.files); got != c.want || err != nil {
+		if got, err := fill(c.body, arguments{typed: c.arguments, names: []string{"issue"}}, c.files); got != c.want || err != nil {
 			t.Errorf("fill(%q, %q, %q) = %q, %v", c.body, c.arguments, c.files, got, err)
 		}
 	}
 	if _, err := fill(strings.Repeat(placeholder, 1<<10), arguments{typed: strings.Repeat("x", 1<<11)}, ""); err == nil {
 		t.Error("the arguments were multiplied without a limit")
+	}
+}
+
+func TestNumbersAreOftenNoArguments(t *testing.T) {
+	for body, stays := range map[string]bool{
+		"Fix $0 on $1.": false, "Run `gh view $0`, $1": false,
+		"It costs $1.": true, "If cost = $0, stop.": true, "```\nawk '{print $0, $1}'\n```": true, "| $0 | $1 |": true, "From $0 to $500, or $1": true,
+	} {
+		if got, err := fill(body, arguments{typed: "a b"}, ""); strings.HasPrefix(got, body) != stays || err != nil {
+			t.Errorf("%q: %q, %v", body, got, err)
+		}
 	}
 }
 

@@ -87,6 +87,9 @@ func (s server) loadTool(ctx context.Context, in loadInput) (*mcp.CallToolResult
 
 func (s server) readTool(ctx context.Context, in readInput) (*mcp.CallToolResult, error) {
 	file := path.Clean(in.Path)
+	if filepath.IsAbs(in.Path) { // where a ".." starts from the skill's real folder
+		file = in.Path
+	}
 	data, err := s.readForModel(ctx, in.Name, file)
 	if err != nil {
 		return nil, s.explain(s.suggest(in.Name, err))

@@ -179,3 +179,13 @@ func TestRunPlantsNothingOutside(t *testing.T) {
 		}
 	})
 }
+
+func TestRunLoadsACollection(t *testing.T) {
+	eachClient(t, func(t *testing.T, w *world) {
+		w.commit("kit/skills/added/SKILL.md=" + fstest.SkillText("added", "MARK-added"))
+		w.run("clone", "beneath", "skills", "add", w.path("kit"), "--client", w.name, "--yes")
+		if !w.session("clone", w.alone(w.say("hello"))).holds("MARK-added") || !w.session("clone", w.confined(w.say("hello"))).holds("MARK-added") {
+			t.Error("the skill did not reach the model, both alone and confined")
+		}
+	})
+}
