@@ -38,11 +38,17 @@ type Options struct {
 	// the Root. Numeric owners, all mode bits, devices and extended attributes are
 	// restored. Such a tree can hold setuid programs and disks, so keep it where
 	// other users cannot reach it.
+	// A zip's entries belong to root, and get no setuid or setgid bit.
 	RootFS bool
 
 	// Layer applies the archive as one layer of an OCI image, and needs [securefs.Chroot] too.
 	// Whiteouts remove what lower layers made, and an entry replaces even a folder that is not
 	// empty. Owners, setuid and setgid bits, devices and attributes are restored only with RootFS.
+	//
+	// An ordinary user's read-only folders are opened for the work, and closed again. An entry that is left
+	// out replaces nothing. A layer is unsafe if it would change a .git or remove a mount point. So is one
+	// that would change a repository by another name, unless that is a cache: bare, with no worktrees and no
+	// .git above it.
 	Layer bool
 
 	// NewRoot says that the Root's own folder was made for this archive. It then takes the mode of
@@ -58,6 +64,7 @@ type Options struct {
 
 	// Encoding is that of a zip's names where they are not Unicode. Without it they are read as code
 	// page 437, and one that holds the byte of a backslash is [ErrEncoding].
+	// In Shift JIS, GBK and Big5, that byte is also half of some letters.
 	Encoding encoding.Encoding
 
 	// ZipMethods adds to, or replaces, the decoders for a zip's entries, by the method's number.

@@ -62,6 +62,7 @@ func CheckTar(ctx context.Context, r io.Reader, opts Options) error {
 // opts it uses MaxEntries and MaxSize. An error ends the sequence.
 //
 // If r is a [bufio.Reader], it is left just after the first end block.
+// An entry of an unknown type is read as a file.
 func TarEntries(ctx context.Context, r io.Reader, opts Options) iter.Seq2[*Entry, error] {
 	return sequence(func(yield func(*Entry) bool) error { return readTar(ctx, r, opts, yield) })
 }

@@ -31,6 +31,10 @@ func ExtractZip(ctx context.Context, r io.ReaderAt, size int64, root *securefs.R
 // MaxEntries, MaxSize, Encoding and ZipMethods. An error ends the sequence.
 //
 // The zip's directory is held in memory, and is checked against the limits before the first entry.
+//
+// A name comes from the entry's Unicode Path field, or else is UTF-8 if it is valid as that. A time
+// without a zone is local time. A zip that is cut short can pass for one that is stored within its last
+// entry, but that always gives [ErrExtraData].
 func ZipEntries(ctx context.Context, r io.ReaderAt, size int64, opts Options) iter.Seq2[*Entry, error] {
 	return sequence(func(yield func(*Entry) bool) error {
 		m, err := newMeter(opts)

@@ -27,6 +27,7 @@ var ErrRefused = errors.New("cannot be approved")
 //
 // Like every edit here, it changes only the bytes concerned, under a lock that
 // holds across processes, and refuses a file that [LoadPolicy] cannot use.
+// The file must be UTF-8. A list keeps its form, and new text is TOML 1.0.
 func Approve(opts Options, servers ...Server) error {
 	policy, err := LoadPolicy(opts)
 	if err != nil {

@@ -37,15 +37,22 @@ type Launch struct {
 	AllowedTools, DisabledTools []string
 }
 
-// Launch returns how to start a server from [Config.Expand]. It fails for one that is not
-// allowed, with [fs.ErrPermission], and for one that still holds a ${VAR}.
+// Launch returns how to start a server from [Config.Expand]. It fails for one that is not allowed, with
+// [fs.ErrPermission], and for one that still holds a ${VAR}.
 //
-// A project's server runs in the project's top, or in its "cwd" taken from there, wherever
-// the host was started. So "./tools/srv" is always the file that the approval meant. The
-// relative command, "cwd" or script of a user's own server is taken from the folder of the
-// user's file. That is also where such a server runs, with an argument "." made the project's
-// path, unless the project is approved or its "cwd" is "${PWD}". Outside any project it runs
-// where the host does.
+// A project's server runs in the project's top, or in its "cwd" taken from there, wherever the host was
+// started. So "./tools/srv" is always the file that the approval meant.
+//
+// For a user's own server, a relative command, "cwd" or script is taken from the folder of the user's
+// file. The server also runs in that folder, unless the project is approved or its "cwd" is "${PWD}". An
+// argument ".", "./" or "--flag=." then becomes the project's path, unless a launcher takes it for
+// itself, as in "node .". If that is unclear, as in sh -c "srv .", Launch fails. Outside any project the
+// server runs where the host does.
+//
+// ${CLAUDE_PROJECT_DIR}, ${workspaceFolder}, ${workspaceRoot} and ${workspacePath} stand for the
+// project's top, as does ${PWD} in a project's server. A "cwd" may start with one of these, and is not
+// expanded otherwise. ${userHome} is the user's home, and so is a leading ~ in the command or an
+// argument, except in the arguments of ssh, wsl, kubectl, docker and podman. A ~ in "cwd" is refused.
 func (s Server) Launch() (Launch, error) {
 	launch, err := s.launch()
 	if err != nil {

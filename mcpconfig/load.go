@@ -30,9 +30,25 @@ type Config struct {
 	policy *Policy
 }
 
-// Load decides on the servers in the user's .mcp.json, which is in ~/.deepagents or
-// $DEEPAGENTS_HOME, and in the project of the working directory dir. It always returns a Config; with an error, that
-// Config allows nothing. A server file that cannot be read is only a diagnostic.
+// Load decides on the servers in the user's .mcp.json, which is in ~/.deepagents or $DEEPAGENTS_HOME, and
+// in the project of the working directory dir. It always returns a Config; with an error, that Config
+// allows nothing. A server file that cannot be read is only a diagnostic, and a bad entry spoils only
+// itself.
+//
+// A file holds "mcpServers", "servers" or a bare map, and may have comments, trailing commas and a
+// byte-order mark. It may hold 1 MiB, 64 levels and 1,000 servers. A project's files must lie in the
+// project, and a .mcp.json below its top is passed over. They are merged by name before anything is
+// decided, so refusing one definition never uncovers another.
+//
+// In a definition:
+//
+//   - The name may hold only ASCII letters, digits, hyphens and underscores.
+//   - The types "streamable-http", "streamable_http" and "streamableHttp" mean "http".
+//   - "auth" can only be "oauth", and cannot stand beside an Authorization header.
+//   - Only one of "allowedTools" and "disabledTools" may be given, and it may not be empty.
+//   - "disabled" and "enabled" also take "true", "false", 1 and 0.
+//   - "description" is text for people.
+//   - A known key in another letter case is invalid, since clients written in Go would obey it.
 func Load(dir string, opts Options) (*Config, error) {
 	policy, policyErr := LoadPolicy(opts)
 	c := &Config{policy: policy, Diagnostics: policy.Diagnostics()}
@@ -208,6 +224,9 @@ func (c *Config) Allowed() []Server {
 // Expand is [Config.Allowed] with ${VAR} and ${VAR:-default} replaced in each
 // Definition, from the environment and then the user's .env. A server that
 // cannot be expanded is left out, with a diagnostic.
+//
+// No other form, such as ${A:-${B}}, can be expanded. Load warns of one, but it does not change the
+// decision.
 func (c *Config) Expand() (servers []Server, notes []Diagnostic) {
 	for _, s := range c.Allowed() {
 		var err error

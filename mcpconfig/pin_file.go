@@ -22,13 +22,15 @@ import (
 
 const pinsVersion = 2
 
-// A pinFile is the state file of the pins.
+// A pinFile is the state file of the pins. One that cannot be read, or is of a newer version, allows no
+// server and is never overwritten.
 type pinFile struct {
 	Version int    `json:"version"`
 	Pins    *[]pin `json:"pins"`
 }
 
 // The ways in which a pin's files are chosen.
+// A pin by path or by file holds only for the approved definition.
 const (
 	byFolder = "folder" // from the definition
 	byPath   = "path"   // by the user

@@ -22,12 +22,25 @@ type PinScope struct {
 	ByFile bool
 }
 
-// WithPin returns a project's server with its Pin set to today's files, for [Approve] to save.
+// WithPin returns a project's server with its Pin set to today's files, for [Approve] to save. If one of
+// them is later added, changed or removed, the decision is [Ask]. A server that was pinned to paths of
+// the user's choice keeps those paths.
 //
-// A pin holds the files that steer launchers, such as .npmrc, the folder of each file that the
-// definition names, and the package that npx would run. Unless that covers the program, it also
-// holds all that the project tracks. If a file there is added, changed or removed, the decision is
-// [Ask]. A server that was pinned to paths of the user's choice keeps those.
+// A launcher is a program such as npx or uv that starts the server's code. A pin holds:
+//
+//   - the files that steer launchers, such as .npmrc, from the server's "cwd" up to the project's top;
+//   - whatever Git tracks in a node_modules, .venv or __pycache__ there;
+//   - each file that a word of "command", "args", "cwd" or "env" names, with its folder;
+//   - the package that npx or a similar launcher would run, and node_modules/.bin;
+//   - all that Git tracks, unless the command runs one file of the project or one such package.
+//
+// Of the project's top folder it takes only tracked files. Beneath any other folder it leaves out only
+// what is untracked in node_modules, .venv and __pycache__. Outside a checkout nothing counts as
+// untracked. A link is pinned by where it leads, and so is its target if that lies in the project.
+//
+// A pin binds one name in one worktree, even under [Options.TrustProject] or the enabling variable. The
+// server also asks if the pin cannot be checked: a ${VAR} in its command or arguments is unset, Git's
+// index cannot be read, or a pinned link leads to a .env.
 func (c *Config) WithPin(s Server) (Server, error) { return c.WithPinPaths(s, s.PinScope.Paths...) }
 
 // WithPinPaths is [Config.WithPin] for the launchers' files and these files and folders alone. Each is

@@ -31,6 +31,10 @@ func (o Options) layers() (config.Layers, error) {
 }
 
 // An Approval allows one definition of one server in one place.
+//
+// A linked worktree shares its repository's approvals only if the repository's record of it points back,
+// so a copied .git file gains nothing. A stored path is never resolved again. An approval for a whole
+// repository never allows a command.
 type Approval struct {
 	ProjectRoot  string `json:"project_root"` // a worktree, or a Git common directory
 	Name         string `json:"name"`
@@ -74,6 +78,12 @@ type Policy struct {
 
 // LoadPolicy reads and merges the policy. It always returns a Policy; with an
 // error, that Policy allows nothing.
+//
+// It fails if a source cannot be read, even a dangling link, or holds a deny or a managed list of the
+// wrong type, in the wrong letter case or in the wrong table. A malformed approval is only counted and
+// skipped. The environment wins over the user's .env, except that denies add up. In a deny list, blanks
+// and semicolons separate names as commas do. Where [mcp].disabled_servers is not a list, the older
+// [mcp_disabled].servers counts too.
 func LoadPolicy(opts Options) (*Policy, error) {
 	opts.AllowOnce = slices.Clone(opts.AllowOnce)
 	p := &Policy{opts: opts, enabled: map[string]string{}, denied: map[string]string{}, blocked: map[string]string{}}

@@ -27,14 +27,19 @@ type Options struct {
 	// program gets a new home, so that nothing which earlier code has left there runs.
 	Pin string
 
-	// Read and Write are further files and directories, relative to Dir. One is refused if it
-	// holds home or beneath's own state, or if its path follows a link that a repository or a
-	// confined program may have made. Nor may Write hold a folder on PATH outside the project.
+	// Read and Write are further files and directories, relative to Dir. One is refused if it holds the
+	// user's home or beneath's own files, or lies in beneath's state. So is a path through a link that a
+	// repository or a confined program may have made. A link directly in the user's home, or in a folder
+	// that only another user can write, is followed unless it is in a checkout. Write may not hold a folder
+	// on PATH outside the project.
 	//
-	// A missing Write is made as a folder. With namespaces, each .git in it stays read-only and each
-	// .env* hidden, unless that is named itself.
+	// A missing Write is made as a folder. With namespaces, each .git in it stays read-only and each .env*
+	// appears empty, unless it is named itself or lies in node_modules. What their links lead to is
+	// protected too, also for those at the project's top, unless the way passes a second link outside the
+	// project. A folder that holds a protected file cannot be renamed, and files move in or out of it only
+	// by copying. The user's other worktrees appear empty, so that Git does not prune them.
 	Read, Write []string
-	// Protect holds further names that are to be treated as .git is there, such as ".claude".
+	// Protect holds further names that stay read-only in Write as .git does, such as ".claude".
 	Protect []string
 	// Program is the absolute path of a file in the project that may be read even if Git ignores it.
 	Program string
@@ -51,7 +56,9 @@ type Options struct {
 	Env    []string
 	SetEnv map[string]string
 
-	// These are as in [Policy].
+	// These are as in [Policy]. With Net or Hosts, the program also gets the user's settings for
+	// certificates, such as SSL_CERT_FILE, and may read those files. With Net it gets the user's proxy
+	// settings.
 	Net            bool
 	Hosts          []string
 	Publish        []int

@@ -32,6 +32,8 @@ type Policy struct {
 	// Hosts are what the program may reach without Net, through a proxy that this process runs. Each
 	// is a name, "*." and a name, or an address, with ":PORT" or else for the ports 443 and 80. A name
 	// may lead only to a public address, or to one that is named too. This needs namespaces.
+	//
+	// The proxy goes through the user's own, if HTTPS_PROXY or HTTP_PROXY names one.
 	Hosts []string
 	// Publish holds ports of this machine's loopback that are to lead to the program's. This needs namespaces.
 	Publish []int
@@ -127,6 +129,8 @@ const (
 //
 // cmd.Process stands in for the program: it passes signals on, and ends as the program does. All
 // that the program has started ends with it, and also if cmd.Process or this process is killed.
+// The signals are HUP, INT, QUIT, TERM, USR1 and USR2. Ctrl-C, Ctrl-Z and fg work as they do unconfined.
+// A program whose streams are not the user's terminal cannot open that terminal.
 func (p Policy) Start(cmd *exec.Cmd) error {
 	version, err := supportedVersion()
 	if err != nil {

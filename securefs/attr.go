@@ -98,6 +98,7 @@ func (r *Root) Lchtimes(name string, atime, mtime time.Time) error {
 
 // Lgetxattr returns the value of an extended attribute. Like the other three methods
 // for these, it does not follow a final link; [Root.Resolve] gives that link's target.
+// All four work on Linux and macOS.
 func (r *Root) Lgetxattr(name, attr string) (value []byte, err error) {
 	err = r.onNode(name, theLink, func(n sys.Node) (err error) {
 		value, err = n.Getxattr(attr)

@@ -1,9 +1,9 @@
 // Package securefs confines file access to directories, even while someone
 // renames and relinks the files in them.
 //
-// A path is only a hint here. Access is granted by an open relative to the
-// descriptor of a trusted directory, and each check (type, size, link count)
-// is made on the descriptor that is then used.
+// No check relies on a path, whose meaning can change before it is used. Each file is opened relative to
+// the descriptor of a trusted directory, and each check (type, size, link count) is made on the
+// descriptor that is then used.
 //
 // A [Root] is one directory, with the methods of [os.Root]. A [Set] is an
 // allowlist of directories: it follows links of any kind, says where they
@@ -30,5 +30,20 @@
 // path outside a Set exists. [os.File.Name] is a path again, and nothing
 // protects a later use of it.
 //
+// A call that has a directory open continues in it if someone moves it out of the Root.
+//
+// # Away from Linux
+//
 // Only Linux can pass a directory that it may search but not read (mode 0111).
+//
+// Under NoHardLinks, Chmod, Chown and Chtimes need a file that the Root can open. So do extended
+// attributes on macOS, and on a Linux without /proc.
+//
+// Systems other than Linux, macOS, FreeBSD, NetBSD and OpenBSD take each step through an os.Root. Under
+// NoSymlinks they cannot Rename or Link between two directories. Apart from Windows, they cannot set a
+// link's times, nor any times under NoSymlinks or NoHardLinks, and under either option Chmod and Chown
+// need a file that the Root can open.
+//
+// On Windows a Set follows junctions, and volumes that are mounted on a folder. It refuses a link to
+// another host's share without contacting that host.
 package securefs

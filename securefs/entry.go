@@ -97,6 +97,7 @@ func (r *Root) Mkdir(name string, perm fs.FileMode) error {
 
 // Mknod creates a FIFO, socket or device, as the type bits of mode say. The umask
 // applies. dev is a device's number, as from unix.Mkdev.
+// It works on Linux, FreeBSD, NetBSD and OpenBSD.
 func (r *Root) Mknod(name string, mode fs.FileMode, dev uint64) error {
 	return pathError("mknod", name, r.onEntry(name, func(e entry) error { return e.dir.Mknod(e.leaf, mode, dev) }))
 }
@@ -140,6 +141,7 @@ func (r *Root) Rename(oldname, newname string) error {
 
 // RenameNoReplace is like Rename, but fails with [fs.ErrExist] if newname exists. The
 // check and the move are one step. Some file systems, such as NFS, answer EINVAL.
+// It works on Linux, macOS and Windows.
 func (r *Root) RenameNoReplace(oldname, newname string) error {
 	return r.rename(oldname, newname, func(from, to entry) error { return from.dir.RenameNoReplace(from.leaf, to.dir, to.leaf) })
 }

@@ -15,7 +15,8 @@ import (
 // four also match [fs.ErrPermission].
 var (
 	// ErrEscape reports a path that leaves the Root or Set. Its text is that of [os.Root]'s
-	// error, which some programs match.
+	// error, which some programs match. Where Linux says ENOTDIR or EISDIR of "link/" and that link
+	// escapes, the error matches ErrEscape too.
 	ErrEscape = sys.ErrEscape
 	// ErrSymlink reports a link under [NoSymlinks].
 	ErrSymlink = sys.ErrSymlink

@@ -18,6 +18,12 @@ import (
 const exclusive = os.O_CREATE | os.O_EXCL
 
 // Open opens a regular file or a directory for reading.
+//
+// To list a directory, prefer [Root.ReadDir], [Root.Walk] or [Root.FS], which have none of the following
+// limits. Package os looks up an entry's Info by path unless an os.Root opened the directory, so Open has
+// one open it again. If name does not lead there, it goes through /proc/self/fd, and the file's Name says
+// so. If that fails too, each entry's Info fails. Info also describes a mount point, in spite of
+// [NoMountCrossing].
 func (r *Root) Open(name string) (*os.File, error) { return r.OpenFile(name, os.O_RDONLY, 0) }
 
 // Create creates or truncates a regular file, and opens it to read and write.

@@ -13,6 +13,7 @@ import (
 
 // MkdirAll creates a directory and its missing parents. Like [os.Root.MkdirAll], it
 // creates the target of a dangling link on the way, but not of one at the end.
+// When it has something to make, name may pass about 100 links and "..", and fewer if the links dangle.
 func (r *Root) MkdirAll(name string, perm fs.FileMode) error {
 	if perm&^fs.ModePerm != 0 {
 		return pathError("mkdir", name, errMode)

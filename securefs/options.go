@@ -10,6 +10,20 @@ import (
 )
 
 // Backend names the mechanism that confines opens.
+//
+// A seccomp filter that blocks openat2 after start-up is noticed on the next call. A name of 4,096 bytes
+// or more is too long for openat2, and is opened one component at a time. Where the two back ends differ,
+// one of them refuses:
+//
+//   - openat2 refuses a FIFO or device unopened from Linux 7.2. Before that, it opens the file without
+//     blocking and then refuses it. The portable back end opens one only if it is swapped in at that
+//     moment.
+//   - While anything on the system is renamed without pause, openat2 fails a ".." with EAGAIN after five
+//     seconds.
+//   - Only openat2 refuses a ".." out of a directory that may not be searched, a link on a nosymfollow
+//     mount, and a directory that is moved out of the Root during the open.
+//   - Only the portable back end refuses a path that becomes a link 16 times in a row while it is opened,
+//     and, with ENAMETOOLONG, a name that needs over 65,536 lookups.
 type Backend string
 
 // The back ends.
@@ -67,14 +81,14 @@ func MaxEntries(n int) Option { return func(c *config) { c.maxEntries = n } }
 // MaxDepth bounds how deep Walk descends. The default is 64.
 func MaxDepth(n int) Option { return func(c *config) { c.maxDepth = n } }
 
-// Settings are the options of a Root that bind what is put into it. Code that fills a Root
-// for its caller needs them.
+// Settings are the options of a Root that limit what may be put into it. Code that fills a Root for its
+// caller needs them.
 type Settings struct {
 	Chroot, NoSymlinks, NoHardLinks bool
 	MaxFileSize                     int64 // math.MaxInt64 without that option
 }
 
-// Settings returns those of r.
+// Settings returns the options that limit what may be put into r.
 func (r *Root) Settings() Settings {
 	return Settings{Chroot: r.cfg.chroot, NoSymlinks: r.cfg.noSymlinks, NoHardLinks: r.cfg.noHardLinks, MaxFileSize: r.cfg.maxSize}
 }

@@ -4,6 +4,13 @@
 // zstd. It verifies each checksum, and holds each decoder to a window of 128 MiB. Package [archive]
 // has the options, and says what is extracted and what is unsafe.
 //
+// # The end of a tar
+//
+// More entries after a tar's end block are [archive.ErrUnsafe], or extra data under SkipUnsafe. A missing
+// end block is an error, unless the tar is a single compressed stream with nothing after it, whose
+// checksum shows that it is whole. A file of several streams that is cut exactly between two of them, at
+// the end of an entry, looks whole.
+//
 // # The reader
 //
 // A zip needs a reader that also has ReadAt and Seek, such as an [os.File] or a [bytes.Reader]. Any

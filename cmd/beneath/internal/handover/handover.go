@@ -1,4 +1,5 @@
-// Package handover writes the allowed MCP servers in another agent's own format.
+// Package handover writes the allowed MCP servers in another agent's own format. That includes
+// their timeouts and OAuth settings, which each client spells differently.
 package handover
 
 import (
