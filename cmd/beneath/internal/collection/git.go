@@ -61,7 +61,7 @@ func fetchGit(ctx context.Context, url, ref string, b *builder, dir string) (str
 		w.CloseWithError(g.Pipe(ctx, strings.NewReader(ids.String()), w, "cat-file", "--batch"))
 	}()
 	err = copyBlobs(bufio.NewReader(r), blobs, b)
-	r.Close()
+	_ = r.Close() // which cannot fail, and ends a git that is still writing
 	<-ended
 	return commit, err
 }
