@@ -47,8 +47,8 @@ func agent(ctx context.Context) (string, error) {
 		return "", err
 	}
 	prompt := catalog.PromptWithin(8000)
-	text, err := catalog.ReadForModel(ctx, "deploy", "")
-	return fmt.Sprintf("%s%s", prompt, text), err
+	raw, err := catalog.ReadForModel(ctx, "deploy", "")
+	return fmt.Sprintf("%s%s", prompt, raw), err
 }
 
 func TestAgent(t *testing.T) {

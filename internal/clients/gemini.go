@@ -240,7 +240,7 @@ func geminiEntry(s *serverentry.Server) (serverentry.Table, error) {
 	return entry, s.ToolLists(entry, spell, "includeTools", "excludeTools")
 }
 
-const geminiGuards = "hooks.BeforeTool hooks.BeforeAgent"
+const geminiGuards = "hooks.BeforeModel hooks.BeforeToolSelection hooks.BeforeTool hooks.BeforeAgent"
 
 func geminiConfined(s *confined.Start) {
 	s.Allow("generativelanguage.googleapis.com:443 cloudcode-pa.googleapis.com:443 oauth2.googleapis.com:443 www.googleapis.com:443")

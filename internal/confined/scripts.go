@@ -1,7 +1,6 @@
 package confined
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -63,30 +62,8 @@ func (s *Start) shareCommands(value any) (leftOut []string) {
 	return leftOut
 }
 
-const literal = `("[^"]*"|'[^']*'|\{[^()]*\}|\[[^()]*\]|[^\s;()]*)`
-
-var (
-	// setting matches a line that does no more than give a name a value.
-	setting = lazy.Regexp(`^\s*(#.*|//.*|((export|const|let|var|readonly|declare( -\w+)?) +)?[\w.]+ *= *` + literal + `;?( +(#|//).*)?|export \w+|set [-+]\w+)?\s*$`)
-	// interpreter matches the end of a command that runs the file which follows.
-	interpreter = lazy.Regexp(`(^|[\s/])((ba|z|da|fi)?sh|python[\d.]*|node|bun|tsx|ruby|perl|(uv|bun|deno) run)( +-[a-z]+)* +$`)
-)
-
-// isProgram reports whether a file is code.
-//
-// Invariant: a file that only sets variables is not, whatever its name and mode, since that is how people keep keys.
-func isProgram(at string, info fs.FileInfo) bool {
-	if !info.Mode().IsRegular() {
-		return false
-	}
-	raw, err := state.Read(at)
-	isExecutable := info.Mode()&0o111 != 0
-	if err != nil || bytes.HasPrefix(raw, []byte("\x7fELF")) { // a large one cannot be read
-		return isExecutable
-	}
-	acts := slices.ContainsFunc(strings.Split(string(raw), "\n"), func(line string) bool { return !setting().MatchString(line) })
-	return (acts || len(raw) == 0) && (mcpjson.IsScript(at) || bytes.HasPrefix(raw, []byte("#!")))
-}
+// interpreter matches the end of a command that runs the file which follows.
+var interpreter = lazy.Regexp(`(^|[\s/])((ba|z|da|fi)?sh|python[\d.]*|node|bun|tsx|ruby|perl|(uv|bun|deno) run)( +-[a-z]+)* +$`)
 
 // isPrivate reports whether a file is its owner's alone, and not meant to be run.
 func isPrivate(info fs.FileInfo) bool { return info.Mode()&0o144 == 0 }
@@ -118,6 +95,9 @@ func (s *Start) shareScript(abs string, seen map[string]bool) (leftOut []string)
 	}
 	seen[abs] = true
 	raw, _ := state.Read(abs) // a large program names nothing
+	if isCompiled(raw) {
+		return nil
+	}
 	named := s.namedBy(abs, unquoted(string(raw)))
 	if end, err := paths.Resolve(abs); err == nil && end != abs { // it may look for its parts there
 		named = append(named, s.namedBy(end, unquoted(string(raw)))...)

@@ -138,6 +138,7 @@ func originOf(r *collection.Record) *originJSON {
 type changeJSON struct {
 	*originJSON
 	Skills   []string      `json:"skills"` // that are linked
+	Shared   []string      `json:"shared"`
 	Kept     []string      `json:"kept_edits"`
 	Diff     string        `json:"diff"`
 	Findings []findingLine `json:"findings"`
@@ -218,7 +219,7 @@ func (in *installer) offer(ctx context.Context, kind collection.Kind, plan func(
 		return nil, err
 	}
 	defer c.Close()
-	done := &changeJSON{originJSON: originOf(&c.Record), Skills: []string{}, Kept: list(c.Kept), Findings: []findingLine{}, Result: "unchanged"}
+	done := &changeJSON{originJSON: originOf(&c.Record), Skills: []string{}, Shared: list(c.Shared()), Kept: list(c.Kept), Findings: []findingLine{}, Result: "unchanged"}
 	for _, sk := range c.Skills {
 		if sk.IsLinked() {
 			done.Skills = append(done.Skills, sk.Name)
@@ -286,9 +287,8 @@ func (in *installer) show(ctx context.Context, c *collection.Change, done *chang
 	for _, f := range findings {
 		in.printf("%s: %s: %s [%s]", f.Level, f.Path, f.Message, f.Rule.ID)
 	}
-	if shared := c.Shared(); c.IsNew && len(shared) > 0 {
-		named := strings.Join(shared[:min(len(shared), maxAlike)], ", ")
-		in.printf("Copies %s beside the skills, which those may read. Among them: %s", plural(len(shared), "file"), named)
+	if c.IsNew && len(done.Shared) > 0 {
+		in.printf("Its skills may also read: %s", strings.Join(done.Shared, ", "))
 	}
 	for _, at := range removed {
 		in.printf("Unlinks %s", at)

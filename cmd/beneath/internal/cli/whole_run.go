@@ -68,7 +68,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.BoolVar(&s.inPlace, "in-place", false, "work on the real checkout, as --write . does")
 	flags.BoolVar(&s.list, "list", false, "list the clones of every project")
 	flags.BoolVar(&s.sync, "sync", false, "bring the clone's work back, as after a kill, and say how to take it in")
-	flags.BoolVar(&s.take, "take", false, "merge the work that has come back into your branch, and keep your own edits")
+	flags.BoolVar(&s.take, "take", false, "merge the work that has come back into your branch, and commit your own edits first if that is needed")
 	flags.BoolVar(&s.discard, "discard", false, "remove the clone, or the one whose ID follows")
 	must(flags.MarkHidden("unconfined"))
 	cmd.MarkFlagsMutuallyExclusive("list", "sync", "take", "discard", "in-place")

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/paths"
@@ -37,8 +38,8 @@ type Change struct {
 	shelf      *Shelf
 	scratch    *state.Scratch
 	old        Record
-	live, next tree // the installed copy, and Staged
-	isPinned   bool // with the very pin that it would get
+	live, next tree           // the installed copy, and Staged
+	pinned     trust.Manifest // the pin that is in force
 	journal    journal
 }
 
@@ -123,7 +124,7 @@ func (c *Change) stage(ctx context.Context, req Request) (err error) {
 		return errors.New("each of its skills has the name of one of yours")
 	}
 	c.noteHidden(ctx)
-	if top := (&checkout.Finder{Home: c.shelf.Home}).Top(filepath.Dir(c.Dir)); top != "" && c.IsNew && len(c.Shared()) > 0 {
+	if top := (&checkout.Finder{Home: c.shelf.Home}).Top(filepath.Dir(c.Dir)); top != "" && c.IsNew && len(c.Shared()) > 0 && !c.hasSkillIn(".") {
 		c.shelf.Warn(c.Dir, text.Sprintf("lies in the checkout %q, so its skills can read the files that they share only after a git add", top))
 	}
 	// The pin is made before the user's edits join the copy, so it approves only what the source has.
@@ -165,7 +166,7 @@ func (c *Change) settlePin(fresh trust.Manifest) error {
 	for _, name := range c.Kept {
 		isKept[name] = true
 	}
-	for _, f := range fresh.Files {
+	for _, f := range slices.Concat(fresh.Files, current.Files) {
 		if c.Files[f.Path].Digest == "" && len(c.Kept) > 0 { // it is reached by a link
 			end, _ := paths.Resolve(filepath.Join(c.Staged, filepath.FromSlash(f.Path)))
 			rel, _ := paths.Rel(c.Staged, end)
@@ -179,7 +180,7 @@ func (c *Change) settlePin(fresh trust.Manifest) error {
 		}
 	}
 	pin := trust.NewManifest(files)
-	c.journal.Pin, c.isPinned = &pin, pin.Digest == current.Digest
+	c.journal.Pin, c.pinned = &pin, current
 	return err
 }
 
@@ -196,14 +197,21 @@ func (s *Shelf) pinOn(dir string) (trust.Manifest, error) {
 
 // IsEmpty reports whether the change would alter nothing that the user or an agent sees.
 func (c *Change) IsEmpty() bool {
-	return c.isPinned && c.live.sum() == c.next.sum() && len(c.journal.Link)+len(c.journal.Unlink) == 0
+	return c.journal.Pin.Digest == c.pinned.Digest && c.live.sum() == c.next.sum() && len(c.journal.Link)+len(c.journal.Unlink) == 0
 }
 
-// Shared returns the files that lie in no skill's folder, and that a skill may still read.
-func (c *Change) Shared() []string {
-	return slices.DeleteFunc(c.Files.names(), func(name string) bool {
-		return slices.ContainsFunc(c.Skills, func(sk Skill) bool { return liesIn(sk.Folder, name) })
-	})
+// Shared returns the names at the top of the copy, of what holds anything but skills. A skill may read those too.
+func (c *Change) Shared() (tops []string) {
+	for _, name := range c.Files.names() {
+		if slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Folder != "." && liesIn(sk.Folder, name) }) {
+			continue
+		}
+		if top, _, isFolder := strings.Cut(name, "/"); isFolder {
+			name = top + "/"
+		}
+		tops = append(tops, name)
+	}
+	return slices.Compact(tops)
 }
 
 // Relinked returns the paths of the links that the change makes, and of those that it removes.

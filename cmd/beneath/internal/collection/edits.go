@@ -3,6 +3,8 @@ package collection
 import (
 	"cmp"
 	"errors"
+	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"github.com/beneath/beneath/cmd/beneath/internal/review"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
+	"github.com/beneath/beneath/trust"
 )
 
 // carryEdits makes the user's edits to the installed copy in the new one too.
@@ -54,10 +57,42 @@ func (c *Change) carryEdits() error {
 			break
 		}
 		if err = carry(from, to, name, c.live[name]); err != nil {
-			err = text.Errorf("your %q in %q has no place in the new version; move it out first: %w", name, c.Dir, err)
+			err = c.noPlace(name, err)
 		}
 	}
-	return err
+	return cmp.Or(err, c.carryFolders(from, to))
+}
+
+func (c *Change) noPlace(name string, cause error) error {
+	return text.Errorf("your %q in %q has no place in the new version; move it out first: %w", name, c.Dir, cause)
+}
+
+// carryFolders makes the folders that the user has added, and keeps private those that they have made so.
+func (c *Change) carryFolders(from, to *securefs.Root) error {
+	isSources := map[string]bool{}
+	for name := range c.old.Files {
+		for dir := path.Dir(name); !isSources[dir]; dir = path.Dir(dir) {
+			isSources[dir] = true
+		}
+	}
+	return from.Walk(".", func(name string, e fs.DirEntry, err error) error {
+		if err != nil || !e.IsDir() {
+			return err
+		}
+		if isLitter(path.Base(name)) {
+			return fs.SkipDir
+		}
+		if !isSources[name] && !c.isOrphan(name) {
+			if err := to.MkdirAll(name, 0o755); err != nil {
+				return c.noPlace(name, err)
+			}
+		}
+		info, err := e.Info()
+		if next, errNext := to.Lstat(name); err == nil && errNext == nil && next.IsDir() && info.Mode()&0o044 == 0 {
+			return to.Chmod(name, 0o700)
+		}
+		return err
+	})
 }
 
 // isOrphan reports whether a path lies in the folder of a skill that the source has moved or removed.
@@ -87,9 +122,13 @@ func carry(from, to *securefs.Root, name string, it item) error {
 // Diff returns what the change does to the installed files, as inert text, and how many it touches.
 func (c *Change) Diff() (diff string, files int) {
 	var b strings.Builder
-	changed := c.live.differences(c.next)
+	live := c.approvedTree()
+	changed := live.differences(c.next)
 	for _, name := range changed {
-		was, is := c.live[name], c.next[name]
+		was, is := live[name], c.next[name]
+		if was != c.live[name] {
+			b.WriteString(review.Remark(name, "is in your copy already, and is not approved"))
+		}
 		if is.Executable && !was.Executable {
 			b.WriteString(review.Remark(name, "becomes executable"))
 		} else if was.Executable && !is.Executable && is.Digest != "" {
@@ -107,6 +146,17 @@ func (c *Change) Diff() (diff string, files int) {
 		}
 	}
 	return b.String(), len(changed)
+}
+
+// approvedTree returns the installed copy, less each file that it holds unapproved and that the new pin would approve.
+func (c *Change) approvedTree() tree {
+	live := maps.Clone(c.live)
+	for _, change := range c.pinned.Diff(*c.journal.Pin) {
+		if it := live[change.Path]; change.Kind != trust.Removed && it.Digest == c.next[change.Path].Digest && it.Link == "" {
+			delete(live, change.Path)
+		}
+	}
+	return live
 }
 
 // shown returns one side of a diff.

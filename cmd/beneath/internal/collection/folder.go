@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -27,7 +29,7 @@ func (b *builder) copyFolder(ctx context.Context, dir string, checkouts *checkou
 	if err != nil {
 		return err
 	}
-	infos := map[string]fs.FileInfo{}
+	infos, isPrivate := map[string]fs.FileInfo{}, map[string]bool{}
 	isShared := false // some SKILL.md may be read by others, so a file that may not is private on purpose
 	for _, name := range names {
 		if infos[name], err = from.Lstat(name); err == nil {
@@ -36,19 +38,34 @@ func (b *builder) copyFolder(ctx context.Context, dir string, checkouts *checkou
 		if err != nil {
 			return err
 		}
-		isShared = isShared || gate.IsSkillFile(name) && infos[name].Mode().IsRegular() && !isOwnersAlone(infos[name])
+		isPrivate[name] = checkouts != nil && isOwnersAlone(from, name)
+		isShared = isShared || gate.IsSkillFile(name) && infos[name].Mode().IsRegular() && !isPrivate[name]
 	}
 	for _, name := range names {
-		if checkouts != nil && isShared && isOwnersAlone(infos[name]) && !gate.IsSkillFile(name) {
+		if isShared && isPrivate[name] {
 			b.leaveOut(name, "may be read only by its owner")
-		} else if err := cmp.Or(context.Cause(ctx), b.copyOne(from, name, infos[name])); err != nil {
+			continue
+		}
+		err := cmp.Or(context.Cause(ctx), b.copyOne(from, name, infos[name]))
+		if err == nil && isPrivate[name] && infos[name].Mode().IsRegular() {
+			err = b.root.Chmod(name, infos[name].Mode()&0o100|0o600)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func isOwnersAlone(info fs.FileInfo) bool { return info.Mode()&0o044 == 0 }
+// isOwnersAlone reports whether the mode of a file, or of a folder on its way, keeps others from it.
+func isOwnersAlone(from *securefs.Root, name string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if info, err := from.Lstat(name); err != nil || info.Mode()&0o044 == 0 {
+			return true
+		}
+	}
+	return false
+}
 
 func (b *builder) copyOne(from *securefs.Root, name string, info fs.FileInfo) error {
 	switch {
@@ -90,6 +107,9 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, che
 			return fmt.Errorf("cannot tell which files the checkout ships: %w", checkouts.Err(top))
 		}
 		switch isTaken := b.takes(name); {
+		case isTaken && top == at && isForeign(checkouts, at):
+			b.leaveOut(name, "is a checkout that the one around it does not track")
+			return fs.SkipDir
 		case e.IsDir() && (!isTaken || !isShipped && (err != nil || holdsPackages(e.Name()))):
 			return fs.SkipDir
 		case err != nil || e.IsDir() || !isTaken:
@@ -107,45 +127,50 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, che
 	if err != nil {
 		return nil, err
 	}
-	isOwn := map[string]bool{}
-	for _, skill := range ownSkills {
-		own, err := unignored(ctx, dir, skill, unshipped)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range own {
-			isOwn[name] = true
-		}
-	}
+	isIgnored, err := ignored(ctx, dir, ownSkills, unshipped, checkouts)
 	for _, name := range unshipped {
-		if isOwn[name] {
+		if hidden, isOwn := isIgnored[name]; isOwn && !hidden {
 			names = append(names, name)
 		} else {
 			b.leaveOut(name, "is not tracked by Git")
 		}
 	}
-	return names, nil
+	return names, err
 }
 
-// unignored returns the names in the folder of an untracked SKILL.md that Git does not ignore, or all if it ignores that too.
-func unignored(ctx context.Context, dir, skill string, names []string) ([]string, error) {
-	folder := path.Dir(skill)
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !liesIn(folder, name) })
-	asked := func(name string) string { return "./" + strings.TrimPrefix(name, folder+"/") }
-	var input strings.Builder
-	for _, name := range names {
-		input.WriteString(asked(name) + "\x00")
-	}
-	g := git.Runner{Dir: filepath.Join(dir, filepath.FromSlash(folder))}
-	out, err := g.Output(ctx, input.String(), "check-ignore", "-z", "--no-index", "--stdin")
-	if err != nil && !git.SaysNo(err) {
-		return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", err)
-	}
+func isForeign(checkouts *checkout.Finder, top string) bool {
+	outer := checkouts.Top(filepath.Dir(top))
+	return outer != "" && checkouts.Superproject(top) != outer
+}
+
+// ignored says of each name in the folder of an untracked SKILL.md whether Git ignores it. If Git ignores
+// dir itself, the user has named that knowingly, and nothing counts as ignored.
+func ignored(ctx context.Context, dir string, skills, names []string, checkouts *checkout.Finder) (map[string]bool, error) {
 	isIgnored := map[string]bool{}
-	for _, name := range git.Fields(out) {
-		isIgnored[name] = true
+	for _, skill := range skills {
+		folder := path.Dir(skill)
+		g := git.Runner{Dir: filepath.Join(dir, filepath.FromSlash(folder))}
+		nameOf := map[string]string{} // by its absolute path
+		for _, name := range names {
+			if liesIn(folder, name) {
+				isIgnored[name], nameOf[filepath.Join(dir, filepath.FromSlash(name))] = false, name
+			}
+		}
+		asked := slices.Collect(maps.Keys(nameOf))
+		if top := checkouts.Top(g.Dir); top != dir && paths.Within(top, dir) {
+			asked = append(asked, dir)
+		}
+		out, err := g.Output(ctx, strings.Join(asked, "\x00")+"\x00", "check-ignore", "-z", "--no-index", "--stdin")
+		if err != nil && !git.SaysNo(err) {
+			return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", err)
+		}
+		if found := git.Fields(out); !slices.Contains(found, dir) {
+			for _, at := range found {
+				isIgnored[nameOf[at]] = true
+			}
+		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return isIgnored[asked(name)] && !isIgnored[asked(skill)] }), nil
+	return isIgnored, nil
 }
 
 func holdsPackages(name string) bool { return name == "node_modules" || name == ".venv" }

@@ -50,10 +50,16 @@ func (s *Shelf) RootsOf(names []string) (roots []string, _ error) {
 	return roots, nil
 }
 
-// usersOptions returns the user's roots of every client.
+// usersOptions returns the user's roots of every client and agent.
 func (s *Shelf) usersOptions() (skills.Options, error) {
 	opts, err := skills.DefaultOptions(s.Home, skills.Host{Agent: s.Agent, Clients: []string{clients.Every}})
 	opts.Sources = slices.DeleteFunc(opts.Sources, func(src skills.Source) bool { return src.Scope != skills.ScopeUser })
+	agents, _ := os.ReadDir(string(s.Profile)) // there may be no profile
+	for _, e := range agents {
+		if e.Name() != s.Agent && lookAt(filepath.Join(string(s.Profile), e.Name(), "skills")) == nil {
+			opts.Sources = append(opts.Sources, skills.Source{Dir: filepath.Join(string(s.Profile), e.Name(), "skills")})
+		}
+	}
 	return opts, err
 }
 
@@ -233,8 +239,8 @@ func (j *journal) checkLinks() error {
 			return err
 		}
 		probe := filepath.Join(root, ".beneath-probe")
-		_ = os.Remove(probe) // which a kill may have left
-		if err := os.Symlink(os.DevNull, probe); err != nil {
+		_ = os.Remove(probe) // an empty folder, which a kill may have left and no agent minds
+		if err := os.Mkdir(probe, 0o700); err != nil {
 			return fmt.Errorf("nothing was changed, since no link can be made in %s: %w", root, errors.Unwrap(err))
 		}
 		if err := os.Remove(probe); err != nil {

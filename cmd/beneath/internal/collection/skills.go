@@ -16,7 +16,7 @@ import (
 	"github.com/beneath/beneath/securefs"
 )
 
-// skillFiles returns the SKILL.md of each skill in a tree. Those in plain folders near the top come first.
+// skillFiles returns the SKILL.md of each skill in a tree. Those that are no link, in plain folders near the top, come first.
 // One that lies in another skill is that skill's file, unless the other is the whole tree.
 func skillFiles(t tree) []string {
 	isSkill := map[string]bool{}
@@ -35,7 +35,7 @@ func skillFiles(t tree) []string {
 		return false
 	})
 	slices.SortStableFunc(files, func(a, b string) int {
-		return cmp.Or(strings.Count("/"+a, "/.")-strings.Count("/"+b, "/."), strings.Count(a, "/")-strings.Count(b, "/"))
+		return cmp.Or(min(len(t[a].Link), 1)-min(len(t[b].Link), 1), strings.Count("/"+a, "/.")-strings.Count("/"+b, "/."), strings.Count(a, "/")-strings.Count(b, "/"))
 	})
 	return files
 }
