@@ -18,8 +18,8 @@ var (
 	shellText = lazy.Regexp(`(?ms)"(\\.|[^"\\])*"|'[^']*'|(^|\s)#[^\n]*|\\\n`)
 	otherText = lazy.Regexp(`(?s)""".*?"""|'''.*?'''|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|/\*.*?\*/|(#|//)[^\n]*|` + "`[^`]*`")
 
-	shellSetting = lazy.Regexp(`^\s*((export|readonly|declare|typeset|local|set|setenv|unset)(\s[^(]*)?|(\w+=[^\s(]*\s*)*)$`)
-	otherAction  = lazy.Regexp(`(?m)\w\s*\(|^\s*(import|from|require|print|puts|exit)\b`)
+	shellSetting = lazy.Regexp(`^\s*((export|readonly|declare|typeset|local|set|setenv|unset|:)(\s[^(]*)?|(\w+=(\([^()]*\)|[^\s(]*)\s*)*)$`)
+	otherAction  = lazy.Regexp(`(?m)\w\s*\(|^\s*(from|require|print|puts|exit)\b|^import\s*(;|$)`)
 )
 
 func isCompiled(raw []byte) bool { return bytes.HasPrefix(raw, []byte("\x7fELF")) }

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/lazy"
-	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/settings"
 	"github.com/beneath/beneath/internal/state"
