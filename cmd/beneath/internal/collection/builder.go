@@ -120,6 +120,9 @@ func (b *builder) settleLinks(dir string) error {
 			if err := b.root.Remove(name); err != nil {
 				return err
 			}
+			for dir := path.Dir(name); dir != "." && b.root.Remove(dir) == nil; { // as far as that leaves them empty
+				dir = path.Dir(dir)
+			}
 		}
 		b.links = kept
 	}

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/paths"
@@ -200,18 +200,22 @@ func (c *Change) IsEmpty() bool {
 	return c.journal.Pin.Digest == c.pinned.Digest && c.live.sum() == c.next.sum() && len(c.journal.Link)+len(c.journal.Unlink) == 0
 }
 
-// Shared returns the names at the top of the copy, of what holds anything but skills. A skill may read those too.
+// Shared returns the files and whole folders that belong to no skill. A skill may read those too.
 func (c *Change) Shared() (tops []string) {
 	for _, name := range c.Files.names() {
 		if slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Folder != "." && liesIn(sk.Folder, name) }) {
 			continue
 		}
-		if top, _, isFolder := strings.Cut(name, "/"); isFolder {
-			name = top + "/"
+		for dir := path.Dir(name); dir != "." && !c.holdsSkills(dir); dir = path.Dir(dir) {
+			name = dir + "/"
 		}
 		tops = append(tops, name)
 	}
 	return slices.Compact(tops)
+}
+
+func (r *Record) holdsSkills(dir string) bool {
+	return slices.ContainsFunc(r.Skills, func(sk Skill) bool { return liesIn(dir, sk.Folder) })
 }
 
 // Relinked returns the paths of the links that the change makes, and of those that it removes.

@@ -127,9 +127,10 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, che
 	if err != nil {
 		return nil, err
 	}
+	rules := map[string]*checkout.Ignores{}
 	isIgnored, err := ignored(ctx, dir, ownSkills, unshipped, checkouts)
 	for _, name := range unshipped {
-		if hidden, isOwn := isIgnored[name]; isOwn && !hidden {
+		if hidden, isOwn := isIgnored[name]; isOwn && !hidden && !isIgnoredWithin(from, name, rules) {
 			names = append(names, name)
 		} else {
 			b.leaveOut(name, "is not tracked by Git")
@@ -144,7 +145,7 @@ func isForeign(checkouts *checkout.Finder, top string) bool {
 }
 
 // ignored says of each name in the folder of an untracked SKILL.md whether Git ignores it. If Git ignores
-// dir itself, the user has named that knowingly, and nothing counts as ignored.
+// dir itself, the user has named that knowingly, and only [isIgnoredWithin] counts.
 func ignored(ctx context.Context, dir string, skills, names []string, checkouts *checkout.Finder) (map[string]bool, error) {
 	isIgnored := map[string]bool{}
 	for _, skill := range skills {
@@ -171,6 +172,27 @@ func ignored(ctx context.Context, dir string, skills, names []string, checkouts 
 		}
 	}
 	return isIgnored, nil
+}
+
+// isIgnoredWithin reports whether a .gitignore in the source itself matches a name. known keeps each folder's rules.
+func isIgnoredWithin(from *securefs.Root, name string, known map[string]*checkout.Ignores) bool {
+	var rules *checkout.Ignores
+	dir, parts := ".", strings.Split(name, "/")
+	for i, part := range parts {
+		if _, isRead := known[dir]; !isRead {
+			own, _ := from.ReadFile(path.Join(dir, ".gitignore")) // most have none
+			next, err := rules.Add(path.Join("/source", dir), own)
+			if err != nil {
+				return true
+			}
+			known[dir] = next
+		}
+		if rules = known[dir]; rules.Matches(path.Join("/source", dir), part, i < len(parts)-1) {
+			return true
+		}
+		dir = path.Join(dir, part)
+	}
+	return false
 }
 
 func holdsPackages(name string) bool { return name == "node_modules" || name == ".venv" }
