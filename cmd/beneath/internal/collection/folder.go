@@ -5,16 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/gate"
-	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -127,10 +123,9 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, che
 	if err != nil {
 		return nil, err
 	}
-	rules := map[string]*checkout.Ignores{}
-	isIgnored, err := ignored(ctx, dir, ownSkills, unshipped, checkouts)
+	isOwn, err := ownFiles(dir, ownSkills, unshipped, checkouts)
 	for _, name := range unshipped {
-		if hidden, isOwn := isIgnored[name]; isOwn && !hidden && !isIgnoredWithin(from, name, rules) {
+		if isOwn[name] {
 			names = append(names, name)
 		} else {
 			b.leaveOut(name, "is not tracked by Git")
@@ -142,57 +137,6 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, che
 func isForeign(checkouts *checkout.Finder, top string) bool {
 	outer := checkouts.Top(filepath.Dir(top))
 	return outer != "" && checkouts.Superproject(top) != outer
-}
-
-// ignored says of each name in the folder of an untracked SKILL.md whether Git ignores it. If Git ignores
-// dir itself, the user has named that knowingly, and only [isIgnoredWithin] counts.
-func ignored(ctx context.Context, dir string, skills, names []string, checkouts *checkout.Finder) (map[string]bool, error) {
-	isIgnored := map[string]bool{}
-	for _, skill := range skills {
-		folder := path.Dir(skill)
-		g := git.Runner{Dir: filepath.Join(dir, filepath.FromSlash(folder))}
-		nameOf := map[string]string{} // by its absolute path
-		for _, name := range names {
-			if liesIn(folder, name) {
-				isIgnored[name], nameOf[filepath.Join(dir, filepath.FromSlash(name))] = false, name
-			}
-		}
-		asked := slices.Collect(maps.Keys(nameOf))
-		if top := checkouts.Top(g.Dir); top != dir && paths.Within(top, dir) {
-			asked = append(asked, dir)
-		}
-		out, err := g.Output(ctx, strings.Join(asked, "\x00")+"\x00", "check-ignore", "-z", "--no-index", "--stdin")
-		if err != nil && !git.SaysNo(err) {
-			return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", err)
-		}
-		if found := git.Fields(out); !slices.Contains(found, dir) {
-			for _, at := range found {
-				isIgnored[nameOf[at]] = true
-			}
-		}
-	}
-	return isIgnored, nil
-}
-
-// isIgnoredWithin reports whether a .gitignore in the source itself matches a name. known keeps each folder's rules.
-func isIgnoredWithin(from *securefs.Root, name string, known map[string]*checkout.Ignores) bool {
-	var rules *checkout.Ignores
-	dir, parts := ".", strings.Split(name, "/")
-	for i, part := range parts {
-		if _, isRead := known[dir]; !isRead {
-			own, _ := from.ReadFile(path.Join(dir, ".gitignore")) // most have none
-			next, err := rules.Add(path.Join("/source", dir), own)
-			if err != nil {
-				return true
-			}
-			known[dir] = next
-		}
-		if rules = known[dir]; rules.Matches(path.Join("/source", dir), part, i < len(parts)-1) {
-			return true
-		}
-		dir = path.Join(dir, part)
-	}
-	return false
 }
 
 func holdsPackages(name string) bool { return name == "node_modules" || name == ".venv" }
