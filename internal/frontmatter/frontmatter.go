@@ -232,6 +232,9 @@ func (d *Doc) visible(key, value string) string {
 }
 
 func (d *Doc) checkLength(key, value string, limit int) {
+	if len(value) <= limit {
+		return
+	}
 	if n := utf8.RuneCountInString(value); n > limit {
 		d.note(problem.BadField, "the %s has %d characters; the specification allows %d", key, n, limit)
 	}

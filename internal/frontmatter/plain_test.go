@@ -16,12 +16,13 @@ func describe(top *yaml.Node) (s string) {
 
 func FuzzPlain(f *testing.F) {
 	const usual = "name: a\ndescription: Use it, for [x] and {y} — \"now\"; see http://h/#a.\nlicense: MIT\n"
-	if parsePlain(usual) == nil {
+	if parsePlain(usual) == nil || parsePlain(usual+"a: >-\n  b\n") == nil {
 		f.Fatal("the usual frontmatter takes the slow way")
 	}
 	for _, source := range []string{
 		usual, "", "a: null\nb: True\nnull: x", "a: b\na: c\n", "a: b: c\n", "a: b #c\n", "a: b:\n", "a: b\n c\n", "a:  b\n", "a : b\n",
 		"a: b\tc\n", "a: b\u2028c\n", "a: b\u0085c\n", "a: b\u00a0\n", "a: b\ufeff\n", "a: b\xff\n", "a: &x b\n", "a: b\r\n", "a b: c  \n",
+		"a: >-\n  b\n  c\nd: e\n", "a: |\n b\n   c\n \n d", "a: >\n  \n b\n", "a: >\n  b\n\n  c\n", "a: |-\n  b\n c\n", "a: >\n b\n #c\n ---\n", "a: >\n b\u2028c: d\n",
 	} {
 		f.Add(source)
 	}

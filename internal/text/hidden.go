@@ -123,12 +123,24 @@ func IsStrayMark(s string) bool {
 // DropHidden removes the characters that take no room, apart from those that an emoji
 // or the script around them uses.
 func DropHidden(s string) string {
+	if isASCII(s) { // as most names and descriptions are
+		return s
+	}
 	var visible []byte
 	kept := 0
 	for h := range hiddenIn(s) {
 		visible, kept = append(visible, s[kept:h.at]...), h.at+h.size
 	}
 	return string(visible) + s[kept:]
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 // This many hidden characters are more than a careless paste leaves.
