@@ -1,69 +1,60 @@
 package collection
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
-// ownFiles returns the names in dir that lie in the folder of an untracked SKILL.md, and that Git does not ignore.
-//
-// The user may name a folder that Git ignores. Then a set of rules counts only if it spares the SKILL.md.
-func ownFiles(dir string, skills, names []string, checkouts *checkout.Finder) (map[string]bool, error) {
-	isOwn := map[string]bool{}
-	if len(skills) == 0 {
-		return isOwn, nil
-	}
-	top := cmp.Or(checkouts.Top(dir), dir)
-	repository, err := (*checkout.Ignores)(nil).AddRepository(top, checkouts.Home, os.LookupEnv)
-	if err != nil {
-		return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", err)
-	}
-	all, inner := newIgnores(top, repository), newIgnores(dir, nil)
-	isNamedKnowingly := all.matches(top, dir, true)
-	for _, skill := range skills {
-		isIgnoredBy := func(rules *ignores, name string) bool {
-			matches := func(name string) bool { return rules.matches(dir, filepath.Join(dir, filepath.FromSlash(name)), false) }
-			return matches(name) && (!isNamedKnowingly || !matches(skill))
+// ownFiles returns the names in source that lie in the folder of an untracked SKILL.md, and that Git does not ignore.
+func ownFiles(source string, skills, names []string, checkouts *checkout.Finder) (map[string]bool, error) {
+	isOwn, byTop := map[string]bool{}, map[string]*ignores{}
+	for _, name := range names {
+		if !slices.ContainsFunc(skills, func(skill string) bool { return liesIn(path.Dir(skill), name) }) {
+			continue
 		}
-		for _, name := range names {
-			if liesIn(path.Dir(skill), name) {
-				isOwn[name] = !isIgnoredBy(all, name) && !isIgnoredBy(inner, name)
-			}
+		at := filepath.Join(source, filepath.FromSlash(name))
+		top := checkouts.Top(at)
+		ig := byTop[top]
+		if ig == nil {
+			ig = &ignores{top: top, source: source, byDir: map[string]*checkout.Ignores{}}
+			ig.around, ig.err = ig.around.AddRepository(top, checkouts.Home, os.LookupEnv)
+			byTop[top] = ig
 		}
-	}
-	if err := cmp.Or(all.err, inner.err); err != nil {
-		return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", err)
+		isOwn[name] = !ig.matches(at, false)
+		if ig.err != nil {
+			return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", ig.err)
+		}
 	}
 	return isOwn, nil
 }
 
-// ignores are the rules of each .gitignore in a canonical folder and beneath it.
+// ignores are the rules of one checkout, as they bear on a source.
+//
+// Invariant: every rule counts, apart from one above the source that ignores all of it. The user has overruled that by naming the source.
 type ignores struct {
-	top    string
-	around *checkout.Ignores
-	byDir  map[string]*checkout.Ignores
-	err    error // the first
+	top, source string
+	around      *checkout.Ignores
+	byDir       map[string]*checkout.Ignores
+	err         error // the first
 }
 
-func newIgnores(top string, around *checkout.Ignores) *ignores {
-	return &ignores{top: top, around: around, byDir: map[string]*checkout.Ignores{}}
-}
-
-// matches reports whether a rule ignores a path, or a folder on its way beneath dir.
-func (ig *ignores) matches(dir, at string, isFolder bool) bool {
-	if at == dir {
+// matches reports whether a rule ignores a path, or a folder on its way beneath the source.
+func (ig *ignores) matches(at string, isFolder bool) bool {
+	if at == ig.source || at == ig.top {
 		return false
 	}
 	parent := filepath.Dir(at)
-	return ig.matches(dir, parent, true) || ig.in(parent).Matches(filepath.ToSlash(parent), filepath.Base(at), isFolder)
+	return ig.matches(parent, true) || ig.in(parent).Matches(filepath.ToSlash(parent), filepath.Base(at), isFolder)
 }
 
 func (ig *ignores) in(dir string) *checkout.Ignores {
@@ -75,11 +66,26 @@ func (ig *ignores) in(dir string) *checkout.Ignores {
 		rules = ig.in(filepath.Dir(dir))
 	}
 	own, err := readIgnoreFile(dir)
+	if !paths.Within(ig.source, dir) {
+		own = ig.withoutCatchAlls(dir, own)
+	}
 	if err == nil {
 		rules, err = rules.Add(filepath.ToSlash(dir), own)
 	}
 	ig.byDir[dir], ig.err = rules, cmp.Or(ig.err, err)
 	return rules
+}
+
+// withoutCatchAlls drops each line of a .gitignore in dir that would match any folder in the source.
+func (ig *ignores) withoutCatchAlls(dir string, content []byte) (kept []byte) {
+	const anyName = "zq0x7"
+	for line := range bytes.Lines(content) {
+		alone, err := (*checkout.Ignores)(nil).Add(filepath.ToSlash(dir), line)
+		if err != nil || !alone.Matches(filepath.ToSlash(ig.source), anyName, true) {
+			kept = append(kept, line...)
+		}
+	}
+	return kept
 }
 
 func readIgnoreFile(dir string) ([]byte, error) {
