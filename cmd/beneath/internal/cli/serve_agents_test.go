@@ -156,7 +156,7 @@ func TestServeWhoMayInvoke(t *testing.T) {
 }
 
 func TestServeGivesWhatTheAuthorMeant(t *testing.T) {
-	const body = "Run ${CLAUDE_SKILL_DIR}/x.sh {baseDir} ${baseDir} ${CLAUDE_PLUGIN_ROOT}/c.md on $0 \x97.\U000e0041\n"
+	const body = "Run ${CLAUDE_SKILL_DIR}/x.sh {baseDir} ${baseDir} ${CLAUDE_PLUGIN_ROOT}/c.md on $ARGUMENTS[0] \x97.\U000e0041\n"
 	plan := []string{"r/.claude-plugin/", "r/c.md=C", "r/a/SKILL.md=---\nname: a\ndescription: A.\n---\n" + body, "r/a/x.sh=X", "r/a/scripts/go.py=", "r/a/.venv/m.py="}
 	for i := range 300 {
 		plan = append(plan, fmt.Sprintf("r/a/assets/%d.ttf=", i))
@@ -168,7 +168,7 @@ func TestServeGivesWhatTheAuthorMeant(t *testing.T) {
 	fstest.Must(t, err)
 	start := fmt.Sprintf("Run %s/x.sh %[1]s ${baseDir} %s/c.md on ", folder, root)
 	for got, wants := range map[string][]string{
-		loaded: {start + "$0 \ufffd.", "the user cannot see"},
+		loaded: {start + "$ARGUMENTS[0] \ufffd.", "the user cannot see"},
 		prompt: {start + "main \ufffd.", "the user cannot see", "\nscripts/go.py\n", "\n.venv/ (not listed)\n", "(and 104 more)"},
 	} {
 		for _, want := range wants {

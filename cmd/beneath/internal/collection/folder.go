@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/checkout"
@@ -123,7 +124,12 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, che
 	if err != nil {
 		return nil, err
 	}
-	isOwn, err := ownFiles(dir, ownSkills, unshipped, checkouts)
+	isOwn, err := ownFiles(dir, ownSkills, unshipped, checkouts, false)
+	isLeft := func(skill string) bool { return isOwn[skill] }
+	if err == nil && !slices.ContainsFunc(names, gate.IsSkillFile) && !slices.ContainsFunc(ownSkills, isLeft) {
+		// Git ignores every skill here, and the user has named the folder all the same.
+		isOwn, err = ownFiles(dir, ownSkills, unshipped, checkouts, true)
+	}
 	for _, name := range unshipped {
 		if isOwn[name] {
 			names = append(names, name)

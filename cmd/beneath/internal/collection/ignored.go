@@ -16,7 +16,7 @@ import (
 )
 
 // ownFiles returns the names in source that lie in the folder of an untracked SKILL.md, and that Git does not ignore.
-func ownFiles(source string, skills, names []string, checkouts *checkout.Finder) (map[string]bool, error) {
+func ownFiles(source string, skills, names []string, checkouts *checkout.Finder, overrules bool) (map[string]bool, error) {
 	isOwn, byTop := map[string]bool{}, map[string]*ignores{}
 	for _, name := range names {
 		if !slices.ContainsFunc(skills, func(skill string) bool { return liesIn(path.Dir(skill), name) }) {
@@ -26,7 +26,7 @@ func ownFiles(source string, skills, names []string, checkouts *checkout.Finder)
 		top := checkouts.Top(at)
 		ig := byTop[top]
 		if ig == nil {
-			ig = &ignores{top: top, source: source, byDir: map[string]*checkout.Ignores{}}
+			ig = &ignores{top: top, source: source, overrules: overrules, byDir: map[string]*checkout.Ignores{}}
 			ig.around, ig.err = ig.around.AddRepository(top, checkouts.Home, os.LookupEnv)
 			byTop[top] = ig
 		}
@@ -40,9 +40,10 @@ func ownFiles(source string, skills, names []string, checkouts *checkout.Finder)
 
 // ignores are the rules of one checkout, as they bear on a source.
 //
-// Invariant: every rule counts, apart from one above the source that ignores all of it. The user has overruled that by naming the source.
+// Invariant: every rule counts. With overrules, those above the source that ignore all of it do not.
 type ignores struct {
 	top, source string
+	overrules   bool
 	around      *checkout.Ignores
 	byDir       map[string]*checkout.Ignores
 	err         error // the first
@@ -66,7 +67,7 @@ func (ig *ignores) in(dir string) *checkout.Ignores {
 		rules = ig.in(filepath.Dir(dir))
 	}
 	own, err := readIgnoreFile(dir)
-	if !paths.Within(ig.source, dir) {
+	if ig.overrules && !paths.Within(ig.source, dir) {
 		own = ig.withoutCatchAlls(dir, own)
 	}
 	if err == nil {
