@@ -52,6 +52,8 @@ func (tr *trial) checkInstruction(node model.Node, imported string) {
 	tr.make(c.Path, c.Node)
 	p := tr.policy.On(tr.policy.With(c))
 	want, v := p.Instruction(instructionFile, "")
+	visible := strings.NewReplacer("\u00ad", "") // the worlds' one hidden character, which is dropped before imports are read
+	want, imported = visible.Replace(want), visible.Replace(imported)
 	if v.OK() && imported != "" {
 		tr.saw(v)
 		var more string
