@@ -29,6 +29,9 @@ type isolated struct{ *testing.M }
 
 func (m isolated) Run() int { return fstest.Main(m.M) }
 
+// quickExit keeps the race detector from waiting a second at the end of each command.
+const quickExit = "GORACE=atexit_sleep_ms=0"
+
 func TestMain(m *testing.M) {
 	testscript.Main(isolated{m}, map[string]func(){"beneath": func() {
 		if os.Getenv("HIDE_LANDLOCK") != "" {
@@ -48,6 +51,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, quickExit)
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			return os.MkdirAll(env.Getenv("HOME"), 0o755)
 		},

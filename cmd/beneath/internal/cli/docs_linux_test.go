@@ -117,7 +117,7 @@ func (s scene) run(t *testing.T, step string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", `. "$0"; . "$1"; eval "$step"`, filepath.Join(filepath.Dir(fixture), "common.sh"), fixture)
 	cmd.Dir = s.dir + "/home/me/app"
 	cmd.Env = []string{
-		"step=" + s.local(step), "HOME=" + s.dir + "/home/me", "WORK=" + s.dir, "BLOCKS=" + s.dir + "/blocks", "TOP=" + top,
+		"step=" + s.local(step), "HOME=" + s.dir + "/home/me", "WORK=" + s.dir, "BLOCKS=" + s.dir + "/blocks", "TOP=" + top, quickExit,
 		"PATH=" + s.dir + "/bin:" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", fmt.Sprint("CONFINES=", sandbox.ProbeNamespaces() == nil),
 	}
 	out, err := cmd.CombinedOutput()

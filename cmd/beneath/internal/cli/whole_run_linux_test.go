@@ -48,7 +48,7 @@ clone() { echo ~/.deepagents/.state/beneath_clones/*/; }
 `
 	cmd := exec.CommandContext(d.Context(), "sh", "-ec", helpers+script)
 	cmd.Dir = d.dir + "/home/app"
-	cmd.Env = []string{"HOME=" + d.dir + "/home", "WORK=" + d.dir, "PATH=" + d.dir + "/bin:" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Env = []string{"HOME=" + d.dir + "/home", "WORK=" + d.dir, "PATH=" + d.dir + "/bin:" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", quickExit}
 	return cmd
 }
 
