@@ -22,8 +22,10 @@ func TestMain(m *testing.M) { os.Exit(fstest.Main(m)) }
 func prepare(ctx context.Context, t *testing.T, dir string) *Job {
 	catalog, err := skills.Discover(ctx, skills.Options{Sources: []skills.Source{{Dir: dir + "/r"}}})
 	fstest.Must(t, err)
-	kernel, err := sandbox.Probe()
-	job, err := Script(ctx, catalog, "a", "s.sh", nil, Request{Base: sandbox.Options{Dir: dir + "/r", Home: dir + "/home", Tolerate: kernel.Gaps, Unconfined: err != nil}})
+	_, err = sandbox.Probe()
+	request := Request{Base: sandbox.Options{Dir: dir + "/r", Home: dir + "/home"}}
+	request.Grants.Unconfined = err != nil
+	job, err := Script(ctx, catalog, "a", "s.sh", nil, request)
 	fstest.Must(t, err)
 	t.Cleanup(func() { fstest.Must(t, job.Close()) })
 	return job
