@@ -148,7 +148,7 @@ func TestWorkComesBack(t *testing.T) {
 			run 'git -C lib switch -q side; git commit -qam moved' ; fails beneath run --discard; beneath run --discard -y
 			git submodule -q deinit lib; run 'echo x > lib/x'; said 'nested repositories (lib/)'`,
 		"what Git does not show": `run 'git switch -q --detach; git commit -q --allow-empty -m d; git switch -q main; mkdir shut; echo x > shut/x; chmod 0 shut'
-			said 'other branches (detached-.*what git warns of'; fails beneath run --discard`,
+			said 'other branches (detached-.*what git warns of'; fails beneath run --discard; beneath run --discard --yes`,
 		"an unfinished rebase": `run 'git switch -qc side; echo 1 > b; git commit -qam 1; git switch -q main; echo 2 > b; git commit -qam 2; git rebase side || true'
 			said 'conflicts unresolved: b'; said 'unfinished rebase'; take; git commit -q --allow-empty -m more; is 2 run 'git cat-file -p $(git rev-parse --branches=main-*):b'`,
 		"after a squash": `run 'echo x > x'; git merge -q --squash beneath/work; echo c > b; git commit -qam squashed; is c run 'cat b'`,
