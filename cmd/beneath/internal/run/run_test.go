@@ -24,7 +24,7 @@ func prepare(ctx context.Context, t *testing.T, dir string) *Job {
 	fstest.Must(t, err)
 	_, err = sandbox.Probe()
 	request := Request{Base: sandbox.Options{Dir: dir + "/r", Home: dir + "/home"}}
-	request.Grants.Unconfined = err != nil
+	request.Unconfined = err != nil
 	job, err := Script(ctx, catalog, "a", "s.sh", nil, request)
 	fstest.Must(t, err)
 	t.Cleanup(func() { fstest.Must(t, job.Close()) })
