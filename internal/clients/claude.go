@@ -443,10 +443,12 @@ func carryClaudeSandbox(to, from settings.Table, dir string) {
 	}
 }
 
-const guardingHooks = "hooks.PreToolUse hooks.PermissionRequest hooks.UserPromptSubmit"
+// claudeReports holds for Codex too, which has some of these events.
+const claudeReports settings.Events = `SessionStart SessionEnd Setup Notification PostToolUse PostToolUseFailure PermissionDenied Stop StopFailure
+	SubagentStart SubagentStop PreCompact PostCompact InstructionsLoaded CwdChanged FileChanged`
 
 func loseClaudeRestrictions(c *settings.Carrier, f settings.File, from settings.Table) {
-	c.LoseEach(f, from, guardingHooks, settings.RunsCode)
+	c.LoseGuards(f, from, claudeReports)
 	c.LoseEach(f, from, "allowedMcpServers claudeMdExcludes availableModels forceLoginMethod forceLoginOrgUUID", settings.NoWayAcross)
 	if mode := settings.Text(from, "permissions.defaultMode"); mode == "dontAsk" || mode == "default" {
 		users := settings.Text(c.Users("settings.json").Table(), "permissions.defaultMode")
@@ -483,7 +485,13 @@ func claudeConfined(s *confined.Start) {
 	s.Instructions("CLAUDE.md")
 	s.Copy("keybindings.json plugins/installed_plugins.json plugins/known_marketplaces.json")
 	s.Share("agents commands rules output-styles themes workflows")
-	s.ShareHookFolder()
+	s.Reports = claudeReports
+	s.ConsiderHookFolder()
+	s.OwnGuards(confined.Prompts)
+	s.PluginGuards(claudeInstalled, confined.Prompts+" SKILL.md hooks/hooks.json .claude-plugin/plugin.json")
+	for _, given := range settings.FlagValues(s.Args, "--settings") {
+		s.GivenGuards("--settings", given)
+	}
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
 	for _, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
 		s.ShareNamed(settings.Text(known, "installLocation"))
@@ -499,7 +507,9 @@ func claudeConfined(s *confined.Start) {
 	for _, key := range strings.Fields("apiKeyHelper env.ANTHROPIC_API_KEY env.ANTHROPIC_AUTH_TOKEN") {
 		s.IsSignedIn = s.IsSignedIn || settings.Text(users, key) != ""
 	}
-	s.ShareScripts([]any{users["statusLine"], users["fileSuggestion"], users["apiKeyHelper"]})
+	for _, key := range strings.Fields("statusLine fileSuggestion apiKeyHelper") {
+		s.ShareCommands(users[key])
+	}
 }
 
 // claudeConfinedSettings writes and returns the user's, with the project's restrictions. The clone lacks the
@@ -511,10 +521,10 @@ func claudeConfinedSettings(s *confined.Start) settings.Table {
 		from, base := f.Table(), s.Dir
 		if f.Path == file.Path {
 			base = s.Own
-			s.ShareHooks(f, from, guardingHooks)
+			s.ShareHooks(f, from)
 		} else if hasUncarried(s, f, from) {
 			s.MustBeInClone(f)
-			s.HooksMustBeInClone(f, from, guardingHooks)
+			s.HooksMustBeInClone(f, from)
 		}
 		carryClaudePermissions(carried, from, base, s.Home)
 		claudeConfinedSandbox(s, f, from, base)
@@ -578,7 +588,7 @@ func claudeConfinedState(s *confined.Start) {
 	}
 	delete(kept, "mcpServers")
 	settings.Put(kept, "mcpServers", users["mcpServers"])
-	s.ShareScripts(users["mcpServers"])
+	s.ShareCommands(users["mcpServers"])
 	for dir, project := range s.AboutProject(settings.Sub(users, "projects")) {
 		for _, key := range replaced {
 			if project[key] != nil {
@@ -588,7 +598,7 @@ func claudeConfinedState(s *confined.Start) {
 		if project["hasTrustDialogAccepted"] == true {
 			settings.Within(kept, "projects", dir)["hasTrustDialogAccepted"] = true
 		}
-		s.ShareScripts(project["mcpServers"])
+		s.ShareCommands(project["mcpServers"])
 	}
 	s.Write(name, kept)
 }

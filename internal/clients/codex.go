@@ -455,8 +455,8 @@ func codexRestrictions(c *settings.Carrier) (string, error) {
 			out["approval_policy"] = "on-request"
 		}
 		c.LoseEach(f, from, "shell_environment_policy.include_only skills.config", settings.NoWayAcross)
-		c.LoseEach(f, from, guardingHooks, settings.RunsCode)
-		c.LoseEach(hooks, hooks.Table(), guardingHooks, settings.RunsCode)
+		c.LoseGuards(f, from, claudeReports)
+		c.LoseGuards(hooks, hooks.Table(), claudeReports)
 	}
 	var b strings.Builder
 	writeDotted(&b, "", out)
@@ -666,12 +666,14 @@ func codexConfined(s *confined.Start) {
 	s.Copy("AGENTS.md AGENTS.override.md hooks.json")
 	s.CopyEach("rules", ".rules")
 	s.Share("agents prompts themes")
-	s.ShareHookFolder()
+	s.Reports = claudeReports
+	s.ConsiderHookFolder()
+	s.PluginGuards(codexInstalled, "hooks/hooks.json plugin.json .*-plugin/plugin.json")
 	s.ShareEach("skills") // it unpacks its own there
 	s.ShareInstalled("plugins/cache packages")
 	s.ShareFromHome(".agents/skills .agents/plugins")
 	hooks := s.Users("hooks.json")
-	s.ShareHooks(hooks, hooks.Table(), guardingHooks)
+	s.ShareHooks(hooks, hooks.Table())
 	for _, name := range codexProfiles(s.Args) {
 		f := s.Users(name + ".config.toml")
 		s.Copy(name + ".config.toml")
@@ -706,7 +708,7 @@ func codexConfined(s *confined.Start) {
 		f, hooks := s.Projects(dir, ".codex/config.toml"), s.Projects(dir, ".codex/hooks.json")
 		for _, each := range []settings.File{f, hooks} {
 			s.MustBeInClone(each)
-			s.HooksMustBeInClone(each, each.Table(), guardingHooks)
+			s.HooksMustBeInClone(each, each.Table())
 		}
 		from := f.Table()
 		users = codexLayered(users, from)
@@ -742,8 +744,9 @@ func codexConfinedNeeds(s *confined.Start, f settings.File, t settings.Table) {
 	for _, agent := range settings.Subs(t, "agents") {
 		s.ShareNamed(settings.Text(agent, "config_file"))
 	}
-	s.ShareHooks(f, t, guardingHooks)
-	s.ShareScripts([]any{t["notify"], t["mcp_servers"]})
+	s.ShareHooks(f, t)
+	s.ShareCommands(t["notify"])
+	s.ShareCommands(t["mcp_servers"])
 	codexConfinedSandbox(s, f, t)
 }
 

@@ -240,8 +240,6 @@ func geminiEntry(s *serverentry.Server) (serverentry.Table, error) {
 	return entry, s.ToolLists(entry, spell, "includeTools", "excludeTools")
 }
 
-const geminiGuards = "hooks.BeforeModel hooks.BeforeToolSelection hooks.BeforeTool hooks.BeforeAgent"
-
 func geminiConfined(s *confined.Start) {
 	s.Allow("generativelanguage.googleapis.com:443 cloudcode-pa.googleapis.com:443 oauth2.googleapis.com:443 www.googleapis.com:443")
 	s.UseDotenv(".env")
@@ -271,7 +269,9 @@ func geminiConfined(s *confined.Start) {
 	s.Copy("keybindings.json mcp-server-enablement.json trusted_hooks.json")
 	s.CopyEach("policies", ".toml")
 	s.Share("agents commands")
-	s.ShareHookFolder()
+	s.Reports = "SessionStart SessionEnd Notification PreCompress AfterAgent"
+	s.ConsiderHookFolder()
+	s.PluginGuards(geminiInstalled, "hooks/hooks.json")
 	s.ShareInstalled("skills extensions ../.agents/skills")
 	geminiConfinedSettings(s)
 	geminiConfinedTrust(s)
@@ -280,7 +280,7 @@ func geminiConfined(s *confined.Start) {
 	s.MustBeInClone(f)
 	s.MustBeInClone(s.Projects(s.Dir, ".geminiignore"))
 	projects := f.Table()
-	s.HooksMustBeInClone(f, projects, geminiGuards)
+	s.HooksMustBeInClone(f, projects)
 	for _, name := range settings.Texts(projects, "policyPaths") {
 		s.EachMustBeInClone(s.Dir, name, ".toml")
 	}
@@ -308,8 +308,8 @@ func geminiConfinedSettings(s *confined.Start) {
 		settings.Put(users, key, false)
 	}
 	s.Write("settings.json", users)
-	s.ShareHooks(file, users, geminiGuards)
-	s.ShareScripts(users["mcpServers"])
+	s.ShareHooks(file, users)
+	s.ShareCommands(users["mcpServers"])
 	for _, name := range settings.Texts(users, "context.fileName") {
 		if filepath.IsLocal(name) {
 			s.Instructions(name)

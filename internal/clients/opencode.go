@@ -469,6 +469,14 @@ func openCodeConfined(s *confined.Start) {
 	chosen := settings.FlagValues(s.Args, "-m", "--model")
 	for _, f := range files {
 		chosen = append(chosen, openCodeConfinedNeeds(s, f.Table())...)
+		for _, plugin := range settings.List(f.Table(), "plugin") {
+			s.Lose(f, "plugin", fmt.Sprint(plugin)+" "+confined.MayFail)
+		}
+	}
+	for _, dir := range []string{"plugin", "plugins", filepath.Join(s.Home, ".opencode/plugin"), filepath.Join(s.Home, ".opencode/plugins")} {
+		for _, name := range slices.DeleteFunc(s.UsersNames(dir), func(name string) bool { return !mcpjson.IsScript(name) }) {
+			s.Lose(settings.File{Path: filepath.Join(s.InOwn(dir), name)}, "this plugin", confined.MayFail)
+		}
 	}
 	for _, provider := range openCodeProviders {
 		s.Allow(provider.hosts)
@@ -516,7 +524,7 @@ func openCodeConfinedNeeds(s *confined.Start, t settings.Table) (chosen []string
 			s.ShareMatching(name)
 		}
 	}
-	s.ShareScripts(t["mcp"])
+	s.ShareCommands(t["mcp"])
 	chosen = slices.Concat(chosen, settings.Texts(t, "model"), settings.Texts(t, "small_model"), settings.Texts(t, "enabled_providers"))
 	for _, agent := range settings.Subs(t, "agent") {
 		chosen = append(chosen, settings.Texts(agent, "model")...)

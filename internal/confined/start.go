@@ -35,6 +35,8 @@ type Start struct {
 	InClone   func(path string) bool   // whether the agent will find a file of the project
 	Finds     func(settings.File) bool // whether it will find it as the user has it
 
+	Reports settings.Events // of its hooks
+
 	Env    map[string]string
 	Hosts  []string
 	Shared []string // as a sandbox takes them
@@ -49,6 +51,7 @@ type Start struct {
 	Notes      []problem.Error // for the user to know
 
 	dotenv map[string]string
+	needs  map[string]string // each digest, by path
 }
 
 // A SignIn is a file that lies in the shared folder. Sift returns what may stay of it.

@@ -36,6 +36,7 @@ type Place struct {
 // A Setup is what the settings add to a client's row of the table.
 type Setup struct {
 	Plugins  []Root
+	Whole    []Plugin        // each that is on, with skills or without
 	Named    []string        // further roots that the user named
 	Problems []problem.Error // the files and folders that could not be used
 

@@ -142,6 +142,7 @@ func (p Plugin) Namespace(m Manifest, installedAs string) string {
 
 // Add makes a root of each of the plugin's folders.
 func (r *Reader) Add(p Plugin, namespace string, folders []string) {
+	r.Whole = append(r.Whole, p)
 	if len(folders) > maxRoots {
 		r.Check(p.dir, fmt.Errorf("names more than %d folders of skills", maxRoots))
 		return

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -68,5 +69,34 @@ func Strict(to, from Table, keys string, strictest any) {
 				Put(to, key, value)
 			}
 		}
+	}
+}
+
+// Events are those of an agent's hooks that only report what has happened. A hook of any other event may refuse something.
+type Events string
+
+// Guards yields the hooks of each other event in a file, by their dotted key.
+func (e Events) Guards(t Table) iter.Seq2[string, []any] {
+	return func(yield func(string, []any) bool) {
+		byEvent := Sub(t, "hooks")
+		for _, event := range slices.Sorted(maps.Keys(byEvent)) {
+			hooks, _ := byEvent[event].([]any)
+			hasHook := slices.ContainsFunc(hooks, func(hook any) bool { return !isEmpty(hook) && !isText(hook) })
+			if hasHook && !slices.Contains(strings.Fields(string(e)), event) && !yield("hooks."+event, hooks) {
+				return
+			}
+		}
+	}
+}
+
+func isText(value any) bool {
+	_, ok := value.(string)
+	return ok
+}
+
+// LoseGuards records the hooks of a project's file that may refuse something.
+func (c *Carrier) LoseGuards(f File, t Table, reports Events) {
+	for key := range reports.Guards(t) {
+		c.Lose(f, key, RunsCode)
 	}
 }

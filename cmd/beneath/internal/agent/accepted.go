@@ -26,6 +26,12 @@ func AcceptedAt(place Place, name string) Accepted {
 	return Accepted{filepath.Join(place.Profile.Checks(), state.ShortDigest(name+"\x00"+place.Project)+".json")}
 }
 
+// PartsAccepted returns the record of an agent's answers on the parts of the user's scripts, which hold in every project.
+func PartsAccepted(place Place, name string) Accepted {
+	place.Project = ""
+	return AcceptedAt(place, name)
+}
+
 // parseAccepted finds nothing in a file that it does not know, so the user is asked again.
 func parseAccepted(raw []byte) []string {
 	var file acceptedFile

@@ -183,6 +183,11 @@ func For(ctx context.Context, place Place, name string, args, granted []string) 
 	if err := s.Err(); err != nil {
 		return nil, fmt.Errorf("the agent's settings may hold restrictions, and cannot be read: %w", err)
 	}
+	for _, need := range s.Needs() {
+		if end, err := paths.Resolve(need.Path); err == nil && isGranted(end) {
+			s.ShareNamed(need.Path) // so that it is found by each of its names
+		}
+	}
 	s.Cmd = &exec.Cmd{Path: program, Args: append([]string{name}, s.Args...)}
 	s.shareProgram(program)
 	return s, s.shareSkills(ctx, name)

@@ -42,6 +42,9 @@ func (s *wholeRun) check(ctx context.Context, stay *agent.Stay) error {
 	for _, n := range stay.Notes {
 		s.say("note: %s: %s", n.Path, n.Message)
 	}
+	if err := s.offerParts(stay); err != nil {
+		return err
+	}
 	if err := s.askAbout(report, stay.Lost); err != nil {
 		return err
 	}

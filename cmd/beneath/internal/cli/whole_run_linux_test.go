@@ -182,8 +182,17 @@ func TestWorkComesBack(t *testing.T) {
 			git checkout -q b; take; is "b x" cat b x; fails beneath run --take`,
 		"a conflict resolved on its branch": `echo e >> b; run 'echo theirs > a'; echo mine > a; git commit -qam mine; git switch -q beneath/work
 			not git merge -q main; echo both > a; git commit -qam resolved; git switch -q main; beneath run --take; is "both b e" cat a b`,
-		"a commit that you took off": `run 'echo g > g; git add .; git commit -qm g; echo bad > bad'; git branch -f beneath/work beneath/work~; run true; said 'will come back'`,
-		"an ignored file of yours":   `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; fails take; grep -q KEY .env`,
+		"a commit that you took off": `run 'echo g > g; git add .; git commit -qm g; echo bad > bad'; git branch -f beneath/work beneath/work~
+			run 'test ! -e bad; echo h > h'; said 'kept on beneath/work-2'; is bad git show beneath/work-2:bad; take; test -e g -a -e h -a ! -e bad`,
+		"a branch that you have rebased": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
+			git rebase -q --onto main beneath/work~ beneath/work; git switch -q main; is "b c g" run 'cat b c g; echo h > h'; said '2 commits'; take; is "b g h" cat b g h`,
+		"withdrawn edits in a rewritten history": `echo e >> b; run 'echo x > x; git add x; git commit -q --amend -m mine'; git checkout -q b
+			beneath run --take; is "b x" cat b x; is "" git log --format=%h -S e -- b; run true; not said 'Going on'`,
+		"edits that are withdrawn in part": `sed -i 's/1/one/; s/9/nine/' a; run 'echo x > x; git add x; git commit -q --amend -m mine'; sed -i s/nine/9/ a
+			beneath run --take; is "one 2 3 4 5 6 7 8 9 x" cat a x`,
+		"a conflict in a file that went in edited": `echo e >> b; run 'echo x >> b'; echo f >> b; git commit -qam mine; git switch -q beneath/work
+			not git merge -q main; sed -i '/^[<=>]/d' b; git commit -qam resolved; git switch -q main; beneath run --take; is "b e x f" cat b`,
+		"an ignored file of yours": `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; fails take; grep -q KEY .env`,
 	})
 }
 
@@ -214,6 +223,7 @@ func TestWorkIsAStrangers(t *testing.T) {
 // fakeAgent installs a shell under an agent's name. It passes over the options that beneath puts first.
 const fakeAgent = `agent() { printf '#!/bin/sh\nfor last; do :; done; eval "$last"\n' > $WORK/bin/$1; chmod +x $WORK/bin/$1; }
 as() { a=$1 s=$2; shift 2; beneath run $a "$@" -- "$NOT; $s" 2> ~/said; }
+hook() { printf '{"hooks": {"%s": [{"hooks": [{"type": "command", "command": "%s"}]}]}}' "$1" "$2"; }
 `
 
 func TestAgentsHome(t *testing.T) {
@@ -233,17 +243,27 @@ func TestAgentsHome(t *testing.T) {
 			as opencode "rm ~/$f"; cd ../app; as opencode "test ! -e ~/$f"`,
 		"what the user removes goes": `agent claude; echo '{"primaryApiKey": "SECRET", "mcpServers": {"mine": {}}}' > ~/.claude.json
 			as claude 'grep -q mine ~/.claude.json && not grep SECRET ~/.claude.json'; echo '{}' > ~/.claude.json; as claude 'not grep mine ~/.claude.json'`,
-		"hooks": `agent claude; export CLAUDE_CONFIG_DIR=~/moved; mkdir -p ~/moved/scripts; mkdir ~/moved/lib; echo '. "${0%/*}/../lib/more.sh"' > ~/moved/scripts/g.sh; printf '#!/bin/sh\necho guards' > ~/moved/lib/more.sh
-			hook() { echo "{\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"$1\"}]}]}}" > ~/moved/settings.json; }
-			hook 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh'; echo t > ~/moved/scripts/token; fails as claude true; said 'guards nothing'
-			is guards as claude 'cd $CLAUDE_CONFIG_DIR/scripts; sh ./g.sh; not cat token' --yes; as claude true
-			chmod 600 ~/moved/lib/more.sh; as claude 'not cat $CLAUDE_CONFIG_DIR/lib/more.sh'; said lib/more.sh
-			echo KEY=k > ~/moved/scripts/keys.sh; echo > ~/moved/list.txt; echo 'cat token ~/moved/list.txt; . keys.sh' > ~/moved/scripts/g.sh
-			is g.sh as claude 'ls $CLAUDE_CONFIG_DIR/scripts/'; said scripts/token; said keys.sh; said list.txt
-			echo > g.sh; hook '$CLAUDE_PROJECT_DIR/g.sh'; fails as claude true; said 'the clone lacks'; git add g.sh; fails as claude true; as claude true --yes
-			mkdir ~/moved/hooks; echo 'f() { :; }' | tee ~/moved/hooks/h.sh ~/moved/hooks/lib.sh > ~/moved/hooks/c.md; echo t > ~/moved/hooks/token; echo KEY=k > ~/keys.sh; hook 'source ~/keys.sh; sh ~/moved/hooks/h.sh'
-			as claude "cd \$CLAUDE_CONFIG_DIR/hooks; cat h.sh lib.sh c.md && echo > log && not cat token && not cat $HOME/keys.sh" --yes
-			hook 'grep -f ~/.ssh/id'; fails as claude true; said '.ssh/id'; as claude 'not cat ~/.ssh/id' --yes`,
+		"hooks": `agent claude; export CLAUDE_CONFIG_DIR=~/moved; mkdir -p ~/moved/scripts ~/moved/lib ~/moved/hooks; cd ~/moved
+			echo '. "${0%/*}/../lib/more.sh"; cat token' > scripts/g.sh; echo 'echo guards' > lib/more.sh; echo t > scripts/token; echo 'K = getenv("K", "key")' > hooks/c.py; cd ~/app
+			hook PreToolUse 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh' > ~/moved/settings.json; fails as claude true; said 'guards nothing'
+			is "scripts/g.sh" as claude 'cd $CLAUDE_CONFIG_DIR; ls -d scripts/* lib/* hooks/*; true' --yes; said 'hooks/c.py.*lib/more.sh.*scripts/token'
+			is guards as claude 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh; true' --read ~/moved/lib; not said more.sh
+			echo > g.sh; hook PreToolUse '$CLAUDE_PROJECT_DIR/g.sh' > ~/moved/settings.json; fails as claude true; said 'the clone lacks'`,
+		"only what a command runs goes in": `agent claude; mkdir ~/.claude ~/s; for f in a b c d e keys.sh; do echo $f > ~/s/$f; done; chmod +x ~/s/a ~/s/e ~/s/keys.sh
+			hook Stop 'source ~/s/keys.sh; X=1 ~/s/a -f ~/s/keys.sh < ~/s/keys.sh && sh -c \"python3 -u ~/s/b\" | tee $(cat ~/s/keys.sh) ~/s/e' > ~/.claude/settings.json
+			echo "{\"mcpServers\": {\"m\": {\"command\": \"node\", \"args\": [\"-r\", \"$HOME/s/d\", \"$HOME/s/c\", \"$HOME/s/keys.sh\"]}}}" > ~/.claude.json
+			is "a b c" as claude "cat $HOME/s/*" --yes; said keys.sh`,
+		"each guard is asked about": `agent claude; agent opencode; agent gemini; mkdir -p ~/.claude/agents ~/.claude/plugins/cache/p/hooks ~/.gemini/extensions/e/hooks ~/.config/opencode/plugin
+			asks() { fails as $1 true; said "$2.*guards nothing"; as $1 true --yes; as $1 true; }; cd ~/.claude; set -- plugins/cache/p
+			hook SessionStart x > settings.json; cd ~/app; as claude true
+			hook SomeLaterEvent x > ~/.claude/settings.json; asks claude SomeLaterEvent
+			printf -- '---\nname: a\nhooks:\n  PreToolUse:\n  - hooks: [{command: cat ~/.ssh/id}]\n---\n' > ~/.claude/agents/a.md; asks claude a.md
+			echo "{\"plugins\": {\"p@m\": [{\"scope\": \"user\", \"installPath\": \"$HOME/.claude/$1\"}]}}" > ~/.claude/plugins/installed_plugins.json
+			hook PreToolUse "sh $HOME/.ssh/id" > ~/.claude/$1/hooks/hooks.json; as claude true
+			echo '{"enabledPlugins": {"p@m": true}}' > ~/.claude/settings.json; asks claude hooks.json; as claude "not cat $HOME/.ssh/id"
+			fails beneath run claude -- --settings "$(hook PreToolUse x)" true
+			echo '{"name": "e"}' > ~/.gemini/extensions/e/gemini-extension.json; hook AfterTool x > ~/.gemini/extensions/e/hooks/hooks.json; asks gemini AfterTool
+			echo > ~/.config/opencode/plugin/p.js; asks opencode p.js`,
 		"untracked restrictions": `agent claude; agent opencode; agent gemini; mkdir -p .claude .opencode/agent .gemini/p
 			echo '{"disabledMcpjsonServers": ["theirs"], "permissions": {"defaultMode": "plan"}}' > .claude/settings.local.json
 			as claude 'grep theirs ~/.claude/settings.json | grep -q plan'; echo '{"availableModels": ["x"]}' > .claude/settings.local.json; fails as claude true
@@ -320,4 +340,18 @@ func TestWholeRunOnATerminal(t *testing.T) {
 	s.send("n\n", "it is kept")
 	s.send("beneath run --discard\n", "[y/N] ")
 	s.send("y\n", "Removed")
+}
+
+func TestPartsOfHooksAreOffered(t *testing.T) {
+	d := newDesk(t)
+	d.sh(fakeAgent + `agent claude; git clone -q . ../second; mkdir -p ~/.claude/hooks; cd ~/.claude
+		hook Stop 'sh ~/.claude/hooks/h.sh' > settings.json; echo '. lib.sh' > hooks/h.sh; echo lib > hooks/lib.sh; echo k > hooks/keys.sh; chmod 600 hooks/keys.sh`)
+	s := newSession(t, d.dir, "GIT_CONFIG_NOSYSTEM=1")
+	const start = `beneath run claude -- 'echo "<$(ls ~/.claude/hooks | xargs)>"'` + "\n"
+	s.send("PATH=$PWD/bin:$PATH; cd home/app; "+start, "hooks/lib.sh\r\nShare them")
+	s.send("y\n", "<h.sh lib.sh>")
+	s.send("cd ../second; "+start, "<h.sh lib.sh>")
+	s.send("echo K=k >> ~/.claude/hooks/lib.sh; "+start, "Share them")
+	s.send("n\n", "<h.sh>")
+	s.send(start, "<h.sh>")
 }

@@ -39,8 +39,8 @@ func (s *wholeRun) sayStart(start clone.Start) {
 	if start.GoesOn != "" {
 		s.say("Going on with the work on %s, without what you have changed since. To start from your present state, take that branch in or delete it.", start.GoesOn)
 	}
-	if start.Undoes {
-		s.say("warning: the clone does not follow your rework of that branch, so what you took off it will come back. To avoid that, take the branch in first.")
+	if start.Former != "" {
+		s.say("The clone follows your rework of that branch. The work as it was is kept on %s.", start.Former)
 	}
 	if start.Dropped != "" {
 		s.say("No branch has the last run's work any more, so this one starts from your present state. To get that work back: git branch NAME %.12s", start.Dropped)

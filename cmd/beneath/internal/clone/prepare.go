@@ -13,7 +13,7 @@ import (
 // A Start says what a program finds in the clone.
 type Start struct {
 	GoesOn   string   // the branch whose work it goes on with, in place of the user's present state
-	Undoes   bool     // the user has taken commits off that branch, which the clone still holds
+	Former   string   // the branch that now keeps the commits which the user has taken off that one
 	Dropped  string   // the last commit of a branch that the user has deleted without taking it in
 	HasEdits bool     // the user's, as a commit
 	Withheld []string // each .env* whose edits are not there
@@ -57,13 +57,40 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		case err != nil:
 			return start, err
 		case fate == waiting:
-			isWhole, err := c.user.holds(ctx, "refs/heads/"+c.Branch, c.Tip)
-			return Start{GoesOn: c.Branch, Undoes: err == nil && !isWhole}, nil
+			return c.goOn(ctx, now)
 		case fate == dropped:
 			start.Dropped = c.Tip
 		}
 	}
-	return start, c.reset(ctx, now, &start)
+	return start, c.reset(ctx, now, now.Start, &start)
+}
+
+// goOn leaves the clone as it is, unless the user has reworked its branch. Then the clone follows,
+// so that what they took off does not come back. Another branch keeps that.
+func (c *Clone) goOn(ctx context.Context, now snapshot) (start Start, _ error) {
+	start.GoesOn = c.Branch
+	stands, err := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "refs/heads/"+c.Branch)
+	if err != nil {
+		return start, nil //nolint:nilerr // the work gets a new branch
+	}
+	isWhole, errWhole := c.user.holds(ctx, stands, c.Tip)
+	isOld, errOld := c.user.holds(ctx, c.From.Start, stands)
+	descends, err := c.user.holds(ctx, stands, c.From.Start)
+	if errors.Join(errWhole, errOld, err) != nil || isWhole || isOld {
+		return start, nil //nolint:nilerr // the user's repository lacks the work, so that is no rework of it
+	}
+	from := c.From
+	if !descends {
+		base, err := c.user.Run(ctx, "merge-base", now.Base, stands)
+		if err != nil {
+			return start, nil //nolint:nilerr // nor is a history of its own
+		}
+		from = snapshot{Branch: c.From.Branch, Base: base, Start: base}
+	}
+	if start.Former, err = c.putOnBranch(ctx, c.Tip); err != nil {
+		return start, err
+	}
+	return start, c.reset(ctx, from, stands, &start)
 }
 
 // A fate is what has become of the work that has come back.
@@ -132,18 +159,23 @@ func (c *Clone) isCopied(ctx context.Context, now snapshot) (bool, error) {
 	return err == nil && out != "" && !strings.Contains(out, "+"), err
 }
 
-// reset gives a clone that is empty or settled the user's state.
-func (c *Clone) reset(ctx context.Context, now snapshot, start *Start) error {
-	if err := c.receive(ctx, now); err != nil {
+// reset gives a clone that is empty or settled a commit of the user's: their state, or work that starts from it.
+func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Start) error {
+	next := from
+	next.Start = tip
+	if err := c.receive(ctx, next); err != nil {
 		return fmt.Errorf("cannot copy your history to the clone: %w", err)
 	}
 	if c.Phase == settled {
-		if err := c.clearWay(ctx, now, start); err != nil {
+		if err := c.clearWay(ctx, next, start); err != nil {
 			return fmt.Errorf("cannot give the clone your present state without losing what it holds: %w. "+
 				"Use another with --name, or remove this one with --discard", err)
 		}
 	}
-	c.From, c.Tip, c.Findings, c.Conflicts = now, now.Start, nil, nil
+	c.From, c.Tip, c.Findings, c.Conflicts = from, tip, nil, nil
+	if tip != from.Start {
+		c.Delivered = tip
+	}
 	if err := c.save(filling); err != nil {
 		return err
 	}
@@ -163,10 +195,10 @@ func (c *Clone) checkOut(ctx context.Context, how string, start *Start) error {
 	c.removeLocks(".git")
 	unlogged := c.inside // or the commit that it leaves would look like one that the program has left
 	unlogged.Options = append(slices.Clone(unlogged.Options), "-c", "core.logAllRefUpdates=false")
-	if err := unlogged.Do(ctx, "checkout", "--quiet", how, "--no-track", "-B", c.From.headName(), c.From.Start, "--"); err != nil {
+	if err := unlogged.Do(ctx, "checkout", "--quiet", how, "--no-track", "-B", c.From.headName(), c.Tip, "--"); err != nil {
 		return err
 	}
-	if err := errors.Join(remember(ctx, c.inside, c.From.Start), c.keepIgnoring(ctx), c.fillSubmodules(ctx, start)); err != nil {
+	if err := errors.Join(remember(ctx, c.inside, c.Tip), c.keepIgnoring(ctx), c.fillSubmodules(ctx, start)); err != nil {
 		return err
 	}
 	return c.save(settled)

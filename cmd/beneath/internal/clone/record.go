@@ -42,7 +42,7 @@ type phase string
 
 const (
 	empty   phase = "empty"
-	filling phase = "filling" // part of From, and no work
+	filling phase = "filling" // part of Tip, and no work
 	working phase = "working" // anything
 	settled phase = "settled" // Tip, which the user's repository has, and the leftovers
 )

@@ -14,7 +14,7 @@ import (
 
 // fillSubmodules gives the clone each submodule that the user has checked out, as a repository with one commit.
 func (c *Clone) fillSubmodules(ctx context.Context, start *Start) error {
-	return c.fillBeneath(ctx, c.user.Runner, ".", c.From.Start, start)
+	return c.fillBeneath(ctx, c.user.Runner, ".", c.Tip, start)
 }
 
 func (c *Clone) fillBeneath(ctx context.Context, parent git.Runner, dir, commit string, start *Start) error {

@@ -41,13 +41,10 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	if err = errors.Join(errWork, errNow, err); err != nil {
 		return t, err
 	}
-	t.picks = descends && !hasStart
-	if t.picks && t.isForward {
-		isJoined, err := c.isJoined(ctx, t.now)
-		if err != nil {
+	if !hasStart {
+		if t.picks, err = c.mustPick(ctx, t, descends); err != nil {
 			return t, err
 		}
-		t.picks = !isJoined
 	}
 	known := t.now.Start
 	if t.picks {
@@ -60,6 +57,11 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	if t.incoming, err = changesOf(ctx, c.user.Runner, commits+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none"); err != nil {
 		return t, err
 	}
+	if t.picks && !descends { // it is then picked as one commit
+		if t.incoming, err = c.user.between(ctx, c.From.Start, work); err != nil {
+			return t, err
+		}
+	}
 	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
 	if err != nil {
 		return t, err
@@ -69,22 +71,41 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	return t, err
 }
 
-// isJoined reports, of a user whose commits the work holds, whether they have merged new ones into it
-// and still have the edits that it started from.
-func (c *Clone) isJoined(ctx context.Context, now snapshot) (bool, error) {
-	isOld, errOld := c.user.holds(ctx, c.From.Base, now.Base)
-	edits, errEdits := c.user.between(ctx, c.From.Base, c.From.Start)
-	since, err := c.user.between(ctx, c.From.Start, now.Start)
-	hasEdits := takeover{incoming: edits}.touches(pathsOf(since)) == ""
-	return !isOld && hasEdits, errors.Join(errOld, errEdits, err)
+// mustPick reports, of a user who lacks the state that the work started from, whether a merge would bring along
+// what they no longer have.
+func (c *Clone) mustPick(ctx context.Context, t takeover, descends bool) (bool, error) {
+	isOld, err := c.user.holds(ctx, c.From.Base, t.now.Base)
+	differing := func(from, to string) map[string]bool {
+		changes, errDiff := c.user.between(ctx, from, to)
+		err = errors.Join(err, errDiff)
+		return setOf(pathsOf(changes))
+	}
+	isJoined := t.isForward && !isOld // the user has merged new commits of theirs into the work
+	if descends && !isJoined {
+		return true, err
+	}
+	isInWork, isAltered := differing(c.From.Base, t.work), differing(c.From.Start, t.now.Start)
+	isCommitted, isDirty := differing(c.From.Base, t.now.Base), differing(t.now.Base, t.now.Start)
+	for edited := range differing(c.From.Base, c.From.Start) {
+		isMergedByUser := isJoined && isCommitted[edited] && !isDirty[edited]
+		if isInWork[edited] && isAltered[edited] && !isMergedByUser {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+func setOf(names []string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 // touches returns one of the paths that the work changes, or "".
 func (t takeover) touches(names []string) string {
-	isChanged := map[string]bool{}
-	for _, change := range t.incoming {
-		isChanged[change.Path] = true
-	}
+	isChanged := setOf(pathsOf(t.incoming))
 	if i := slices.IndexFunc(names, func(name string) bool { return isChanged[name] }); i >= 0 {
 		return names[i]
 	}

@@ -1,0 +1,108 @@
+package confined
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/lazy"
+	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/settings"
+)
+
+// ShareCommands shares the programs that the commands in some of the user's settings run, such as their hooks and servers.
+//
+// Invariant: only a file that a command itself runs goes in unasked. Whatever else a command or its script names may hold a key.
+func (s *Start) ShareCommands(value any) {
+	for _, line := range commandLines(value) {
+		for _, program := range s.programsOf(line) {
+			s.ShareNamed(program)
+			s.readScript(program)
+		}
+		for _, word := range line {
+			for _, at := range s.rootedIn(word) {
+				s.consider(at, 0)
+			}
+		}
+	}
+}
+
+// commandLines returns the words of each command in some settings. A string is a shell's text, and a list of strings is one command.
+func commandLines(value any) (lines [][]string) {
+	switch value := value.(type) {
+	case string:
+		return shellLines(value)
+	case []any:
+		if words := settings.Texts(settings.Table{"words": value}, "words"); len(words) == len(value) {
+			return withInner(words)
+		}
+		for _, item := range value {
+			lines = append(lines, commandLines(item)...)
+		}
+	case settings.Table:
+		command := value["command"]
+		if value["args"] != nil {
+			command = slices.Concat(settings.List(value, "command"), settings.List(value, "args"))
+		}
+		lines = commandLines(command)
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			for _, item := range settings.List(value, key) {
+				if inner, isTable := item.(settings.Table); isTable && key != "env" && key != "environment" {
+					lines = append(lines, commandLines(inner)...)
+				}
+			}
+		}
+	}
+	return lines
+}
+
+var (
+	shellWord  = lazy.Regexp(`(?:"[^"]*"|'[^']*'|[^\s;&|("'])+|[;&|(\n]`)
+	assignment = lazy.Regexp(`^\w+=`)
+)
+
+func unquoted(s string) string { return strings.NewReplacer(`"`, "", "'", "").Replace(s) }
+
+// shellLines splits a shell's text into simple commands. One that it misreads runs no file that it knows of.
+func shellLines(script string) (lines [][]string) {
+	var line []string
+	for _, word := range append(shellWord().FindAllString(script, -1), ";") {
+		switch {
+		case len(word) == 1 && strings.Contains(";&|(\n", word):
+			lines, line = append(lines, withInner(line)...), nil
+		case len(line) == 0 && (word == "exec" || word == "nohup" || word == "then"):
+		default:
+			line = append(line, unquoted(strings.TrimRight(word, ")")))
+		}
+	}
+	return lines
+}
+
+// withInner returns a line, and those of any text that it hands to a shell.
+func withInner(line []string) [][]string {
+	if len(line) == 0 {
+		return nil
+	}
+	if len(line) > 2 && strings.HasSuffix(line[0], "sh") && strings.HasPrefix(line[1], "-") && strings.HasSuffix(line[1], "c") {
+		return append(shellLines(line[2]), line)
+	}
+	return [][]string{line}
+}
+
+// programsOf returns the files that a line runs by their whole paths: its command, and a launcher's script.
+func (s *Start) programsOf(line []string) (files []string) {
+	for len(line) > 1 && assignment().MatchString(line[0]) {
+		line = line[1:]
+	}
+	command := s.expandHome(line[0])
+	if info, err := os.Stat(command); err == nil && filepath.IsAbs(command) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		files = append(files, filepath.Clean(command))
+	}
+	script := s.expandHome(mcpjson.Definition{Transport: mcpjson.Stdio, Command: line[0], Args: line[1:]}.Program())
+	if info, err := os.Stat(script); err == nil && filepath.IsAbs(script) && info.Mode().IsRegular() && script != command {
+		files = append(files, filepath.Clean(script))
+	}
+	return files
+}
