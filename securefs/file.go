@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"syscall"
@@ -56,6 +57,31 @@ func (r *Root) ReadFile(name string) ([]byte, error) {
 	data, err := readAll(f, r.cfg.maxRead)
 	f.Close()
 	return data, pathError("read", name, err)
+}
+
+// ReadHead fills buf from the start of a regular file, or as far as the file goes. It is the cheapest way to
+// look at many files, since it makes no [os.File].
+//
+// The info is of the file that was read. Its mode has only the permissions, and [os.SameFile] may not know it.
+func (r *Root) ReadHead(name string, buf []byte) (n int, info fs.FileInfo, err error) {
+	f, err := r.open(name, os.O_RDONLY, 0)
+	if err != nil {
+		return 0, nil, pathError("open", name, err)
+	}
+	defer f.Close()
+	switch {
+	case f.Kind.IsDir():
+		return 0, nil, pathError("read", name, errIsDir)
+	case f.Size > r.cfg.maxSize:
+		return 0, nil, pathError("open", name, tooLarge(r.cfg.maxSize, "bytes"))
+	}
+	for more := 0; n < len(buf) && err == nil; n += more {
+		more, err = f.Read(buf[n:])
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, nil, pathError("read", name, err)
+	}
+	return n, f.Info(filepath.Base(name)), nil
 }
 
 // WriteFile writes data to name in place, and creates it if needed.

@@ -197,6 +197,8 @@ func TestRootLayouts(t *testing.T) {
 		r := openRoot(t, root, opts...)
 		data, err := r.ReadFile(l.name)
 		checkRead(t, "ReadFile", data, err, l.want)
+		data, err = readHead(r, l.name)
+		checkRead(t, "ReadHead", data, err, l.want)
 		if errors.Is(err, escape) && !errors.Is(err, fs.ErrPermission) {
 			t.Errorf("%v does not match fs.ErrPermission", err)
 		}

@@ -40,6 +40,7 @@ func TestRacedReads(t *testing.T) {
 				needRace(t, path)
 				readers := []func() ([]byte, error){
 					func() ([]byte, error) { return r.ReadFile(race.name) },
+					func() ([]byte, error) { return readHead(r, race.name) },
 					func() ([]byte, error) { return strict.ReadFile(race.name) },
 					func() ([]byte, error) { return chroot.ReadFile(race.name) },
 					func() ([]byte, error) { data, _, err := set.ReadFile(path); return data, err },

@@ -326,3 +326,23 @@ func TestSearchOnlyAndUnreadable(t *testing.T) {
 		}
 	})
 }
+
+func readHead(r *securefs.Root, name string) ([]byte, error) {
+	buf := make([]byte, 100)
+	n, _, err := r.ReadHead(name, buf)
+	return buf[:n], err
+}
+
+func TestReadHead(t *testing.T) {
+	dir := fstest.Tree(t, "d/f=0123456789")
+	r, buf := openRoot(t, dir), make([]byte, 4)
+	n, got, err := r.ReadHead("d/f", buf)
+	fstest.Must(t, err)
+	want, err := r.Stat("d/f")
+	fstest.Must(t, err)
+	if string(buf[:n]) != "0123" || fs.FormatFileInfo(got) != fs.FormatFileInfo(want) || !got.ModTime().Equal(want.ModTime()) {
+		t.Errorf("got %q and %s, want %s", buf[:n], fs.FormatFileInfo(got), fs.FormatFileInfo(want))
+	}
+	_, _, err = openRoot(t, dir, securefs.MaxFileSize(9)).ReadHead("d/f", buf)
+	wantError(t, "ReadHead", err, securefs.ErrTooLarge)
+}

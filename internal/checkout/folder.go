@@ -81,3 +81,13 @@ func (e *linkError) Error() string {
 }
 
 func (*linkError) Unwrap() error { return securefs.ErrEscape }
+
+// Leaving returns the first link on a route that a checkout may ship, and that the route ends outside of. It returns "" if there is none.
+func (f *Finder) Leaving(route paths.Route) string {
+	for _, link := range route.Links {
+		if author := f.Author(link.At); author != "" && !paths.Within(author, route.Real) {
+			return link.At
+		}
+	}
+	return ""
+}

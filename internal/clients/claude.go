@@ -32,11 +32,9 @@ var Claude = register(Client{
 		"model", "effort", "context", "agent", "background", "hooks", "paths", "shell",
 	},
 	Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md"}, Fallbacks: []int{3}, Imports: true,
-	NamedInstructions: func(*installed.Reader) installed.Instructions {
-		return installed.Instructions{Patterns: []installed.Name{{Path: ".claude/rules/**/*.md"}}}
-	},
-	Own:   []string{".claude", ".claude-plugin"},
-	Files: claudeFiles,
+	NamedInstructions: rulesIn(".claude/rules/**/*.md"),
+	Own:               []string{".claude", ".claude-plugin"},
+	Files:             claudeFiles,
 
 	Installed: claudeInstalled,
 	Servers:   &serverentry.Format{Entry: claudeEntry, Document: serverentry.MCPServersDocument},
@@ -488,13 +486,14 @@ func claudeConfined(s *confined.Start) {
 	s.Reports = claudeReports
 	s.ConsiderHookFolder()
 	s.OwnGuards(confined.Prompts)
-	s.PluginGuards(claudeInstalled, confined.Prompts+" SKILL.md hooks/hooks.json .claude-plugin/plugin.json")
+	s.PluginGuards(claudeInstalled, confined.Prompts+" SKILL.md */*/SKILL.md hooks/hooks.json .claude-plugin/plugin.json")
 	for _, given := range settings.FlagValues(s.Args, "--settings") {
 		s.GivenGuards("--settings", given)
 	}
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
-	for _, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
+	for name, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
 		s.ShareNamed(settings.Text(known, "installLocation"))
+		claudeMarketplaceGuards(s, name, settings.Text(known, "installLocation"))
 	}
 	s.Prepend("--settings", `{"sandbox":{"enabled":false}}`)
 	claudeConfinedState(s)
@@ -507,8 +506,24 @@ func claudeConfined(s *confined.Start) {
 	for _, key := range strings.Fields("apiKeyHelper env.ANTHROPIC_API_KEY env.ANTHROPIC_AUTH_TOKEN") {
 		s.IsSignedIn = s.IsSignedIn || settings.Text(users, key) != ""
 	}
-	for _, key := range strings.Fields("statusLine fileSuggestion apiKeyHelper") {
+	for _, key := range strings.Fields("statusLine fileSuggestion apiKeyHelper otelHeadersHelper awsAuthRefresh awsCredentialExport") {
 		s.ShareCommands(users[key])
+	}
+}
+
+// claudeMarketplaceGuards records the hooks that a marketplace gives the plugins that are on.
+func claudeMarketplaceGuards(s *confined.Start, name, dir string) {
+	fence, err := paths.Resolve(dir)
+	if err != nil {
+		return
+	}
+	file := settings.File{Path: filepath.Join(fence, ".claude-plugin", "marketplace.json")}
+	listed, _, _ := installed.ReadFenced[struct{ Plugins []settings.Table }](&installed.Reader{Place: s.Place}, fence, file.Path) // nor can the agent
+	isOn := settings.Sub(s.Users("settings.json").Table(), "enabledPlugins")
+	for _, entry := range listed.Plugins {
+		if isOn[settings.Text(entry, "name")+"@"+name] == true {
+			s.Guards(file, entry)
+		}
 	}
 }
 

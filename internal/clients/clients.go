@@ -299,3 +299,10 @@ func OwnNames() (names []string) {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// rulesIn is the NamedInstructions of a client with a folder of rules.
+func rulesIn(pattern string) func(*installed.Reader) installed.Instructions {
+	return func(*installed.Reader) installed.Instructions {
+		return installed.Instructions{Patterns: []installed.Name{{Path: pattern}}}
+	}
+}

@@ -16,8 +16,9 @@ var _ = register(Client{
 	Walk:  EachFolder, Search: Search{Depth: 64, SkipsDots: true},
 	SkillKeys:    []string{"allowed-tools", "argument-hint", "user-invocable", "disable-model-invocation"},
 	Instructions: []string{".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"}, Imports: true,
-	Own:   []string{".github/copilot", ".github/hooks", ".github/extensions", ".github/plugin"},
-	Files: copilotFiles,
+	NamedInstructions: rulesIn(githubRules),
+	Own:               []string{".github/copilot", ".github/hooks", ".github/extensions", ".github/plugin"},
+	Files:             copilotFiles,
 
 	Installed: copilotInstalled,
 })
@@ -86,3 +87,5 @@ func copilotInstalled(r *installed.Reader) {
 		}
 	}
 }
+
+const githubRules = ".github/instructions/**/*.instructions.md"

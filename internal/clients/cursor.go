@@ -12,9 +12,10 @@ var _ = register(Client{
 		roots(UserHome, ".codex/skills", ".claude/skills", ".agents/skills"), roots(OwnHome, "skills"),
 		roots(Project, ".codex/skills", ".claude/skills", ".agents/skills", ".cursor/skills"),
 	),
-	SkillKeys:    []string{"paths", "globs", "disable-model-invocation", "icon", "color"},
-	Instructions: []string{"AGENTS.md", ".cursorrules"},
-	Own:          []string{".cursor", ".cursor-plugin"},
+	SkillKeys:         []string{"paths", "globs", "disable-model-invocation", "icon", "color"},
+	Instructions:      []string{"AGENTS.md", ".cursorrules"},
+	NamedInstructions: rulesIn(".cursor/rules/**/*.mdc"),
+	Own:               []string{".cursor", ".cursor-plugin"},
 	Files: func() []File {
 		settings := &dialect.Format{Syntax: dialect.JSON, Keys: cursorKeys}
 		return slices.Concat(

@@ -499,6 +499,23 @@ func openCodeConfined(s *confined.Start) {
 	}
 }
 
+// openCodeFileTokens shares the files that the user's providers and prompts are made from. Any other may be a key
+// that the agent has no need of. OpenCode does not start if one is missing, so the copied settings do not name it.
+func openCodeFileTokens(s *confined.Start, t settings.Table) {
+	for key, value := range t {
+		for _, token := range openCodeToken().FindAllStringSubmatch(fmt.Sprint(value), -1) {
+			switch {
+			case token[1] != "file":
+			case slices.Contains(strings.Fields("provider agent mode command instructions"), key):
+				s.ShareNamed(token[2])
+				s.Note(token[2], "goes in, since your settings are made from it")
+			default:
+				s.ShareIfGranted(token[2], token[0])
+			}
+		}
+	}
+}
+
 // openCodeConfinedNeeds takes what one of the user's files names, and returns the providers and models in it.
 func openCodeConfinedNeeds(s *confined.Start, t settings.Table) (chosen []string) {
 	for name, provider := range settings.Subs(t, "provider") {
@@ -513,12 +530,7 @@ func openCodeConfinedNeeds(s *confined.Start, t settings.Table) (chosen []string
 			}
 		}
 	}
-	for _, token := range openCodeToken().FindAllStringSubmatch(fmt.Sprint(t), -1) {
-		if token[1] == "file" { // it does not start without
-			s.ShareNamed(token[2])
-			s.Note(token[2], "goes in, since your settings are made from it")
-		}
-	}
+	openCodeFileTokens(s, t)
 	for _, name := range slices.Concat(settings.Texts(t, "instructions"), settings.Texts(t, "skills.paths")) {
 		if filepath.IsAbs(name) || strings.HasPrefix(name, "~/") {
 			s.ShareMatching(name)

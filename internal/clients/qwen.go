@@ -15,7 +15,7 @@ var _ = register(Client{
 	SkillKeys:    []string{"hooks", "model", "argument-hint", "when_to_use", "disable-model-invocation", "paths"},
 	Instructions: []string{"QWEN.md", "AGENTS.md"}, Imports: true,
 	NamedInstructions: func(r *installed.Reader) installed.Instructions {
-		return installed.Instructions{First: contextNames(r, ".qwen"), Replaces: true}
+		return installed.Instructions{First: contextNames(r, ".qwen"), Replaces: true, Patterns: []installed.Name{{Path: ".qwen/rules/**/*.md"}}}
 	},
 	Own:   []string{".qwen"},
 	Files: qwenFiles,

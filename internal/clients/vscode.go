@@ -12,9 +12,10 @@ var _ = register(Client{
 	Roots: slices.Concat(
 		roots(UserHome, ".agents/skills", ".claude/skills"), roots(OwnHome, "skills"), roots(Project, ".agents/skills", ".claude/skills", ".github/skills"),
 	),
-	SkillKeys:    []string{"argument-hint", "user-invocable", "disable-model-invocation", "context"},
-	Instructions: []string{".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"},
-	Files:        vsCodeFiles,
+	SkillKeys:         []string{"argument-hint", "user-invocable", "disable-model-invocation", "context"},
+	Instructions:      []string{".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"},
+	NamedInstructions: rulesIn(githubRules),
+	Files:             vsCodeFiles,
 })
 
 func vsCodeFiles() []File {

@@ -9,16 +9,22 @@ import (
 
 	"github.com/beneath/beneath/internal/lazy"
 	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/settings"
 )
 
 // ShareCommands shares the programs that the commands in some of the user's settings run, such as their hooks and servers.
 //
-// Invariant: only a file that a command itself runs goes in unasked. Whatever else a command or its script names may hold a key.
+// Invariant: of the user's home, a file goes in unasked only if it lies in the agent's own folder and a command itself runs it.
+// Any other may hold a key.
 func (s *Start) ShareCommands(value any) {
 	for _, line := range commandLines(value) {
 		for _, program := range s.programsOf(line) {
-			s.ShareNamed(program)
+			if paths.Within(s.Home, program) && !paths.Within(s.Own, program) {
+				s.considerProgram(program)
+			} else {
+				s.ShareNamed(program)
+			}
 			s.readScript(program)
 		}
 		for _, word := range line {
@@ -42,11 +48,14 @@ func commandLines(value any) (lines [][]string) {
 			lines = append(lines, commandLines(item)...)
 		}
 	case settings.Table:
+		if value["enabled"] == false || value["disabled"] == true {
+			return nil
+		}
 		command := value["command"]
 		if value["args"] != nil {
 			command = slices.Concat(settings.List(value, "command"), settings.List(value, "args"))
 		}
-		lines = commandLines(command)
+		lines = slices.Concat(commandLines(command), commandLines(value["headersHelper"]), withInner(settings.Texts(value, "cwd")))
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			for _, item := range settings.List(value, key) {
 				if inner, isTable := item.(settings.Table); isTable && key != "env" && key != "environment" {
@@ -101,7 +110,8 @@ func (s *Start) programsOf(line []string) (files []string) {
 		files = append(files, filepath.Clean(command))
 	}
 	script := s.expandHome(mcpjson.Definition{Transport: mcpjson.Stdio, Command: line[0], Args: line[1:]}.Program())
-	if info, err := os.Stat(script); err == nil && filepath.IsAbs(script) && info.Mode().IsRegular() && script != command {
+	isSurely := mcpjson.IsScript(script) || len(line) > 1 && script == s.expandHome(line[1]) // after an option it may be data
+	if info, err := os.Stat(script); err == nil && filepath.IsAbs(script) && info.Mode().IsRegular() && isSurely && script != command {
 		files = append(files, filepath.Clean(script))
 	}
 	return files

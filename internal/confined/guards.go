@@ -29,10 +29,11 @@ const MayFail = "runs inside, where most of your home is absent. If it fails the
 func (s *Start) ShareHooks(f settings.File, t settings.Table) {
 	s.ShareCommands(t["hooks"])
 	s.HooksMustBeInClone(f, t)
-	s.recordGuards(f, t)
+	s.Guards(f, t)
 }
 
-func (s *Start) recordGuards(f settings.File, t settings.Table) {
+// Guards records those in some settings.
+func (s *Start) Guards(f settings.File, t settings.Table) {
 	for key, hooks := range s.Reports.Guards(t) {
 		for _, entry := range hooks {
 			encoded, _ := json.Marshal(entry) // it was decoded from such a file
@@ -72,14 +73,14 @@ func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
 }
 
 // Prompts are the patterns of the files whose frontmatter may have hooks.
-const Prompts = "skills/*/SKILL.md agents/*.md agents/*/*.md commands/*.md commands/*/*.md"
+const Prompts = "skills/*/SKILL.md agents/*.md agents/*/*.md agents/*/*/*.md commands/*.md commands/*/*.md commands/*/*/*.md"
 
 // OwnGuards records the guards in the files of the agent's own folder that some patterns match. Others may have
 // written those, so their commands bring no file along.
 func (s *Start) OwnGuards(patterns string) {
 	for _, path := range matching(s.Own, patterns) {
 		raw, _ := state.Read(path) // nor can the agent
-		s.recordGuards(settings.File{Path: path}, hooksIn(path, raw))
+		s.Guards(settings.File{Path: path}, hooksIn(path, raw))
 	}
 }
 
@@ -92,7 +93,7 @@ func (s *Start) GivenGuards(flag, value string) {
 		}
 		raw, _ = state.Read(value) // the agent then refuses to start
 	}
-	s.recordGuards(settings.File{Path: flag}, hooksIn(flag, raw))
+	s.Guards(settings.File{Path: flag}, hooksIn(flag, raw))
 }
 
 // PluginGuards is OwnGuards for each plugin that is on. A manifest among the files may name more.
@@ -109,7 +110,7 @@ func (s *Start) PluginGuards(find func(*installed.Reader), patterns string) {
 			}
 		}
 		for _, path := range matching(p.Resolved, all) {
-			s.recordGuards(settings.File{Path: path}, read(path))
+			s.Guards(settings.File{Path: path}, read(path))
 		}
 	}
 }

@@ -23,7 +23,7 @@ import (
 type Need struct {
 	Path string
 
-	// Digest is set for a part of a script, which the user may be offered. It changes with the file.
+	// Digest is set for a script or a part of one, which the user may be offered. It changes with the file.
 	Digest string
 }
 
@@ -43,7 +43,11 @@ func (s *Start) isInside(abs string) bool {
 	if _, isCopied := s.Files[s.inHome(filepath.ToSlash(rel))]; inOwn && isCopied {
 		return true
 	}
-	return slices.ContainsFunc(s.Shared, func(shared string) bool { return shared != "" && paths.Within(shared, abs) })
+	if paths.Within(s.Project, abs) {
+		return s.InClone(abs)
+	}
+	isOnPath := slices.Contains(filepath.SplitList(s.Value("PATH")), filepath.Dir(abs))
+	return isOnPath || slices.ContainsFunc(s.Shared, func(shared string) bool { return shared != "" && paths.Within(shared, abs) })
 }
 
 // ConsiderHookFolder takes the scripts in the agent's folder of hooks for needs, since a skill or a subagent may name any.
@@ -57,8 +61,24 @@ func (s *Start) consider(at string, levels int) {
 		return
 	}
 	isUsers := paths.Within(s.Home, at) || paths.Within(s.Own, at)
-	if _, err := os.Stat(at); err == nil && isUsers && !paths.Within(at, s.Own) && !paths.Within(s.Project, at) {
+	if _, err := os.Stat(at); err == nil && isUsers && !paths.Within(at, s.Own) {
 		s.need(at, "")
+	}
+}
+
+// considerProgram records one that lies elsewhere in the user's home. If it is part of a package, all of that is needed.
+func (s *Start) considerProgram(at string) {
+	for dir := filepath.Dir(at); dir != s.Home && paths.Within(s.Home, dir) && !paths.Within(s.Project, at); dir = filepath.Dir(dir) {
+		isManifest := func(e fs.DirEntry) bool {
+			return slices.Contains([]string{"package.json", "pyproject.toml", "pyvenv.cfg", ".venv"}, e.Name())
+		}
+		if slices.ContainsFunc(entries(dir), isManifest) {
+			s.need(dir, "")
+			return
+		}
+	}
+	if raw, err := state.Read(at); err == nil && !paths.Within(s.Project, at) {
+		s.need(at, digest.Of(raw))
 	}
 }
 

@@ -1,6 +1,8 @@
 package confined
 
 import (
+	"bytes"
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -37,12 +39,9 @@ func (s *Start) trace(abs string) (paths.Route, bool) {
 	if err != nil {
 		return route, false
 	}
-	checkouts := checkout.Finder{Home: s.Home}
-	for _, l := range route.Links {
-		if author := checkouts.Author(l.At); author != "" && !paths.Within(author, route.Real) {
-			s.Note(l.At, "is a link that leaves the checkout which ships it, so the agent does without what it leads to")
-			return route, false
-		}
+	if link := (&checkout.Finder{Home: s.Home}).Leaving(route); link != "" {
+		s.Note(link, "is a link that leaves the checkout which ships it, so the agent does without what it leads to")
+		return route, false
 	}
 	return route, true
 }
@@ -137,7 +136,25 @@ func (s *Start) ShareNamed(name string) {
 	}
 }
 
+// ShareIfGranted is ShareNamed for a file that may be a key. Unless the user has granted it, its mention is cut from the copied settings.
+func (s *Start) ShareIfGranted(name, mention string) {
+	abs := filepath.Clean(s.InOwn(s.expandHome(name)))
+	if end, err := paths.Resolve(abs); err == nil && s.InClone(end) {
+		s.ShareNamed(abs)
+		return
+	}
+	s.need(abs, "")
+	for file, content := range s.Files {
+		s.Files[file] = bytes.ReplaceAll(content, []byte(mention), nil)
+	}
+}
+
+var withDefault = lazy.Regexp(`^\$\{(\w+):?-([^}]*)\}`)
+
 func (s *Start) expandHome(name string) string {
+	if match := withDefault().FindStringSubmatch(name); match != nil {
+		name = cmp.Or(s.Value(match[1]), match[2]) + name[len(match[0]):]
+	}
 	first, rest, _ := strings.Cut(name, "/")
 	if variable, ok := strings.CutPrefix(first, "$"); ok {
 		if variable = strings.Trim(variable, "{}"); variable == "HOME" {

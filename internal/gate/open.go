@@ -104,6 +104,14 @@ func (o *Op) ReadAll(it Item, limit int64) ([]byte, fs.FileInfo, error) {
 	return data, info, nil
 }
 
+// ReadHead fills buf from the start of a file. It refuses a pinned one, which only its whole content can prove.
+func (o *Op) ReadHead(it Item, buf []byte) (int, fs.FileInfo, error) {
+	if it.Pinned() {
+		return 0, nil, fs.ErrInvalid
+	}
+	return o.head(it.file, buf)
+}
+
 // Open streams a file. A pinned one is read whole first, since only bytes that
 // were hashed may be handed out.
 func (o *Op) Open(it Item) (io.ReadCloser, fs.FileInfo, error) {

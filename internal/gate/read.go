@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"io/fs"
 	"slices"
@@ -96,6 +97,24 @@ func (o *Op) open(at location, limit int64) (fs.File, fs.FileInfo, error) {
 		return nil, nil, budget.Exceeded("the file", limit, "bytes")
 	}
 	return f, info, err
+}
+
+// head fills buf from the start of a regular file, or as far as the file goes.
+func (o *Op) head(at location, buf []byte) (int, fs.FileInfo, error) {
+	fsys := o.fs(at.host)
+	if root := o.disk.root(at.anchor); root != nil && fsys == o.disk {
+		return root.ReadHead(relative(at.anchor, at.path), buf)
+	}
+	f, info, err := openAs(0, fsys, at.anchor, at.path)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer f.Close()
+	n, err := io.ReadFull(f, buf)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
+	return n, info, err
 }
 
 // stat describes a regular file, or with fs.ModeDir a folder. It opens it, so that

@@ -42,12 +42,7 @@ func (d *decision) passesGit() bool {
 // passesEnv leaves out the path of home and of the anchor, which no repository chose.
 func (d *decision) passesEnv() bool {
 	return anyStop(d.Route, func(path string) bool {
-		deepest := ""
-		for name, end := range spelling.Names(path) {
-			if spelling.IsEnv(name) {
-				deepest = path[:end]
-			}
-		}
+		deepest := deepestEnv(path)
 		if deepest == "" {
 			return false
 		}
@@ -57,6 +52,16 @@ func (d *decision) passesEnv() bool {
 		}
 		return !paths.Within(deepest, d.anchorOf(dir)) && !d.holdsHome(deepest)
 	})
+}
+
+// deepestEnv returns a path up to its last .env*, or "".
+func deepestEnv(path string) (deepest string) {
+	for name, end := range spelling.Names(path) {
+		if spelling.IsEnv(name) {
+			deepest = path[:end]
+		}
+	}
+	return deepest
 }
 
 // anchorOf returns the fence of the root if that holds dir, or else the anchor of a place that

@@ -3,7 +3,6 @@ package scan
 import (
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"time"
 
@@ -122,24 +121,18 @@ func (o *Op) readHead(it gate.Item) (*Head, error) {
 var headBuffers = sync.Pool{New: func() any { return new([budget.SmallHead]byte) }}
 
 func (o *Op) readStart(it gate.Item) (*Head, error) {
-	f, info, err := o.Open(it)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if info.Size() > o.SkillSize {
-		return nil, budget.Exceeded("the file", o.SkillSize, "bytes")
-	}
-	version := cache.StampOf(info)
 	pooled := headBuffers.Get().(*[budget.SmallHead]byte)
 	defer headBuffers.Put(pooled)
 	// The parser stops asking for more once it has seen past the limit.
-	for buf, n := pooled[:], 0; ; buf = append(buf, make([]byte, 7*len(buf))...) {
-		more, err := io.ReadFull(f, buf[n:])
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	for buf := pooled[:]; ; buf = make([]byte, 8*len(buf)) {
+		n, info, err := o.ReadHead(it, buf)
+		if err != nil {
 			return nil, err
 		}
-		n += more
+		if info.Size() > o.SkillSize {
+			return nil, budget.Exceeded("the file", o.SkillSize, "bytes")
+		}
+		version := cache.StampOf(info)
 		h := &Head{Stamp: version, settled: version.Settled(o.start)}
 		err = o.parse(h, buf[:n], n < len(buf))
 		if !errors.Is(h.invalid, frontmatter.ErrShort) {

@@ -38,8 +38,9 @@ func openFlags(flag int) int {
 // write the cost of an os.File.
 type File struct {
 	Status
-	fd int
-	id id
+	fd   int
+	id   id
+	stat unix.Stat_t
 }
 
 type id struct{ dev, ino uint64 }
@@ -59,7 +60,7 @@ func adopt(fd int) (File, error) {
 		unix.Close(fd)
 		return File{}, err
 	}
-	return File{Status{kindOf(&st), st.Size, uint64(st.Nlink)}, fd, idOf(&st)}, nil //nolint:unconvert // likewise
+	return File{Status{kindOf(&st), st.Size, uint64(st.Nlink)}, fd, idOf(&st), st}, nil //nolint:unconvert // likewise
 }
 
 // Is reports whether info describes f.
@@ -125,6 +126,21 @@ func (f File) Describe(label string) (fs.FileInfo, error) {
 	defer file.Close()
 	return file.Stat()
 }
+
+// Info describes f as it was when it was opened, with no further call.
+func (f File) Info(name string) fs.FileInfo { return &statInfo{name, f.stat} }
+
+type statInfo struct {
+	name string
+	stat unix.Stat_t
+}
+
+func (i *statInfo) Name() string       { return i.name }
+func (i *statInfo) Size() int64        { return i.stat.Size }
+func (i *statInfo) Mode() fs.FileMode  { return kindOf(&i.stat) | fs.FileMode(i.stat.Mode).Perm() }
+func (i *statInfo) ModTime() time.Time { return time.Unix(i.stat.Mtim.Unix()) }
+func (i *statInfo) IsDir() bool        { return i.Mode().IsDir() }
+func (i *statInfo) Sys() any           { return &i.stat }
 
 func kindOf(st *unix.Stat_t) fs.FileMode {
 	switch st.Mode & unix.S_IFMT {

@@ -55,5 +55,8 @@ func (f File) Truncate() error { return f.file.Truncate(0) }
 // Export hands f over. It has the name that package os gave it.
 func (f File) Export(string, int) *os.File { return f.file }
 
+// Info describes f as it was when it was opened.
+func (f File) Info(string) fs.FileInfo { return f.info }
+
 // Listing is Export. A directory from an os.Root describes its entries by handle.
 func (f File) Listing(string) *os.File { return f.file }

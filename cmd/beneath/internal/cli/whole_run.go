@@ -179,7 +179,7 @@ func (s *wholeRun) checkPlace() error {
 // prepareClone first brings back what a killed run has left. A clone from which that fails stays as it is.
 func (s *wholeRun) prepareClone(ctx context.Context) error {
 	if s.clone.IsUnsettled() {
-		if err := s.clone.BringBack(ctx); err != nil {
+		if err := s.clone.BringBack(ctx, false); err != nil {
 			s.say("warning: the last run's work has not come back, so this one goes on in the clone as it is: %v", err)
 			return nil
 		}

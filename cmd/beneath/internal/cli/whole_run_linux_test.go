@@ -157,8 +157,18 @@ func TestWorkComesBack(t *testing.T) {
 			is $first git rev-parse beneath/work; is y git show beneath/work-2:y; take; git merge-base --is-ancestor $first~ HEAD`,
 		"a branch that is checked out": `run 'echo x > x'; git worktree add -q ../side beneath/work; run 'echo y > y'; said work-2; is "" git -C ../side status -s`,
 		"a branch that was moved": `run 'echo x > x'; git switch -q beneath/work; git commit -q --allow-empty -m mine; git switch -q main; run 'echo y > y'
-			is mine git log -1 --format=%s beneath/work; is y git show beneath/work-2:y
-			git branch -f beneath/work-2 main; run true; is y git show beneath/work-3:y`,
+			is mine git log -1 --format=%s beneath/work; is mine git log -1 --format=%s beneath/work-2~; is y git show beneath/work-2:y
+			git branch -f beneath/work-2 main; run 'test ! -e y'; is y git show beneath/work-before:y`,
+		"a branch that is changed during a run": `run 'echo g > g; git add .; git commit -qm g; echo bad > bad'; echo n > $(clone)work/n; sed -i s/settled/working/ $(clone)record.json
+			git branch -f beneath/work beneath/work~; beneath run --sync 2> ~/said; said 'builds on beneath/work,'; not said bad; fails beneath run --take
+			git merge -q beneath/work; take; test -e g -a -e n -a ! -e bad`,
+		"a branch that is deleted after a kill": `run 'echo x > x'; sed -i s/settled/working/ $(clone)record.json; git branch -qD beneath/work
+			run 'test ! -e x'; is main git branch --format='%(refname:short)'`,
+		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
+		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
+			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
+		"a commit of yours that was amended inside": `echo s > s; git add s; git commit -qm s; echo t > t; git add t; git commit -qm t
+			run 'echo x > x; git add x; git commit -q --amend -m t'; git reset -q --hard HEAD~2; beneath run --take; test -e x -a ! -e s -a ! -e t`,
 		"a branch that was deleted": `run 'echo x > x'; tip=$(git rev-parse --short=12 beneath/work); git branch -qD beneath/work; run 'test ! -e x'; said $tip`,
 		"a project that is cloned anew": `git clone -q . ../copy; run 'echo x > x'; cd ..; rm -rf app; fails beneath run --discard $(basename $(clone))
 			mv copy app; cd app; run 'test -e x'; is x git show beneath/work:x`,
@@ -183,9 +193,9 @@ func TestWorkComesBack(t *testing.T) {
 		"a conflict resolved on its branch": `echo e >> b; run 'echo theirs > a'; echo mine > a; git commit -qam mine; git switch -q beneath/work
 			not git merge -q main; echo both > a; git commit -qam resolved; git switch -q main; beneath run --take; is "both b e" cat a b`,
 		"a commit that you took off": `run 'echo g > g; git add .; git commit -qm g; echo bad > bad'; git branch -f beneath/work beneath/work~
-			run 'test ! -e bad; echo h > h'; said 'kept on beneath/work-2'; is bad git show beneath/work-2:bad; take; test -e g -a -e h -a ! -e bad`,
+			run 'test ! -e bad; echo h > h'; said 'kept on beneath/work-before'; is bad git show beneath/work-before:bad; take; test -e g -a -e h -a ! -e bad`,
 		"a branch that you have rebased": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
-			git rebase -q --onto main beneath/work~ beneath/work; git switch -q main; is "b c g" run 'cat b c g; echo h > h'; said '2 commits'; take; is "b g h" cat b g h`,
+			git rebase -q --onto main beneath/work~ beneath/work; git switch -q main; is "b c g" run 'cat b c g; echo h > h'; take; is "b g h" cat b g h`,
 		"withdrawn edits in a rewritten history": `echo e >> b; run 'echo x > x; git add x; git commit -q --amend -m mine'; git checkout -q b
 			beneath run --take; is "b x" cat b x; is "" git log --format=%h -S e -- b; run true; not said 'Going on'`,
 		"edits that are withdrawn in part": `sed -i 's/1/one/; s/9/nine/' a; run 'echo x > x; git add x; git commit -q --amend -m mine'; sed -i s/nine/9/ a
@@ -249,10 +259,13 @@ func TestAgentsHome(t *testing.T) {
 			is "scripts/g.sh" as claude 'cd $CLAUDE_CONFIG_DIR; ls -d scripts/* lib/* hooks/*; true' --yes; said 'hooks/c.py.*lib/more.sh.*scripts/token'
 			is guards as claude 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh; true' --read ~/moved/lib; not said more.sh
 			echo > g.sh; hook PreToolUse '$CLAUDE_PROJECT_DIR/g.sh' > ~/moved/settings.json; fails as claude true; said 'the clone lacks'`,
-		"only what a command runs goes in": `agent claude; mkdir ~/.claude ~/s; for f in a b c d e keys.sh; do echo $f > ~/s/$f; done; chmod +x ~/s/a ~/s/e ~/s/keys.sh
-			hook Stop 'source ~/s/keys.sh; X=1 ~/s/a -f ~/s/keys.sh < ~/s/keys.sh && sh -c \"python3 -u ~/s/b\" | tee $(cat ~/s/keys.sh) ~/s/e' > ~/.claude/settings.json
-			echo "{\"mcpServers\": {\"m\": {\"command\": \"node\", \"args\": [\"-r\", \"$HOME/s/d\", \"$HOME/s/c\", \"$HOME/s/keys.sh\"]}}}" > ~/.claude.json
-			is "a b c" as claude "cat $HOME/s/*" --yes; said keys.sh`,
+		"only what a command runs goes in": `agent claude; mkdir -p ~/.claude/s; cd ~/.claude; for f in a b.py c.js d e keys.sh ../../far.sh; do echo $f > s/$f; done; chmod +x s/a s/e s/keys.sh; cd ~/app
+			hook Stop 'sh ~/far.sh; node -p 1 ~/.claude/s/d; source ~/.claude/s/keys.sh; X=1 ~/.claude/s/a -f ~/.claude/s/keys.sh < ~/.claude/s/keys.sh && sh -c \"python3 -u ~/.claude/s/b.py\" | tee $(cat ~/.claude/s/keys.sh) ~/.claude/s/e' > ~/.claude/settings.json
+			echo "{\"mcpServers\": {\"m\": {\"command\": \"node\", \"args\": [\"-r\", \"$HOME/.claude/s/d\", \"$HOME/.claude/s/c.js\", \"$HOME/.claude/s/keys.sh\"]}}}" > ~/.claude.json
+			is "a b.py c.js" as claude "cat $HOME/.claude/s/* $HOME/far.sh" --yes; said 'keys.sh.*far.sh'`,
+		"a key that a server is made from": `agent opencode; mkdir -p ~/.config/opencode; echo k > ~/key; echo p > ~/own
+			echo '{"provider": {"p": {"options": {"apiKey": "{file:~/own}"}}}, "mcp": {"m": {"headers": {"k": "{file:~/key}"}}}}' > ~/.config/opencode/opencode.json
+			is p as opencode 'cat ~/own ~/key; grep file:./key ~/.config/opencode/opencode.json'; said 'may need.*key'; is "p k" as opencode 'cat ~/own ~/key' --read ~/key`,
 		"each guard is asked about": `agent claude; agent opencode; agent gemini; mkdir -p ~/.claude/agents ~/.claude/plugins/cache/p/hooks ~/.gemini/extensions/e/hooks ~/.config/opencode/plugin
 			asks() { fails as $1 true; said "$2.*guards nothing"; as $1 true --yes; as $1 true; }; cd ~/.claude; set -- plugins/cache/p
 			hook SessionStart x > settings.json; cd ~/app; as claude true

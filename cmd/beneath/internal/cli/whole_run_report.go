@@ -39,8 +39,8 @@ func (s *wholeRun) sayStart(start clone.Start) {
 	if start.GoesOn != "" {
 		s.say("Going on with the work on %s, without what you have changed since. To start from your present state, take that branch in or delete it.", start.GoesOn)
 	}
-	if start.Former != "" {
-		s.say("The clone follows your rework of that branch. The work as it was is kept on %s.", start.Former)
+	if start.KeptOn != "" {
+		s.say("The last run's work, as it came back, is kept on %s.", start.KeptOn)
 	}
 	if start.Dropped != "" {
 		s.say("No branch has the last run's work any more, so this one starts from your present state. To get that work back: git branch NAME %.12s", start.Dropped)
@@ -61,7 +61,7 @@ func (s *wholeRun) sayStart(start clone.Start) {
 
 // bringBack prints nothing until the work is safe, since a closed standard error would end beneath.
 func (s *wholeRun) bringBack(ctx context.Context) error {
-	if err := s.clone.BringBack(ctx); err != nil {
+	if err := s.clone.BringBack(ctx, s.sync); err != nil {
 		const format = "the work has not come back: %w. It is kept in the clone, %s. Mend the cause, inside with '%s', and then run '%s'"
 		return fmt.Errorf(format, err, s.clone.Path, s.again("-- sh"), s.again("--sync"))
 	}
@@ -130,6 +130,9 @@ func describeLeft(left clone.Leftovers) string {
 func (s *wholeRun) sayTaking(o clone.Outcome) {
 	if len(o.InTheWay) > 0 {
 		s.say("warning: the work would replace your untracked or ignored %s, so move that aside first", some(o.InTheWay))
+	}
+	if o.BuildsOn != "" {
+		s.say("It builds on %s, which you have changed meanwhile. Merge or delete that branch first.", o.BuildsOn)
 	}
 	s.say("Review it first. This takes it in:")
 	if o.MergesPlainly && s.dir == "" {

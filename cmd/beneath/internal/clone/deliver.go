@@ -17,11 +17,16 @@ const maxPack = 2 << 30
 
 // deliver brings a commit of the clone to the user's repository, and to a branch if it is new work.
 func (c *Clone) deliver(ctx context.Context, tip string) error {
+	parted, err := c.partFromBranch(ctx, tip)
+	if err != nil {
+		return err
+	}
 	has, err := c.user.has(ctx, tip)
 	if err == nil && !has {
 		err = c.fetch(ctx, tip)
 	}
 	if err == nil {
+		c.From, c.BuildsOn = parted.From, parted.BuildsOn
 		err = c.findStart(ctx, tip)
 	}
 	if err != nil {
@@ -36,7 +41,7 @@ func (c *Clone) deliver(ctx context.Context, tip string) error {
 	}
 	name, err := c.putOnBranch(ctx, tip)
 	if err == nil {
-		c.Branch, c.Delivered = name, tip
+		c.Branch, c.Delivered, c.IsUsers = name, tip, c.IsUsers && name == c.Branch
 	}
 	return err
 }
@@ -105,7 +110,7 @@ func (c *Clone) putOnBranch(ctx context.Context, tip string) (string, error) {
 	if i := slices.IndexFunc(all, func(b branch) bool { return b.commit == tip }); i >= 0 {
 		return all[i].name, nil
 	}
-	if slices.Contains(all, branch{name: c.Branch, commit: c.Delivered}) {
+	if !c.IsUsers && slices.Contains(all, branch{name: c.Branch, commit: c.Delivered}) {
 		isForward, err := c.user.holds(ctx, tip, c.Delivered)
 		if err != nil {
 			return "", err
@@ -115,9 +120,18 @@ func (c *Clone) putOnBranch(ctx context.Context, tip string) (string, error) {
 			return c.Branch, nil
 		}
 	}
+	return c.newBranch(ctx, c.Name, tip)
+}
+
+// newBranch makes a branch with a name that is like stem.
+func (c *Clone) newBranch(ctx context.Context, stem, tip string) (string, error) {
+	all, err := c.user.branches(ctx, "refs/heads/"+branchFolder+"/")
+	if err != nil {
+		return "", err
+	}
 	const attempts = 5 // another run may take a name first, or a killed git may have left its lock
 	for n, failures := 1, 0; failures < attempts; n++ {
-		name := branchFolder + "/" + c.Name
+		name := branchFolder + "/" + stem
 		if n > 1 {
 			name += fmt.Sprint("-", n)
 		}

@@ -32,16 +32,18 @@ type Outcome struct {
 
 	Conflicts []string // the files that it has with conflicts unresolved
 
+	BuildsOn      string   // a branch that the user must take in first
 	InTheWay      []string // the user's untracked files that it would replace
 	MergesPlainly bool     // so it needs no [Clone.Take]
 }
 
 // BringBack commits what is uncommitted in the clone, and puts its HEAD on a branch of the user's.
-func (c *Clone) BringBack(ctx context.Context) error {
+// With again, work whose branch the user has deleted gets a new one.
+func (c *Clone) BringBack(ctx context.Context, again bool) error {
 	if c.Phase == empty || c.Phase == filling {
 		return nil
 	}
-	return c.settle(ctx)
+	return c.settle(ctx, again)
 }
 
 // Outcome describes a clone that is settled.
@@ -49,6 +51,9 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	o.Left = c.Left
 	if !c.hasWork() {
 		return o, nil
+	}
+	if work, err := c.user.stands(ctx, c.Branch); err != nil || work != c.Tip { // the user has changed it since
+		return o, err
 	}
 	if isMerged, err := c.user.holds(ctx, "HEAD", c.Tip); err == nil && isMerged { // without a HEAD it is not
 		return o, nil
@@ -78,7 +83,8 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 		return o, err
 	}
 	o.IsRewritten, o.InTheWay, o.MergesPlainly = !descends, t.inTheWay, c.mergesPlainly(ctx, t)
-	return o, nil
+	o.BuildsOn, err = c.waitingBase(ctx, t.now)
+	return o, err
 }
 
 // hookSources returns the folder of the user's hooks, or for husky's "_" the one that those call into.

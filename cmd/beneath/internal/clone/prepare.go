@@ -13,8 +13,8 @@ import (
 // A Start says what a program finds in the clone.
 type Start struct {
 	GoesOn   string   // the branch whose work it goes on with, in place of the user's present state
-	Former   string   // the branch that now keeps the commits which the user has taken off that one
-	Dropped  string   // the last commit of a branch that the user has deleted without taking it in
+	KeptOn   string   // the branch that has the last run's work, if the clone no longer does and the user has not taken it in
+	Dropped  string   // or its last commit, if the user has deleted its branch
 	HasEdits bool     // the user's, as a commit
 	Withheld []string // each .env* whose edits are not there
 	Stale    []string // the submodules that are not at the user's commit, since they hold work
@@ -51,112 +51,14 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 	if c.Tip == now.Start && c.From.Start == now.Start && c.From.Branch == now.Branch {
 		return start, c.fillSubmodules(ctx, &start)
 	}
-	if c.Phase == settled {
-		fate, err := c.fate(ctx, now)
-		switch {
-		case err != nil:
+	if c.Phase == settled && c.hasWork() {
+		goesOn, err := c.followBranch(ctx, now, &start)
+		if goesOn || err != nil {
+			start.HasEdits, start.Withheld = false, nil
 			return start, err
-		case fate == waiting:
-			return c.goOn(ctx, now)
-		case fate == dropped:
-			start.Dropped = c.Tip
 		}
 	}
 	return start, c.reset(ctx, now, now.Start, &start)
-}
-
-// goOn leaves the clone as it is, unless the user has reworked its branch. Then the clone follows,
-// so that what they took off does not come back. Another branch keeps that.
-func (c *Clone) goOn(ctx context.Context, now snapshot) (start Start, _ error) {
-	start.GoesOn = c.Branch
-	stands, err := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "refs/heads/"+c.Branch)
-	if err != nil {
-		return start, nil //nolint:nilerr // the work gets a new branch
-	}
-	isWhole, errWhole := c.user.holds(ctx, stands, c.Tip)
-	isOld, errOld := c.user.holds(ctx, c.From.Start, stands)
-	descends, err := c.user.holds(ctx, stands, c.From.Start)
-	if errors.Join(errWhole, errOld, err) != nil || isWhole || isOld {
-		return start, nil //nolint:nilerr // the user's repository lacks the work, so that is no rework of it
-	}
-	from := c.From
-	if !descends {
-		base, err := c.user.Run(ctx, "merge-base", now.Base, stands)
-		if err != nil {
-			return start, nil //nolint:nilerr // nor is a history of its own
-		}
-		from = snapshot{Branch: c.From.Branch, Base: base, Start: base}
-	}
-	if start.Former, err = c.putOnBranch(ctx, c.Tip); err != nil {
-		return start, err
-	}
-	return start, c.reset(ctx, from, stands, &start)
-}
-
-// A fate is what has become of the work that has come back.
-type fate int
-
-const (
-	taken   fate = iota // or there was none
-	waiting             // for the user to take it in
-	dropped             // the user has deleted its branch
-)
-
-func (c *Clone) fate(ctx context.Context, now snapshot) (fate, error) {
-	if !c.hasWork() || c.Taken == c.Tip {
-		return taken, nil
-	}
-	if has, err := c.user.has(ctx, c.Tip); err != nil || !has { // as in a project that was cloned anew
-		return waiting, err
-	}
-	if isMerged, err := c.hasTaken(ctx, now, c.Tip); err != nil || isMerged {
-		return taken, err
-	}
-	holders, err := c.user.branches(ctx, "--contains", c.Tip, "refs/heads/")
-	if err != nil {
-		return waiting, err
-	}
-	if slices.ContainsFunc(holders, func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }) {
-		return taken, nil
-	}
-	if isCopied, err := c.isCopied(ctx, now); err != nil || isCopied {
-		return taken, err
-	}
-	if len(holders) > 0 {
-		return waiting, nil
-	}
-	// The user has deleted the branch, or has reworked it and taken that in.
-	stands, err := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "refs/heads/"+c.Branch)
-	if err != nil {
-		return dropped, nil //nolint:nilerr // the start names the commit
-	}
-	isOld, errOld := c.user.holds(ctx, c.From.Start, stands)
-	isTaken, err := c.hasTaken(ctx, now, stands)
-	if isTaken && !isOld {
-		return dropped, errors.Join(errOld, err)
-	}
-	return waiting, errors.Join(errOld, err)
-}
-
-// isCopied reports whether the user has the work under other commits, as after a squash or a cherry-pick.
-func (c *Clone) isCopied(ctx context.Context, now snapshot) (bool, error) {
-	if has, err := c.user.has(ctx, c.From.Start); err != nil || !has {
-		return false, err
-	}
-	work, errWork := c.user.between(ctx, c.From.Start, c.Tip)
-	differences, err := c.user.between(ctx, c.Tip, now.Start)
-	if err = errors.Join(errWork, err); err != nil || len(work) == 0 {
-		return false, err
-	}
-	differs := map[string]bool{}
-	for _, d := range differences {
-		differs[d.Path] = true
-	}
-	if !slices.ContainsFunc(work, func(w Change) bool { return differs[w.Path] }) {
-		return true, nil
-	}
-	out, err := c.user.Run(ctx, "cherry", now.Base, c.Tip, c.From.Start)
-	return err == nil && out != "" && !strings.Contains(out, "+"), err
 }
 
 // reset gives a clone that is empty or settled a commit of the user's: their state, or work that starts from it.
@@ -172,10 +74,13 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 				"Use another with --name, or remove this one with --discard", err)
 		}
 	}
-	c.From, c.Tip, c.Findings, c.Conflicts = from, tip, nil, nil
 	if tip != from.Start {
-		c.Delivered = tip
+		c.Delivered, c.IsUsers = tip, true
 	}
+	if from.Start != c.From.Start {
+		c.BuildsOn = ""
+	}
+	c.From, c.Tip, c.Findings, c.Conflicts = from, tip, nil, nil
 	if err := c.save(filling); err != nil {
 		return err
 	}

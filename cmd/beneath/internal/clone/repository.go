@@ -158,6 +158,15 @@ func (r *repository) holds(ctx context.Context, commit, older string) (bool, err
 	return r.Is(ctx, "merge-base", "--is-ancestor", older, commit)
 }
 
+// fork returns the last commit that two histories share, or "".
+func (r *repository) fork(ctx context.Context, a, b string) (string, error) {
+	commit, err := r.Run(ctx, "merge-base", a, b)
+	if git.SaysNo(err) {
+		return "", nil
+	}
+	return commit, err
+}
+
 // writePack writes what a commit reaches, apart from what the known ones do. History ends at the shallow ones.
 func writePack(ctx context.Context, g git.Runner, to io.Writer, commit string, known, shallow []string) error {
 	var request strings.Builder

@@ -13,9 +13,9 @@ import (
 // patience bounds what a clone's own settings can make its git do.
 const patience = 10 * time.Minute
 
-// settle commits what is uncommitted in the clone, and brings its HEAD to the user's repository. Work
-// whose branch has gone gets a new one. If it fails, the clone stays as unsettled as it was.
-func (c *Clone) settle(ctx context.Context) error {
+// settle commits what is uncommitted in the clone, and brings its HEAD to the user's repository.
+// If it fails, the clone stays as unsettled as it was.
+func (c *Clone) settle(ctx context.Context, again bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("it takes more than ten minutes"))
 	defer cancel()
 	c.removeLocks(".git")
@@ -36,7 +36,11 @@ func (c *Clone) settle(ctx context.Context) error {
 	if tip == "" { // a branch with no commit, and no file
 		tip = c.Tip
 	}
-	if tip != c.Tip || c.hasWork() {
+	isMissing, err := c.isMissing(ctx, again)
+	if err != nil {
+		return err
+	}
+	if tip != c.Tip || isMissing {
 		if err := c.deliver(ctx, tip); err != nil {
 			return err
 		}
@@ -53,6 +57,17 @@ func (c *Clone) settle(ctx context.Context) error {
 	}
 	c.Tip, c.Left = tip, left
 	return c.save(settled)
+}
+
+// isMissing reports whether work that has come back once must do so again: the user's repository lacks it,
+// or its branch has gone and the user asks for it.
+func (c *Clone) isMissing(ctx context.Context, again bool) (bool, error) {
+	if !c.hasWork() {
+		return false, nil
+	}
+	has, errHas := c.user.has(ctx, c.Tip)
+	work, err := c.user.stands(ctx, c.Branch)
+	return !has || again && work == "", errors.Join(errHas, err)
 }
 
 // removeLocks removes what a killed git has left in a Git folder. No process of an earlier run is alive.

@@ -20,10 +20,10 @@ import (
 
 // A takeover is how a commit would join the user's present state.
 type takeover struct {
-	now  snapshot
-	work string
+	now         snapshot
+	start, work string
 
-	// picks says that the user lacks the state that the work started from. A merge would bring that along.
+	// picks says that a merge would bring along part of start, which the user no longer has.
 	picks     bool
 	isForward bool     // the user has no commit that the work lacks
 	incoming  []Change // of each commit, so also the files that a later one removes again
@@ -35,32 +35,20 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	if t.now, err = c.snapshot(ctx, c.From); err != nil {
 		return t, err
 	}
-	descends, errWork := c.user.holds(ctx, work, c.From.Start)
-	hasStart, errNow := c.user.holds(ctx, t.now.Start, c.From.Start)
+	fork, errFork := c.user.fork(ctx, work, c.From.Start)
+	wasWhole, errWhole := c.user.holds(ctx, c.Tip, c.From.Start)
 	t.isForward, err = c.user.holds(ctx, work, t.now.Base)
-	if err = errors.Join(errWork, errNow, err); err != nil {
+	if err = errors.Join(errFork, errWhole, err); err != nil {
 		return t, err
 	}
-	if !hasStart {
-		if t.picks, err = c.mustPick(ctx, t, descends); err != nil {
-			return t, err
-		}
+	if t.start = c.From.Start; wasWhole && fork != "" { // the user may have taken part of that off the branch
+		t.start = fork
 	}
-	known := t.now.Start
-	if t.picks {
-		known = c.From.Start
-	}
-	commits, err := c.user.Run(ctx, "rev-list", work, "--not", known, "--")
-	if err != nil {
+	if t.picks, err = c.mustPick(ctx, t, fork); err != nil {
 		return t, err
 	}
-	if t.incoming, err = changesOf(ctx, c.user.Runner, commits+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none"); err != nil {
+	if t.incoming, err = c.incoming(ctx, t, fork); err != nil {
 		return t, err
-	}
-	if t.picks && !descends { // it is then picked as one commit
-		if t.incoming, err = c.user.between(ctx, c.From.Start, work); err != nil {
-			return t, err
-		}
 	}
 	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
 	if err != nil {
@@ -71,24 +59,48 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	return t, err
 }
 
-// mustPick reports, of a user who lacks the state that the work started from, whether a merge would bring along
-// what they no longer have.
-func (c *Clone) mustPick(ctx context.Context, t takeover, descends bool) (bool, error) {
+func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change, error) {
+	known := t.now.Start
+	if t.picks {
+		known = t.start
+	}
+	commits, errList := c.user.Run(ctx, "rev-list", t.work, "--not", known, "--")
+	all, err := changesOf(ctx, c.user.Runner, commits+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none")
+	if err = errors.Join(errList, err); err != nil || !t.picks || fork == t.start {
+		return all, err
+	}
+	return c.user.between(ctx, t.start, t.work) // it is picked as one commit
+}
+
+// mustPick reports whether a merge would bring along what the user no longer has. fork is the last commit
+// that the work shares with its start, or "".
+func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, error) {
+	if fork == "" {
+		return true, nil
+	}
+	hasFork, errFork := c.user.holds(ctx, t.now.Start, fork)
 	isOld, err := c.user.holds(ctx, c.From.Base, t.now.Base)
+	isJoined := t.isForward && !isOld // the user has merged new commits of theirs into the work
+	if err = errors.Join(errFork, err); err != nil || !hasFork && !isJoined {
+		return true, err
+	}
+	if !hasFork {
+		fork = c.From.Base
+	}
+	if fork == t.start {
+		return false, nil
+	}
+	// What lies between fork and start was the user's, and the work may hold it under any commit.
 	differing := func(from, to string) map[string]bool {
 		changes, errDiff := c.user.between(ctx, from, to)
 		err = errors.Join(err, errDiff)
 		return setOf(pathsOf(changes))
 	}
-	isJoined := t.isForward && !isOld // the user has merged new commits of theirs into the work
-	if descends && !isJoined {
-		return true, err
-	}
-	isInWork, isAltered := differing(c.From.Base, t.work), differing(c.From.Start, t.now.Start)
+	isInWork, isAltered := differing(fork, t.work), differing(t.start, t.now.Start)
 	isCommitted, isDirty := differing(c.From.Base, t.now.Base), differing(t.now.Base, t.now.Start)
-	for edited := range differing(c.From.Base, c.From.Start) {
-		isMergedByUser := isJoined && isCommitted[edited] && !isDirty[edited]
-		if isInWork[edited] && isAltered[edited] && !isMergedByUser {
+	for given := range differing(fork, t.start) {
+		isMergedByUser := isJoined && isCommitted[given] && !isDirty[given]
+		if isInWork[given] && isAltered[given] && !isMergedByUser {
 			return true, err
 		}
 	}
@@ -154,9 +166,9 @@ func (c *Clone) Take(ctx context.Context) (done Taking, _ error) {
 		return done, fmt.Errorf("a %s is under way in this checkout; finish or abort it first", what)
 	}
 	done.Branch = c.Branch
-	work, err := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "refs/heads/"+c.Branch)
-	if err != nil {
-		return done, fmt.Errorf("the branch %s is gone; --sync brings the clone's work back again", c.Branch)
+	work, err := c.user.stands(ctx, c.Branch)
+	if work == "" {
+		return done, cmp.Or(err, fmt.Errorf("the branch %s is gone; --sync brings the clone's work back again", c.Branch))
 	}
 	t, err := c.planTakeover(ctx, work)
 	if err == nil {
@@ -180,6 +192,9 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	if has, err := c.hasTaken(ctx, t.now, t.work); err != nil || has {
 		return cmp.Or(err, errors.New("you have taken this work in already"))
 	}
+	if base, err := c.waitingBase(ctx, t.now); err != nil || base != "" {
+		return cmp.Or(err, fmt.Errorf("the work builds on %s, which you have changed since; merge or delete that branch first", base))
+	}
 	if len(t.inTheWay) > 0 {
 		return text.Errorf("the work would replace your untracked or ignored %q; move that aside first", t.inTheWay[0])
 	}
@@ -189,7 +204,7 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	}
 	unseen := slices.Clone(t.now.withheld)
 	for _, entry := range git.Fields(listing) {
-		if name := entry[2:]; entry[0] != 'H' && !paths.Absent(lookAt(c.Project, name)) {
+		if name := entry[2:]; entry[0] != 'H' && mayExist(filepath.Join(c.Project, name)) {
 			unseen = append(unseen, name)
 		}
 	}
@@ -204,9 +219,9 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	return errors.Join(errStaged, err)
 }
 
-func lookAt(top, name string) error {
-	_, err := os.Lstat(filepath.Join(top, name))
-	return err
+func mayExist(path string) bool {
+	_, err := os.Lstat(path)
+	return !paths.Absent(err)
 }
 
 // hasTaken reports whether the user's branch has a commit, or a pick of it.
@@ -227,11 +242,11 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 	g.Options = []string{"-c", "merge.directoryRenames=false"} // so each file lands at the path that was checked
 	args := []string{"merge", "--quiet", "--ff", "--no-autostash", "--no-squash", "--commit", "--allow-unrelated-histories", "-m", "Merge " + c.Branch, t.work}
 	if t.picks {
-		picks, err := c.picksOf(ctx, g, t.work)
+		picks, err := c.picksOf(ctx, g, t.start, t.work)
 		if err != nil {
 			return false, err
 		}
-		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent", "-m1", c.From.Start + ".." + picks}
+		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent", "-m1", t.start + ".." + picks}
 	}
 	edits, err := c.user.between(ctx, t.now.Base, t.now.Start)
 	if err != nil {
@@ -252,15 +267,15 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 
 // picksOf returns a commit with the work's files, whose first parents lead to the work's start. Otherwise
 // picking a merge would bring that start along.
-func (c *Clone) picksOf(ctx context.Context, g git.Runner, work string) (string, error) {
-	out, err := g.Run(ctx, "rev-list", "--first-parent", "--parents", work, "--not", c.From.Start, "--")
+func (c *Clone) picksOf(ctx context.Context, g git.Runner, start, work string) (string, error) {
+	out, err := g.Run(ctx, "rev-list", "--first-parent", "--parents", work, "--not", start, "--")
 	lines := git.Lines(out)
 	if err != nil || len(lines) == 0 {
 		return work, err
 	}
-	if oldest := strings.Fields(lines[len(lines)-1]); len(oldest) > 1 && oldest[1] == c.From.Start {
+	if oldest := strings.Fields(lines[len(lines)-1]); len(oldest) > 1 && oldest[1] == start {
 		return work, nil
 	}
 	message := "The work of " + c.Branch + "\n\n(cherry picked from commit " + work + ")"
-	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", c.From.Start, "-m", message, work+"^{tree}")
+	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", message, work+"^{tree}")
 }

@@ -82,10 +82,12 @@ func writeNew(root *securefs.Root, name string, perm fs.FileMode, size int64, co
 		return err
 	}
 	if _, err = io.CopyN(f, content, size); errors.Is(err, io.EOF) {
-		err = text.Errorf("%q has changed while it was copied", name)
+		err = errChanged(name)
 	}
 	return errors.Join(err, f.Close())
 }
+
+func errChanged(name string) error { return text.Errorf("%q has changed while it was copied", name) }
 
 func (b *builder) link(name, target string) error {
 	if target == "" || paths.Rooted(target) || strings.ContainsAny(target, "\x00\ufffd") || !utf8.ValidString(target) {

@@ -10,19 +10,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/securefs"
 )
 
-// copyFolder copies the canonical dir. checkouts is nil for one that beneath has made.
-func (b *builder) copyFolder(ctx context.Context, dir string, checkouts *checkout.Finder) error {
-	from, err := securefs.OpenRoot(dir, securefs.NoSymlinks(), securefs.MaxFileSize(maxSize))
+// copyFolder copies the canonical dir. rules is nil for one that beneath has made.
+func (b *builder) copyFolder(ctx context.Context, dir string, rules *gitRules) error {
+	set, err := securefs.NewCanonicalSet([]string{dir}, securefs.NoSymlinks(), securefs.MaxFileSize(maxSize))
+	if err != nil {
+		return err
+	}
+	from, _, err := set.OpenRoot(dir) // which fails if a link has taken the place of a folder on the way
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	names, err := b.list(ctx, from, dir, checkouts)
+	names, err := b.list(ctx, from, dir, rules)
 	if err != nil {
 		return err
 	}
@@ -35,7 +38,7 @@ func (b *builder) copyFolder(ctx context.Context, dir string, checkouts *checkou
 		if err != nil {
 			return err
 		}
-		isPrivate[name] = checkouts != nil && isOwnersAlone(from, name)
+		isPrivate[name] = rules != nil && isOwnersAlone(from, name)
 		isShared = isShared || gate.IsSkillFile(name) && infos[name].Mode().IsRegular() && !isPrivate[name]
 	}
 	for _, name := range names {
@@ -81,14 +84,17 @@ func (b *builder) copyOne(from *securefs.Root, name string, info fs.FileInfo) er
 		return err
 	}
 	defer f.Close()
+	if opened, err := f.Stat(); err != nil || opened.Mode() != info.Mode() || opened.Size() != info.Size() {
+		return cmp.Or(err, errChanged(name))
+	}
 	return b.file(name, info.Mode()&0o100 != 0, info.Size(), f)
 }
 
 // list returns the names to copy, apart from folders.
 //
-// Invariant: of a checkout it names only what that ships, and the folders of skills that it does not ship.
-// So no link in the copy can lead to a private file that lay beside the source.
-func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, checkouts *checkout.Finder) (names []string, _ error) {
+// Invariant: of a checkout it names only what that ships, and the user's own work: what Git does not ignore in an
+// untracked skill, or in a source of which nothing is shipped. So no shipped link can lead to a private file beside it.
+func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, rules *gitRules) (names []string, _ error) {
 	var unshipped, ownSkills []string
 	err := from.Walk(".", func(name string, e fs.DirEntry, err error) error {
 		if name == "." || ctx.Err() != nil {
@@ -96,15 +102,15 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, che
 		}
 		at := filepath.Join(dir, filepath.FromSlash(name))
 		top := ""
-		if checkouts != nil {
-			top = checkouts.Top(at)
+		if rules != nil {
+			top = rules.Top(at)
 		}
-		isShipped := top == "" || top == at || checkouts.Ships(top, at, e.IsDir())
-		if top != "" && checkouts.Err(top) != nil {
-			return fmt.Errorf("cannot tell which files the checkout ships: %w", checkouts.Err(top))
+		isShipped := top == "" || top == at || rules.Ships(top, at, e.IsDir())
+		if top != "" && rules.Err(top) != nil {
+			return fmt.Errorf("cannot tell which files the checkout ships: %w", rules.Err(top))
 		}
 		switch isTaken := b.takes(name); {
-		case isTaken && top == at && isForeign(checkouts, at):
+		case isTaken && top == at && rules.isForeign(at):
 			b.leaveOut(name, "is a checkout that the one around it does not track")
 			return fs.SkipDir
 		case e.IsDir() && (!isTaken || !isShipped && (err != nil || holdsPackages(e.Name()))):
@@ -115,34 +121,37 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, che
 			names = append(names, name)
 		default:
 			unshipped = append(unshipped, name)
-			if gate.IsSkillFile(name) && e.Type().IsRegular() && checkouts.Untracked(at) {
+			if gate.IsSkillFile(name) && e.Type().IsRegular() && rules.Untracked(at) {
 				ownSkills = append(ownSkills, name)
 			}
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || len(unshipped) == 0 {
+		return names, err
 	}
-	isOwn, err := ownFiles(dir, ownSkills, unshipped, checkouts, false)
-	isLeft := func(skill string) bool { return isOwn[skill] }
+	isOwn := func(name string) bool {
+		isInSkill := slices.ContainsFunc(ownSkills, func(skill string) bool { return liesIn(path.Dir(skill), name) })
+		return isInSkill || len(names) == 0 && rules.Untracked(filepath.Join(dir, filepath.FromSlash(name)))
+	}
+	own := slices.DeleteFunc(slices.Clone(unshipped), func(name string) bool { return !isOwn(name) })
+	isIgnored, err := rules.ignored(dir, own, false)
+	isLeft := func(skill string) bool { return !isIgnored[skill] }
 	if err == nil && !slices.ContainsFunc(names, gate.IsSkillFile) && !slices.ContainsFunc(ownSkills, isLeft) {
 		// Git ignores every skill here, and the user has named the folder all the same.
-		isOwn, err = ownFiles(dir, ownSkills, unshipped, checkouts, true)
+		isIgnored, err = rules.ignored(dir, own, true)
 	}
 	for _, name := range unshipped {
-		if isOwn[name] {
-			names = append(names, name)
-		} else {
+		switch ignored, isJudged := isIgnored[name]; {
+		case !isJudged:
 			b.leaveOut(name, "is not tracked by Git")
+		case ignored:
+			b.leaveOut(name, "is ignored by Git")
+		default:
+			names = append(names, name)
 		}
 	}
 	return names, err
-}
-
-func isForeign(checkouts *checkout.Finder, top string) bool {
-	outer := checkouts.Top(filepath.Dir(top))
-	return outer != "" && checkouts.Superproject(top) != outer
 }
 
 func holdsPackages(name string) bool { return name == "node_modules" || name == ".venv" }

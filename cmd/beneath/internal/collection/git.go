@@ -8,10 +8,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/budget"
 )
 
 // A blob is one entry of a commit.
@@ -39,8 +43,8 @@ func fetchGit(ctx context.Context, url, ref string, b *builder, dir string) (str
 	if err := g.Do(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
 		return "", err
 	}
-	if err := g.Do(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, cmp.Or(ref, "HEAD")); err != nil {
-		return "", errors.New(strings.ReplaceAll(err.Error(), url, Source{At: url}.String()))
+	if err := download(ctx, g, url, ref, maxDownload); err != nil {
+		return "", err
 	}
 	commit, err := g.Run(ctx, "rev-parse", "--verify", "FETCH_HEAD^{commit}")
 	if err != nil {
@@ -64,6 +68,44 @@ func fetchGit(ctx context.Context, url, ref string, b *builder, dir string) (str
 	_ = r.Close() // which cannot fail, and ends a git that is still writing
 	<-ended
 	return commit, err
+}
+
+// maxDownload leaves room for what Git adds to the largest collection.
+const maxDownload = maxSize + maxSize/8
+
+// download fetches one commit as a single pack. Git has no limit of its own on that, so it is stopped once the pack is too large.
+func download(ctx context.Context, g git.Runner, url, ref string, limit int64) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	packs := filepath.Join(g.Dir, "objects", "pack")
+	check := func() {
+		if sizeOf(packs) > limit {
+			cancel(budget.Exceeded("the download", limit, "bytes"))
+		}
+	}
+	go func() {
+		for ctx.Err() == nil {
+			check()
+			time.Sleep(50 * time.Millisecond)
+		}
+	}()
+	g.Options = append(slices.Clone(g.Options), "-c", "fetch.unpackLimit=1")
+	err := g.Do(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, cmp.Or(ref, "HEAD"))
+	check()
+	if err == nil || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), url, Source{At: url}.String()))
+}
+
+func sizeOf(dir string) (size int64) {
+	entries, _ := os.ReadDir(dir) // git renames files meanwhile
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
 }
 
 func listBlobs(ctx context.Context, g git.Runner, commit string, b *builder) (blobs []blob, _ error) {

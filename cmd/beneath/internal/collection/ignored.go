@@ -6,36 +6,48 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/securefs"
 )
 
-// ownFiles returns the names in source that lie in the folder of an untracked SKILL.md, and that Git does not ignore.
-func ownFiles(source string, skills, names []string, checkouts *checkout.Finder, overrules bool) (map[string]bool, error) {
-	isOwn, byTop := map[string]bool{}, map[string]*ignores{}
+// gitRules say which files of a source are private. A home that is a checkout counts here, since its rules name keys too.
+type gitRules struct {
+	checkout.Finder
+	home string
+}
+
+func newGitRules(home string) *gitRules {
+	return &gitRules{Finder: checkout.Finder{Home: string(filepath.Separator)}, home: home}
+}
+
+// isForeign reports whether a checkout lies in another, which is not home, as none of its submodules.
+func (r *gitRules) isForeign(top string) bool {
+	outer := r.Top(filepath.Dir(top))
+	return outer != "" && !state.ExposesHome(outer, r.home) && r.Superproject(top) != outer
+}
+
+// ignored says of each name in source whether Git ignores it.
+func (r *gitRules) ignored(source string, names []string, overrules bool) (map[string]bool, error) {
+	isIgnored, byTop := map[string]bool{}, map[string]*ignores{}
 	for _, name := range names {
-		if !slices.ContainsFunc(skills, func(skill string) bool { return liesIn(path.Dir(skill), name) }) {
-			continue
-		}
 		at := filepath.Join(source, filepath.FromSlash(name))
-		top := checkouts.Top(at)
+		top := r.Top(at)
 		ig := byTop[top]
 		if ig == nil {
 			ig = &ignores{top: top, source: source, overrules: overrules, byDir: map[string]*checkout.Ignores{}}
-			ig.around, ig.err = ig.around.AddRepository(top, checkouts.Home, os.LookupEnv)
+			ig.around, ig.err = ig.around.AddRepository(top, r.home, os.LookupEnv)
 			byTop[top] = ig
 		}
-		isOwn[name] = !ig.matches(at, false)
+		isIgnored[name] = ig.matches(at, false)
 		if ig.err != nil {
 			return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", ig.err)
 		}
 	}
-	return isOwn, nil
+	return isIgnored, nil
 }
 
 // ignores are the rules of one checkout, as they bear on a source.

@@ -211,8 +211,11 @@ func (r *Record) hasSkillIn(folder string) bool {
 
 // noteHidden tells the user of each skill of the project at hand that a new link's name will hide.
 func (c *Change) noteHidden(ctx context.Context) {
+	if len(c.journal.Link) == 0 {
+		return
+	}
 	opts, err := skills.DefaultOptions(".", skills.Host{Agent: c.shelf.Agent, Clients: []string{clients.Every}})
-	if err != nil || len(c.journal.Link) == 0 {
+	if err != nil {
 		return
 	}
 	opts.Sources = slices.DeleteFunc(opts.Sources, func(src skills.Source) bool { return src.Scope != skills.ScopeProject })

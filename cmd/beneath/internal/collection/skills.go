@@ -98,7 +98,8 @@ func (c *Change) findSkills(files tree) error {
 // freeName returns the name by which a skill is linked. One that it was given before stays.
 func (c *Change) freeName(sk Skill, isTaken func(string) bool) string {
 	for _, old := range c.old.Skills {
-		if old.Folder == sk.Folder && old.Was == sk.Name {
+		hasMoved := prefixOf(old.Folder) == prefixOf(sk.Folder) && !isTaken(old.Link)
+		if old.Was == sk.Name && (old.Folder == sk.Folder || hasMoved) {
 			return old.Link
 		}
 	}

@@ -127,11 +127,8 @@ func (s *Shelf) resolve(abs string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	checkouts := checkout.Finder{Home: s.Home}
-	for _, l := range route.Links {
-		if author := checkouts.Author(l.At); author != "" && !paths.Within(author, route.Real) {
-			return "", text.Errorf("%q is a link that leaves the checkout which ships it; name its target, if you mean that: %w", l.At, securefs.ErrEscape)
-		}
+	if link := (&checkout.Finder{Home: s.Home}).Leaving(route); link != "" {
+		return "", text.Errorf("%q is a link that leaves the checkout which ships it; name its target, if you mean that: %w", link, securefs.ErrEscape)
 	}
 	return route.Real, nil
 }
@@ -153,7 +150,7 @@ func (s *Shelf) fetch(ctx context.Context, src Source, b *builder, scratch strin
 		if state.ExposesHome(at, s.Home) || paths.Within(at, scratch) || paths.Within(filepath.Dir(s.dirOf("any")), at) {
 			return "", text.Errorf("%q holds your home or your collections, or is one of those; name a folder of its own", at)
 		}
-		return "", b.copyFolder(ctx, at, &checkout.Finder{Home: s.Home})
+		return "", b.copyFolder(ctx, at, newGitRules(s.Home))
 	}
 	return "", text.Errorf("its source is of the unknown kind %q", src.Kind)
 }

@@ -31,7 +31,7 @@ type listed struct {
 func (s server) fileList(content skills.Content, heading string, show func(path string) string) string {
 	all := s.namesIn(content.Skill.Name, maxListed, func(string) bool { return false })
 	if len(all) > maxListed {
-		all = s.namesIn(content.Skill.Name, maxConsidered, holdsPackages)
+		all = s.namesIn(content.Skill.Name, maxConsidered, isListedLast)
 	}
 	if content.Folder != "" {
 		heading = fmt.Sprintf("This skill's folder is `%s`. %s", text.Escape(content.Folder), heading)
@@ -84,7 +84,7 @@ func (s server) namesIn(skill string, enough int, isClosed func(folder string) b
 	return all
 }
 
-// holdsPackages reports whether a folder's name is one that tools fill, and not the author.
-func holdsPackages(name string) bool {
+// isListedLast reports whether a folder's name is one that tools fill, and not the author.
+func isListedLast(name string) bool {
 	return strings.HasPrefix(name, ".") || slices.Contains([]string{"node_modules", "venv", "site-packages", "__pycache__"}, name)
 }

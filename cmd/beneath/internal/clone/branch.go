@@ -1,0 +1,157 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+)
+
+// Once work has come back, its branch is the user's to change.
+//
+// Invariant: what that branch holds now is the work. The clone follows it, and no commit that the user has
+// taken off is offered again. Unless they have deleted the branch, another one keeps such a commit.
+
+// stands returns the commit of a branch, or "" if there is none.
+func (r *repository) stands(ctx context.Context, name string) (string, error) {
+	commit, err := r.Run(ctx, "rev-parse", "--quiet", "--verify", "refs/heads/"+name)
+	if git.SaysNo(err) {
+		return "", nil
+	}
+	return commit, err
+}
+
+// followBranch reports whether work is waiting, and then makes the clone hold it as its branch does.
+func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (goesOn bool, _ error) {
+	if c.Taken == c.Tip {
+		return false, nil
+	}
+	if has, err := c.user.has(ctx, c.Tip); err != nil || !has { // as in a project that was cloned anew
+		start.GoesOn = c.Branch
+		return true, err
+	}
+	work, errWork := c.user.stands(ctx, c.Branch)
+	holders, err := c.user.branches(ctx, "--contains", c.Tip, "refs/heads/")
+	if err = errors.Join(errWork, err); err != nil {
+		return false, err
+	}
+	isWaiting, err := c.isWaiting(ctx, now, work, holders, start)
+	if err != nil {
+		return false, err
+	}
+	if len(holders) == 0 && work != "" {
+		if start.KeptOn, err = c.newBranch(ctx, c.Name+"-before", c.Tip); err != nil {
+			return false, err
+		}
+	}
+	if !isWaiting {
+		return false, nil
+	}
+	if start.GoesOn = c.Branch; work == c.Tip {
+		return true, nil
+	}
+	from := c.From
+	fork, err := c.user.fork(ctx, work, from.Start)
+	if err != nil {
+		return false, err
+	}
+	if fork != from.Start && fork != "" {
+		from = snapshot{Branch: from.Branch, Base: fork, Start: fork}
+	}
+	return true, c.reset(ctx, from, work, start)
+}
+
+// isWaiting reports whether the user has yet to decide on a branch that is at work, or is gone if that is "".
+// holders are the branches with the clone's own commit.
+func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holders []branch, start *Start) (bool, error) {
+	if work != "" {
+		isEmptied, err := c.user.holds(ctx, c.From.Start, work)
+		if err != nil || isEmptied {
+			return false, err
+		}
+		if now.Branch == c.Branch && !now.hasEdits() { // they are only looking at it
+			return true, nil
+		}
+		if isTaken, err := c.hasTaken(ctx, now, work); err != nil || isTaken {
+			return false, err
+		}
+	}
+	isTaken, errTaken := c.hasTaken(ctx, now, c.Tip)
+	isCopied, err := c.isCopied(ctx, now)
+	if err = errors.Join(errTaken, err); err != nil || isTaken || isCopied {
+		return false, err
+	}
+	isUsers := func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }
+	switch i := slices.IndexFunc(holders, isUsers); {
+	case i >= 0 && (work == "" || work == c.Tip):
+		start.KeptOn = holders[i].name
+	case work != "":
+		return true, nil
+	case len(holders) > 0:
+		start.KeptOn = holders[0].name
+	default:
+		start.Dropped = c.Tip
+	}
+	return false, nil
+}
+
+// isCopied reports whether the user has the work under other commits, as after a squash or a cherry-pick.
+func (c *Clone) isCopied(ctx context.Context, now snapshot) (bool, error) {
+	if has, err := c.user.has(ctx, c.From.Start); err != nil || !has {
+		return false, err
+	}
+	work, errWork := c.user.between(ctx, c.From.Start, c.Tip)
+	differences, err := c.user.between(ctx, c.Tip, now.Start)
+	if err = errors.Join(errWork, err); err != nil || len(work) == 0 {
+		return false, err
+	}
+	differs := setOf(pathsOf(differences))
+	if !slices.ContainsFunc(work, func(w Change) bool { return differs[w.Path] }) {
+		return true, nil
+	}
+	out, err := c.user.Run(ctx, "cherry", now.Base, c.Tip, c.From.Start)
+	return err == nil && out != "" && !strings.Contains(out, "+"), err
+}
+
+// partFromBranch is for new work whose branch the user has changed meanwhile, so that the clone could not follow.
+// Only what is new then counts as the work. It returns the record with that start.
+func (c *Clone) partFromBranch(ctx context.Context, tip string) (record, error) {
+	r := c.record
+	if has, err := c.user.has(ctx, c.Tip); err != nil || !has || !c.hasWork() || tip == c.Tip {
+		return r, err
+	}
+	work, err := c.user.stands(ctx, c.Branch)
+	if err != nil || work == c.Tip {
+		return r, err
+	}
+	if work != "" {
+		// A run that was killed may have moved it forwards.
+		isInside, errInside := c.inside.Is(ctx, "merge-base", "--is-ancestor", work, tip)
+		isForward, err := c.user.holds(ctx, work, c.Tip)
+		if err != nil || errInside == nil && isInside && isForward {
+			return r, err
+		}
+		if isEmptied, err := c.user.holds(ctx, c.From.Start, work); err != nil || !isEmptied {
+			r.BuildsOn = c.Branch
+		}
+	}
+	r.From = snapshot{Branch: c.From.Branch, Base: c.Tip, Start: c.Tip}
+	return r, nil
+}
+
+// waitingBase returns the branch that the work builds on, if the user has yet to take that in.
+func (c *Clone) waitingBase(ctx context.Context, now snapshot) (string, error) {
+	if c.BuildsOn == "" {
+		return "", nil
+	}
+	commit, err := c.user.stands(ctx, c.BuildsOn)
+	if err != nil || commit == "" {
+		return "", err
+	}
+	if isTaken, err := c.hasTaken(ctx, now, commit); err != nil || isTaken {
+		return "", err
+	}
+	return c.BuildsOn, nil
+}
