@@ -164,6 +164,10 @@ func TestWorkComesBack(t *testing.T) {
 			git merge -q beneath/work; take; test -e g -a -e n -a ! -e bad`,
 		"a branch that is deleted after a kill": `run 'echo x > x'; sed -i s/settled/working/ $(clone)record.json; git branch -qD beneath/work
 			run 'test ! -e x'; is main git branch --format='%(refname:short)'`,
+		"a squash that you have changed since": `run 'echo x > x; echo y > y'; git merge -q --squash beneath/work; git commit -qm squashed; git rm -q y; git commit -qm less
+			run 'test -e x -a ! -e y'`,
+		"withdrawn edits behind your rebase": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
+			git rebase -q main beneath/work; git switch -q main; run 'echo h > h'; take; is "b g h" cat b g h`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

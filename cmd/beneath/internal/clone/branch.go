@@ -52,15 +52,26 @@ func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (g
 	if start.GoesOn = c.Branch; work == c.Tip {
 		return true, nil
 	}
-	from := c.From
-	fork, err := c.user.fork(ctx, work, from.Start)
+	from, err := c.startOf(ctx, work)
 	if err != nil {
 		return false, err
 	}
-	if fork != from.Start && fork != "" {
-		from = snapshot{Branch: from.Branch, Base: fork, Start: fork}
-	}
 	return true, c.reset(ctx, from, work, start)
+}
+
+// startOf returns the state that a commit of the branch starts from. That is the clone's own, unless the user has rebased the work.
+func (c *Clone) startOf(ctx context.Context, work string) (snapshot, error) {
+	wasWhole, errWhole := c.user.holds(ctx, c.Tip, c.From.Start)
+	fork, err := c.user.fork(ctx, work, c.From.Start)
+	if err = errors.Join(errWhole, err); err != nil || !wasWhole || fork == "" || fork == c.From.Start {
+		return c.From, err
+	}
+	// The rebase may have taken the commit with the user's edits along.
+	out, err := c.user.Run(ctx, "rev-list", "--parents", "--first-parent", "--max-count=1", "--grep=^"+editsSubject+"$", work, "--not", fork, "--")
+	if ids := strings.Fields(out); len(ids) == 2 && c.From.hasEdits() {
+		return snapshot{Branch: c.From.Branch, Base: ids[1], Start: ids[0]}, err
+	}
+	return snapshot{Branch: c.From.Branch, Base: fork, Start: fork}, err
 }
 
 // isWaiting reports whether the user has yet to decide on a branch that is at work, or is gone if that is "".
@@ -102,14 +113,21 @@ func (c *Clone) isCopied(ctx context.Context, now snapshot) (bool, error) {
 	if has, err := c.user.has(ctx, c.From.Start); err != nil || !has {
 		return false, err
 	}
-	work, errWork := c.user.between(ctx, c.From.Start, c.Tip)
-	differences, err := c.user.between(ctx, c.Tip, now.Start)
-	if err = errors.Join(errWork, err); err != nil || len(work) == 0 {
+	work, err := c.user.between(ctx, c.From.Start, c.Tip)
+	if err != nil || len(work) == 0 {
 		return false, err
 	}
-	differs := setOf(pathsOf(differences))
-	if !slices.ContainsFunc(work, func(w Change) bool { return differs[w.Path] }) {
-		return true, nil
+	// They may have changed the same files again since, so each recent commit that touches one is looked at too.
+	since, err := c.user.Run(ctx, "rev-list", "--max-count=20", now.Base, "--not", c.From.Start, "--", literal(work[0].Path))
+	if err != nil {
+		return false, err
+	}
+	for _, commit := range append([]string{now.Start}, git.Lines(since)...) {
+		differences, err := c.user.between(ctx, c.Tip, commit)
+		differs := setOf(pathsOf(differences))
+		if err != nil || !slices.ContainsFunc(work, func(w Change) bool { return differs[w.Path] }) {
+			return err == nil, err
+		}
 	}
 	out, err := c.user.Run(ctx, "cherry", now.Base, c.Tip, c.From.Start)
 	return err == nil && out != "" && !strings.Contains(out, "+"), err

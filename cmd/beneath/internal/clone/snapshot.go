@@ -140,5 +140,7 @@ func (c *Clone) commitEdits(ctx context.Context, base, commands string) (string,
 	for name, value := range c.user.Identity.variables() {
 		g.Env = append(slices.Clone(g.Env), name+"="+value)
 	}
-	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", base, "-m", "Edits that were not committed yet", trees[0])
+	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", base, "-m", editsSubject, trees[0])
 }
+
+const editsSubject = "Edits that were not committed yet"

@@ -20,10 +20,10 @@ import (
 
 // A takeover is how a commit would join the user's present state.
 type takeover struct {
-	now         snapshot
-	start, work string
+	now, from snapshot // the user's state, and the one that the work starts from
+	work      string
 
-	// picks says that a merge would bring along part of start, which the user no longer has.
+	// picks says that a merge would bring along part of from, which the user no longer has.
 	picks     bool
 	isForward bool     // the user has no commit that the work lacks
 	incoming  []Change // of each commit, so also the files that a later one removes again
@@ -35,14 +35,13 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	if t.now, err = c.snapshot(ctx, c.From); err != nil {
 		return t, err
 	}
-	fork, errFork := c.user.fork(ctx, work, c.From.Start)
-	wasWhole, errWhole := c.user.holds(ctx, c.Tip, c.From.Start)
-	t.isForward, err = c.user.holds(ctx, work, t.now.Base)
-	if err = errors.Join(errFork, errWhole, err); err != nil {
+	if t.from, err = c.startOf(ctx, work); err != nil {
 		return t, err
 	}
-	if t.start = c.From.Start; wasWhole && fork != "" { // the user may have taken part of that off the branch
-		t.start = fork
+	fork, errFork := c.user.fork(ctx, work, t.from.Start)
+	t.isForward, err = c.user.holds(ctx, work, t.now.Base)
+	if err = errors.Join(errFork, err); err != nil {
+		return t, err
 	}
 	if t.picks, err = c.mustPick(ctx, t, fork); err != nil {
 		return t, err
@@ -62,14 +61,14 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change, error) {
 	known := t.now.Start
 	if t.picks {
-		known = t.start
+		known = t.from.Start
 	}
 	commits, errList := c.user.Run(ctx, "rev-list", t.work, "--not", known, "--")
 	all, err := changesOf(ctx, c.user.Runner, commits+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none")
-	if err = errors.Join(errList, err); err != nil || !t.picks || fork == t.start {
+	if err = errors.Join(errList, err); err != nil || !t.picks || fork == t.from.Start {
 		return all, err
 	}
-	return c.user.between(ctx, t.start, t.work) // it is picked as one commit
+	return c.user.between(ctx, t.from.Start, t.work) // it is picked as one commit
 }
 
 // mustPick reports whether a merge would bring along what the user no longer has. fork is the last commit
@@ -79,15 +78,15 @@ func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, er
 		return true, nil
 	}
 	hasFork, errFork := c.user.holds(ctx, t.now.Start, fork)
-	isOld, err := c.user.holds(ctx, c.From.Base, t.now.Base)
+	isOld, err := c.user.holds(ctx, t.from.Base, t.now.Base)
 	isJoined := t.isForward && !isOld // the user has merged new commits of theirs into the work
 	if err = errors.Join(errFork, err); err != nil || !hasFork && !isJoined {
 		return true, err
 	}
 	if !hasFork {
-		fork = c.From.Base
+		fork = t.from.Base
 	}
-	if fork == t.start {
+	if fork == t.from.Start {
 		return false, nil
 	}
 	// What lies between fork and start was the user's, and the work may hold it under any commit.
@@ -96,9 +95,9 @@ func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, er
 		err = errors.Join(err, errDiff)
 		return setOf(pathsOf(changes))
 	}
-	isInWork, isAltered := differing(fork, t.work), differing(t.start, t.now.Start)
-	isCommitted, isDirty := differing(c.From.Base, t.now.Base), differing(t.now.Base, t.now.Start)
-	for given := range differing(fork, t.start) {
+	isInWork, isAltered := differing(fork, t.work), differing(t.from.Start, t.now.Start)
+	isCommitted, isDirty := differing(t.from.Base, t.now.Base), differing(t.now.Base, t.now.Start)
+	for given := range differing(fork, t.from.Start) {
 		isMergedByUser := isJoined && isCommitted[given] && !isDirty[given]
 		if isInWork[given] && isAltered[given] && !isMergedByUser {
 			return true, err
@@ -242,18 +241,18 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 	g.Options = []string{"-c", "merge.directoryRenames=false"} // so each file lands at the path that was checked
 	args := []string{"merge", "--quiet", "--ff", "--no-autostash", "--no-squash", "--commit", "--allow-unrelated-histories", "-m", "Merge " + c.Branch, t.work}
 	if t.picks {
-		picks, err := c.picksOf(ctx, g, t.start, t.work)
+		picks, err := c.picksOf(ctx, g, t.from.Start, t.work)
 		if err != nil {
 			return false, err
 		}
-		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent", "-m1", t.start + ".." + picks}
+		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent", "-m1", t.from.Start + ".." + picks}
 	}
 	edits, err := c.user.between(ctx, t.now.Base, t.now.Start)
 	if err != nil {
 		return false, err
 	}
 	// Edits that the work does not touch stay uncommitted, if the branch need only move forwards.
-	if !t.now.hasEdits() || t.isForward && !t.picks && !c.From.hasEdits() && t.touches(pathsOf(edits)) == "" {
+	if !t.now.hasEdits() || t.isForward && !t.picks && !t.from.hasEdits() && t.touches(pathsOf(edits)) == "" {
 		return false, g.Do(ctx, args...)
 	}
 	if err := g.Do(ctx, "update-ref", "-m", "beneath run --take", "HEAD", t.now.Start, t.now.Base); err != nil {
