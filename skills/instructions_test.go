@@ -114,7 +114,7 @@ func TestInstructionsThatSettingsName(t *testing.T) {
 		{"opencode", `src/repo/opencode.json={"instructions": ["**/**/b.md"]}`, ".claude/rules/deep/b.md=B"},
 		{"cursor", "src/repo/.cursor/rules/go/r.mdc=R", ".cursor/rules/go/r.mdc=R"},
 		{"qwen", "src/repo/.qwen/rules/r.md=R", "QWEN.md=Q .qwen/rules/r.md=R"},
-		{"copilot", "src/repo/.github/instructions/go.instructions.md=R", "GEMINI.md=G .github/instructions/go.instructions.md=R"},
+		{"copilot", "src/repo/.github/instructions/go.instructions.md=R", "GEMINI.md=G .github/instructions/go.instructions.md=R .claude/rules/a.md=A .claude/rules/deep/b.md=B"},
 		{"claude", "src/repo/.claude/rules/loop -> .", ".claude/rules/a.md=A .claude/rules/deep/b.md=B"},
 	} {
 		w := newWorld(t, c.file, "src/repo/TEAM.md=T", "src/repo/GEMINI.md=G", "src/repo/QWEN.md=Q", "src/repo/.claude/rules/a.md=A", "src/repo/.claude/rules/deep/b.md=B")

@@ -32,6 +32,7 @@ type Ignores struct {
 
 	letterCase     letterCase // for these rules, and for those that Add puts on top
 	text, globText int        // bytes, here and below
+	spared         string     // see [Sparing]
 }
 
 // A letterCase is what core.ignoreCase may be.
@@ -75,6 +76,7 @@ func (ig *Ignores) above(dir string) (*Ignores, error) {
 	next := &Ignores{below: ig, dir: strings.TrimSuffix(filepath.ToSlash(filepath.Clean(dir)), "/")}
 	if ig != nil {
 		next.letterCase = ig.letterCase
+		next.spared = ig.spared
 		next.text = ig.text
 		next.globText = ig.globText
 	}
@@ -93,6 +95,9 @@ func (ig *Ignores) addChoice(content []byte) error {
 		}
 		set := &ruleSet{fold: fold}
 		for line := range strings.Lines(strings.TrimPrefix(string(content), byteOrderMark)) {
+			if ig.catchesAll(line, fold) {
+				continue
+			}
 			ig.globText += set.add(line, maxGlobText-ig.globText)
 			if ig.globText > maxGlobText {
 				return tooManyRules(maxGlobText, "of patterns with wildcards in force in one folder")
@@ -101,6 +106,20 @@ func (ig *Ignores) addChoice(content []byte) error {
 		ig.choices = append(ig.choices, set)
 	}
 	return nil
+}
+
+// Sparing returns no rules. Of those that are added to it, it drops each that lies above a folder and matches whatever is in there.
+func Sparing(folder string) *Ignores { return &Ignores{spared: filepath.ToSlash(folder)} }
+
+func (ig *Ignores) catchesAll(line string, fold bool) bool {
+	const anyName = "zq0x7"
+	if !strings.HasPrefix(ig.spared, ig.dir+"/") {
+		return false
+	}
+	set := &ruleSet{fold: fold}
+	set.add(line, maxGlobText)
+	alone := Ignores{dir: ig.dir, choices: []*ruleSet{set}}
+	return alone.Matches(ig.spared, anyName, true)
 }
 
 const byteOrderMark = "\xef\xbb\xbf"

@@ -32,7 +32,7 @@ var Claude = register(Client{
 		"model", "effort", "context", "agent", "background", "hooks", "paths", "shell",
 	},
 	Instructions: []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md"}, Fallbacks: []int{3}, Imports: true,
-	NamedInstructions: rulesIn(".claude/rules/**/*.md"),
+	NamedInstructions: rulesIn(claudeRules),
 	Own:               []string{".claude", ".claude-plugin"},
 	Files:             claudeFiles,
 
@@ -329,6 +329,8 @@ func claudePlugin(r *installed.Reader, name string, record claudeRecord, from cl
 	}
 	r.Add(p, p.Namespace(m, name), folders)
 }
+
+const claudeRules = ".claude/rules/**/*.md"
 
 var claudeSpecial = lazy.Regexp(`\$\{`)
 

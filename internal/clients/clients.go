@@ -300,9 +300,9 @@ func OwnNames() (names []string) {
 	return slices.Compact(names)
 }
 
-// rulesIn is the NamedInstructions of a client with a folder of rules.
-func rulesIn(pattern string) func(*installed.Reader) installed.Instructions {
+// rulesIn is the NamedInstructions of a client with folders of rules.
+func rulesIn(patterns ...string) func(*installed.Reader) installed.Instructions {
 	return func(*installed.Reader) installed.Instructions {
-		return installed.Instructions{Patterns: []installed.Name{{Path: pattern}}}
+		return installed.Instructions{Patterns: installed.Names("", patterns)}
 	}
 }

@@ -16,7 +16,7 @@ var _ = register(Client{
 	Walk:  EachFolder, Search: Search{Depth: 64, SkipsDots: true},
 	SkillKeys:    []string{"allowed-tools", "argument-hint", "user-invocable", "disable-model-invocation"},
 	Instructions: []string{".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"}, Imports: true,
-	NamedInstructions: rulesIn(githubRules),
+	NamedInstructions: rulesIn(githubRules, claudeRules),
 	Own:               []string{".github/copilot", ".github/hooks", ".github/extensions", ".github/plugin"},
 	Files:             copilotFiles,
 

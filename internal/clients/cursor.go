@@ -14,7 +14,7 @@ var _ = register(Client{
 	),
 	SkillKeys:         []string{"paths", "globs", "disable-model-invocation", "icon", "color"},
 	Instructions:      []string{"AGENTS.md", ".cursorrules"},
-	NamedInstructions: rulesIn(".cursor/rules/**/*.mdc"),
+	NamedInstructions: rulesIn(".cursor/rules/**/*.mdc", ".cursor/rules/**/*.md"),
 	Own:               []string{".cursor", ".cursor-plugin"},
 	Files: func() []File {
 		settings := &dialect.Format{Syntax: dialect.JSON, Keys: cursorKeys}

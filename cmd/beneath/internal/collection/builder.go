@@ -29,13 +29,15 @@ const (
 // Invariant: it writes no .git and no .env, turns no link into a file, and keeps only links that end in that folder.
 type builder struct {
 	root     *securefs.Root // follows no link
-	leaveOut func(name, why string)
+	warn     func(name, message string)
 	progress func(line string)
 
 	files, written int
 	size           budget.Bytes
 	links          []string
 }
+
+func (b *builder) leaveOut(name, why string) { b.warn(name, why+", so it is left out") }
 
 // takes reports whether a name may be in a collection.
 func (b *builder) takes(name string) bool {

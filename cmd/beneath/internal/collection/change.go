@@ -38,8 +38,9 @@ type Change struct {
 	shelf      *Shelf
 	scratch    *state.Scratch
 	old        Record
-	live, next tree           // the installed copy, and Staged
-	pinned     trust.Manifest // the pin that is in force
+	earlier    map[string]Skill // the installed skill that each folder continues
+	live, next tree             // the installed copy, and Staged
+	pinned     trust.Manifest   // the pin that is in force
 	journal    journal
 }
 
@@ -151,8 +152,7 @@ func (c *Change) copySource(ctx context.Context) error {
 		return err
 	}
 	defer root.Close()
-	b := &builder{root: root, progress: c.shelf.Progress}
-	b.leaveOut = func(name, why string) { c.shelf.Warn(name, why+", so it is left out") }
+	b := &builder{root: root, warn: c.shelf.Warn, progress: c.shelf.Progress}
 	if c.Commit, err = c.shelf.fetch(ctx, c.Source, b, c.scratch.Path); err != nil {
 		return err
 	}

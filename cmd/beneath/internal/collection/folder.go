@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ func (b *builder) copyFolder(ctx context.Context, dir string, rules *gitRules) e
 		return err
 	}
 	defer from.Close()
-	names, err := b.list(ctx, from, dir, rules)
+	names, err := b.list(ctx, from, rules)
 	if err != nil {
 		return err
 	}
@@ -90,68 +89,84 @@ func (b *builder) copyOne(from *securefs.Root, name string, info fs.FileInfo) er
 	return b.file(name, info.Mode()&0o100 != 0, info.Size(), f)
 }
 
-// list returns the names to copy, apart from folders.
+// list returns the names to copy, apart from folders. rules may be nil.
 //
-// Invariant: of a checkout it names only what that ships, and the user's own work: what Git does not ignore in an
-// untracked skill, or in a source of which nothing is shipped. So no shipped link can lead to a private file beside it.
-func (b *builder) list(ctx context.Context, from *securefs.Root, dir string, rules *gitRules) (names []string, _ error) {
-	var unshipped, ownSkills []string
+// Invariant: of a checkout it names only what that ships, and the user's own work.
+func (b *builder) list(ctx context.Context, from *securefs.Root, rules *gitRules) (names []string, _ error) {
+	var unshipped []string
 	err := from.Walk(".", func(name string, e fs.DirEntry, err error) error {
 		if name == "." || ctx.Err() != nil {
 			return cmp.Or(err, context.Cause(ctx))
 		}
-		at := filepath.Join(dir, filepath.FromSlash(name))
-		top := ""
+		at, top := "", ""
 		if rules != nil {
+			at = rules.pathOf(name)
 			top = rules.Top(at)
 		}
-		isShipped := top == "" || top == at || rules.Ships(top, at, e.IsDir())
 		if top != "" && rules.Err(top) != nil {
 			return fmt.Errorf("cannot tell which files the checkout ships: %w", rules.Err(top))
 		}
-		switch isTaken := b.takes(name); {
-		case isTaken && top == at && rules.isForeign(at):
+		isShipped := top == "" || top == at || rules.Ships(top, at, e.IsDir())
+		switch {
+		case !b.takes(name):
+		case top != "" && top == at && rules.isForeign(at):
 			b.leaveOut(name, "is a checkout that the one around it does not track")
-			return fs.SkipDir
-		case e.IsDir() && (!isTaken || !isShipped && (err != nil || holdsPackages(e.Name()))):
-			return fs.SkipDir
-		case err != nil || e.IsDir() || !isTaken:
+		case e.IsDir() && !isShipped && err != nil:
+			b.leaveOut(name, "cannot be read")
+		case e.IsDir() && !isShipped && rules.ignores(at, true, true):
+			b.leaveOut(name, "is ignored by Git")
+		case e.IsDir() || err != nil:
 			return err
 		case isShipped:
 			names = append(names, name)
 		default:
 			unshipped = append(unshipped, name)
-			if gate.IsSkillFile(name) && e.Type().IsRegular() && rules.Untracked(at) {
-				ownSkills = append(ownSkills, name)
-			}
+		}
+		if e.IsDir() {
+			return fs.SkipDir
 		}
 		return nil
 	})
-	if err != nil || len(unshipped) == 0 {
+	if err != nil || rules == nil {
 		return names, err
 	}
-	isOwn := func(name string) bool {
-		isInSkill := slices.ContainsFunc(ownSkills, func(skill string) bool { return liesIn(path.Dir(skill), name) })
-		return isInSkill || len(names) == 0 && rules.Untracked(filepath.Join(dir, filepath.FromSlash(name)))
+	names = append(names, b.usersWork(from, rules, names, unshipped)...)
+	if rules.err != nil {
+		return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", rules.err)
 	}
-	own := slices.DeleteFunc(slices.Clone(unshipped), func(name string) bool { return !isOwn(name) })
-	isIgnored, err := rules.ignored(dir, own, false)
-	isLeft := func(skill string) bool { return !isIgnored[skill] }
-	if err == nil && !slices.ContainsFunc(names, gate.IsSkillFile) && !slices.ContainsFunc(ownSkills, isLeft) {
-		// Git ignores every skill here, and the user has named the folder all the same.
-		isIgnored, err = rules.ignored(dir, own, true)
+	return names, nil
+}
+
+// usersWork returns the unshipped names that Git does not ignore, and that lie in an untracked skill or in a source of
+// which nothing is shipped. So no shipped link can lead to a private file beside it.
+func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshipped []string) (own []string) {
+	untracked := slices.DeleteFunc(slices.Clone(unshipped), func(name string) bool {
+		if !gate.IsSkillFile(name) {
+			return true
+		}
+		info, err := from.Lstat(name)
+		return err != nil || !info.Mode().IsRegular() || !rules.Untracked(rules.pathOf(name))
+	})
+	isShippedSkill := func(name string) bool {
+		return gate.IsSkillFile(name) && rules.Top(rules.pathOf(name)) == rules.Top(rules.source)
+	}
+	isWanted := func(name string) bool { return !rules.ignores(rules.pathOf(name), false, false) }
+	lenient := len(untracked) > 0 && !slices.ContainsFunc(shipped, isShippedSkill) && !slices.ContainsFunc(untracked, isWanted)
+	if lenient {
+		b.warn(rules.source, "is ignored by Git, skills and all. Since you have named it, a rule that ignores all of it does not count")
 	}
 	for _, name := range unshipped {
-		switch ignored, isJudged := isIgnored[name]; {
-		case !isJudged:
-			b.leaveOut(name, "is not tracked by Git")
-		case ignored:
+		isInSkill := slices.ContainsFunc(untracked, func(skill string) bool { return liesIn(path.Dir(skill), name) })
+		switch {
+		case rules.ignores(rules.pathOf(name), false, lenient):
 			b.leaveOut(name, "is ignored by Git")
+		case isInSkill || len(shipped) == 0 && rules.Untracked(rules.pathOf(name)):
+			own = append(own, name)
 		default:
-			names = append(names, name)
+			b.leaveOut(name, "is not tracked by Git")
 		}
 	}
-	return names, err
+	return own
 }
 
 func holdsPackages(name string) bool { return name == "node_modules" || name == ".venv" }

@@ -89,7 +89,7 @@ func download(ctx context.Context, g git.Runner, url, ref string, limit int64) e
 			time.Sleep(50 * time.Millisecond)
 		}
 	}()
-	g.Options = append(slices.Clone(g.Options), "-c", "fetch.unpackLimit=1")
+	g.Options = append(slices.Clone(g.Options), "-c", "fetch.unpackLimit=1", "-c", "transfer.unpackLimit=1")
 	err := g.Do(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, cmp.Or(ref, "HEAD"))
 	check()
 	if err == nil || ctx.Err() != nil {

@@ -1,10 +1,8 @@
 package collection
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -17,88 +15,64 @@ import (
 // gitRules say which files of a source are private. A home that is a checkout counts here, since its rules name keys too.
 type gitRules struct {
 	checkout.Finder
-	home string
+	home, source string
+	byFolder     map[ruleKey]*checkout.Ignores
+	err          error // the first
 }
 
-func newGitRules(home string) *gitRules {
-	return &gitRules{Finder: checkout.Finder{Home: string(filepath.Separator)}, home: home}
+// A ruleKey stands for the rules in force in a folder. If lenient, those above the source that ignore all of it do not count.
+type ruleKey struct {
+	dir     string
+	lenient bool
 }
 
-// isForeign reports whether a checkout lies in another, which is not home, as none of its submodules.
+func newGitRules(home, source string) *gitRules {
+	return &gitRules{
+		Finder: checkout.Finder{Home: string(filepath.Separator)},
+		home:   home, source: source, byFolder: map[ruleKey]*checkout.Ignores{},
+	}
+}
+
+func (r *gitRules) pathOf(name string) string {
+	return filepath.Join(r.source, filepath.FromSlash(name))
+}
+
+// isForeign reports whether a checkout lies in another that does not mean to share it. Home holds many that are no concern of its own.
 func (r *gitRules) isForeign(top string) bool {
 	outer := r.Top(filepath.Dir(top))
-	return outer != "" && !state.ExposesHome(outer, r.home) && r.Superproject(top) != outer
-}
-
-// ignored says of each name in source whether Git ignores it.
-func (r *gitRules) ignored(source string, names []string, overrules bool) (map[string]bool, error) {
-	isIgnored, byTop := map[string]bool{}, map[string]*ignores{}
-	for _, name := range names {
-		at := filepath.Join(source, filepath.FromSlash(name))
-		top := r.Top(at)
-		ig := byTop[top]
-		if ig == nil {
-			ig = &ignores{top: top, source: source, overrules: overrules, byDir: map[string]*checkout.Ignores{}}
-			ig.around, ig.err = ig.around.AddRepository(top, r.home, os.LookupEnv)
-			byTop[top] = ig
-		}
-		isIgnored[name] = ig.matches(at, false)
-		if ig.err != nil {
-			return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", ig.err)
-		}
-	}
-	return isIgnored, nil
-}
-
-// ignores are the rules of one checkout, as they bear on a source.
-//
-// Invariant: every rule counts. With overrules, those above the source that ignore all of it do not.
-type ignores struct {
-	top, source string
-	overrules   bool
-	around      *checkout.Ignores
-	byDir       map[string]*checkout.Ignores
-	err         error // the first
-}
-
-// matches reports whether a rule ignores a path, or a folder on its way beneath the source.
-func (ig *ignores) matches(at string, isFolder bool) bool {
-	if at == ig.source || at == ig.top {
+	if outer == "" || r.Superproject(top) == outer {
 		return false
 	}
-	parent := filepath.Dir(at)
-	return ig.matches(parent, true) || ig.in(parent).Matches(filepath.ToSlash(parent), filepath.Base(at), isFolder)
+	return !state.ExposesHome(outer, r.home) || r.Ships(outer, r.source, true) || r.ignores(top, true, true)
 }
 
-func (ig *ignores) in(dir string) *checkout.Ignores {
-	rules, isKnown := ig.byDir[dir]
+// ignores reports whether the checkout around a path ignores it, or a folder on its way beneath the source.
+func (r *gitRules) ignores(at string, isFolder, lenient bool) bool {
+	parent := filepath.Dir(at)
+	if r.in(ruleKey{parent, lenient}).Matches(filepath.ToSlash(parent), filepath.Base(at), isFolder) {
+		return true
+	}
+	return parent != r.source && parent != r.Top(parent) && r.ignores(parent, true, lenient)
+}
+
+func (r *gitRules) in(key ruleKey) *checkout.Ignores {
+	rules, isKnown := r.byFolder[key]
 	if isKnown {
 		return rules
 	}
-	if rules = ig.around; dir != ig.top {
-		rules = ig.in(filepath.Dir(dir))
-	}
-	own, err := readIgnoreFile(dir)
-	if ig.overrules && !paths.Within(ig.source, dir) {
-		own = ig.withoutCatchAlls(dir, own)
-	}
-	if err == nil {
-		rules, err = rules.Add(filepath.ToSlash(dir), own)
-	}
-	ig.byDir[dir], ig.err = rules, cmp.Or(ig.err, err)
-	return rules
-}
-
-// withoutCatchAlls drops each line of a .gitignore in dir that would match any folder in the source.
-func (ig *ignores) withoutCatchAlls(dir string, content []byte) (kept []byte) {
-	const anyName = "zq0x7"
-	for line := range bytes.Lines(content) {
-		alone, err := (*checkout.Ignores)(nil).Add(filepath.ToSlash(dir), line)
-		if err != nil || !alone.Matches(filepath.ToSlash(ig.source), anyName, true) {
-			kept = append(kept, line...)
+	var err error
+	if key.dir != r.Top(key.dir) {
+		rules = r.in(ruleKey{filepath.Dir(key.dir), key.lenient})
+	} else {
+		if key.lenient {
+			rules = checkout.Sparing(r.source)
 		}
+		rules, err = rules.AddRepository(key.dir, r.home, os.LookupEnv)
 	}
-	return kept
+	own, errRead := readIgnoreFile(key.dir)
+	rules, errAdd := rules.Add(filepath.ToSlash(key.dir), own)
+	r.byFolder[key], r.err = rules, cmp.Or(r.err, err, errRead, errAdd)
+	return rules
 }
 
 func readIgnoreFile(dir string) ([]byte, error) {

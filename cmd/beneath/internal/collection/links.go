@@ -161,7 +161,7 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	}
 	for i := range c.Skills {
 		sk := &c.Skills[i]
-		old, isOld := c.earlier(*sk)
+		old, isOld := c.earlier[sk.Folder]
 		isNamed := slices.Contains(req.Skills, sk.Name) || slices.Contains(req.Skills, sk.Link)
 		var asked []string
 		if isNamed || len(req.Skills) == 0 {
@@ -191,18 +191,6 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	c.journal.Unlink = slices.DeleteFunc(earlier, func(l link) bool { return slices.Contains(now, l) })
 	c.journal.Link = slices.DeleteFunc(c.journal.Link, link.isThere)
 	return nil
-}
-
-// earlier returns the installed skill that a new one continues: that of its folder, or else one of its name whose folder has gone.
-func (c *Change) earlier(sk Skill) (_ Skill, isKnown bool) {
-	i := slices.IndexFunc(c.old.Skills, func(old Skill) bool { return old.Folder == sk.Folder })
-	if i < 0 {
-		i = slices.IndexFunc(c.old.Skills, func(old Skill) bool { return old.Link == sk.Link && !c.hasSkillIn(old.Folder) })
-	}
-	if i < 0 {
-		return Skill{}, false
-	}
-	return c.old.Skills[i], true
 }
 
 func (r *Record) hasSkillIn(folder string) bool {

@@ -56,34 +56,24 @@ func (c *Change) findSkills(files tree) error {
 		return err
 	}
 	defer root.Close()
-	found := skillFiles(files)
+	found := c.readSkills(root, files)
+	c.earlier = c.old.continuedBy(found, files)
 	owners := map[string]string{} // the folder that has each link's name, as a volume may compare those
-	for _, sk := range c.old.Skills {
-		if slices.ContainsFunc(found, func(file string) bool { return path.Dir(file) == sk.Folder }) {
-			owners[spelling.Fold(sk.Link)] = sk.Folder
-		}
+	for folder, old := range c.earlier {
+		owners[spelling.Fold(old.Link)] = folder
 	}
-	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their content
-	for _, file := range found {
-		sk, raw, err := c.readSkill(root, file)
-		if err != nil {
-			c.shelf.Warn(file, fmt.Sprintf("is not linked: %v", err))
-			continue
-		}
+	for _, each := range found {
+		sk, file, raw := each.Skill, each.file, each.raw
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
-		end, _ := root.Resolve(file) // it has just been read
-		content := contentOf(files, sk, raw)
-		isForOtherAgent := isTaken(sk.Link) && (seen[content] || strings.Contains("/"+file, "/."))
-		if seen[end] || isForOtherAgent {
+		if isTaken(sk.Link) && isInDotFolder(file) && c.earlier[sk.Folder].Was != sk.Name { // a copy for another agent
 			continue
 		}
-		seen[end], seen[content] = true, true
 		if name := c.freeName(sk, isTaken); name != sk.Link {
 			if err := rename(root, file, raw, name, files); err != nil {
 				c.shelf.Warn(file, fmt.Sprintf("is not linked: another skill has its name, and %v", err))
 				continue
 			}
-			if !c.old.hasSkillIn(sk.Folder) {
+			if c.earlier[sk.Folder].Link != name {
 				c.shelf.Warn(file, text.Sprintf("is called %q in the copy, since another skill of the collection is called %q", name, sk.Name))
 			}
 			sk.Was, sk.Name, sk.Link = sk.Name, name, name
@@ -95,13 +85,41 @@ func (c *Change) findSkills(files tree) error {
 	return nil
 }
 
+// A candidate is a skill as its source has it.
+type candidate struct {
+	Skill
+	file string
+	raw  []byte
+}
+
+// readSkills returns each skill once, however many links and exact copies of it there are. An installed one stands for those.
+func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
+	names := skillFiles(files)
+	isInstalled := func(file string) bool { return c.old.hasSkillIn(path.Dir(file)) }
+	installed := slices.DeleteFunc(slices.Clone(names), func(file string) bool { return !isInstalled(file) })
+	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their name and content
+	for _, file := range slices.Concat(installed, slices.DeleteFunc(names, isInstalled)) {
+		sk, raw, err := c.readSkill(root, file)
+		if err != nil {
+			c.shelf.Warn(file, fmt.Sprintf("is not linked: %v", err))
+			continue
+		}
+		end, _ := root.Resolve(file) // it has just been read
+		content := sk.Link + "\x00" + contentOf(files, sk, raw)
+		if !seen[end] && (!seen[content] || isInstalled(file)) {
+			found = append(found, candidate{sk, file, raw})
+		}
+		seen[end], seen[content] = true, true
+	}
+	return found
+}
+
+func isInDotFolder(name string) bool { return strings.Contains("/"+name, "/.") }
+
 // freeName returns the name by which a skill is linked. One that it was given before stays.
 func (c *Change) freeName(sk Skill, isTaken func(string) bool) string {
-	for _, old := range c.old.Skills {
-		hasMoved := prefixOf(old.Folder) == prefixOf(sk.Folder) && !isTaken(old.Link)
-		if old.Was == sk.Name && (old.Folder == sk.Folder || hasMoved) {
-			return old.Link
-		}
+	if old := c.earlier[sk.Folder]; old.Was == sk.Name {
+		return old.Link
 	}
 	name := sk.Link
 	for n := 1; isTaken(name); n++ {

@@ -150,7 +150,7 @@ func (s *Shelf) fetch(ctx context.Context, src Source, b *builder, scratch strin
 		if state.ExposesHome(at, s.Home) || paths.Within(at, scratch) || paths.Within(filepath.Dir(s.dirOf("any")), at) {
 			return "", text.Errorf("%q holds your home or your collections, or is one of those; name a folder of its own", at)
 		}
-		return "", b.copyFolder(ctx, at, newGitRules(s.Home))
+		return "", b.copyFolder(ctx, at, newGitRules(s.Home, at))
 	}
 	return "", text.Errorf("its source is of the unknown kind %q", src.Kind)
 }
