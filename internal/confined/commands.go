@@ -15,15 +15,15 @@ import (
 
 // ShareCommands shares the programs that the commands in some of the user's settings run, such as their hooks and servers.
 //
-// Invariant: of the user's home, a file goes in unasked only if it lies in the agent's own folder and a command itself runs it.
+// Invariant: a file goes in unasked only if a command itself runs it, and it lies in the agent's own folder or the system's.
 // Any other may hold a key.
 func (s *Start) ShareCommands(value any) {
 	for _, line := range commandLines(value) {
 		for _, program := range s.programsOf(line) {
-			if paths.Within(s.Home, program) && !paths.Within(s.Own, program) {
-				s.considerProgram(program)
-			} else {
+			if paths.Within(s.Own, program) || s.isSystems(program) {
 				s.ShareNamed(program)
+			} else {
+				s.considerProgram(program)
 			}
 			s.readScript(program)
 		}
@@ -33,6 +33,15 @@ func (s *Start) ShareCommands(value any) {
 			}
 		}
 	}
+}
+
+// isSystems reports whether a path ends in a file that is installed for everyone.
+func (s *Start) isSystems(abs string) bool {
+	end, errEnd := paths.Resolve(abs)
+	home, _ := paths.Resolve(s.Home)
+	info, err := os.Stat(end)
+	isInstalled := slices.ContainsFunc([]string{"/usr", "/bin", "/sbin", "/opt", "/nix/store"}, func(dir string) bool { return paths.Within(dir, end) })
+	return errEnd == nil && err == nil && isInstalled && !paths.Within(home, end) && info.Mode()&0o004 != 0
 }
 
 // commandLines returns the words of each command in some settings. A string is a shell's text, and a list of strings is one command.

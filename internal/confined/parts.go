@@ -66,9 +66,9 @@ func (s *Start) consider(at string, levels int) {
 	}
 }
 
-// considerProgram records one that lies elsewhere in the user's home. If it is part of a package, all of that is needed.
+// considerProgram records one that lies elsewhere. If it is part of a package, all of that is needed.
 func (s *Start) considerProgram(at string) {
-	for dir := filepath.Dir(at); dir != s.Home && paths.Within(s.Home, dir) && !paths.Within(s.Project, at); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(at); !state.ExposesHome(dir, s.Home) && !paths.Within(s.Project, at); dir = filepath.Dir(dir) {
 		isManifest := func(e fs.DirEntry) bool {
 			return slices.Contains([]string{"package.json", "pyproject.toml", "pyvenv.cfg", ".venv"}, e.Name())
 		}
@@ -79,6 +79,8 @@ func (s *Start) considerProgram(at string) {
 	}
 	if raw, err := state.Read(at); err == nil && !paths.Within(s.Project, at) {
 		s.need(at, digest.Of(raw))
+	} else {
+		s.need(at, "")
 	}
 }
 

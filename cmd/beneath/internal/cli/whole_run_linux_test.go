@@ -168,6 +168,11 @@ func TestWorkComesBack(t *testing.T) {
 			run 'test -e x -a ! -e y'`,
 		"withdrawn edits behind your rebase": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
 			git rebase -q main beneath/work; git switch -q main; run 'echo h > h'; take; is "b g h" cat b g h`,
+		"a file that an amend removes": `echo d > debug; git add debug; git commit -qm d; run 'git rm -q debug; git commit -q --amend --allow-empty -m d'; take; test ! -e debug`,
+		"a revert after your merge into the work": `echo e >> b; run 'echo x > x'; echo m > m; git add m; git commit -qam mine; git switch -q beneath/work; git merge -q --no-edit main
+			git switch -q main; git rm -q m; git commit -qm less; beneath run --take; test -e x -a ! -e m`,
+		"edits on a branch of work": `run 'echo x > x'; git switch -q beneath/work; echo e >> b; run 'echo y > y'; git checkout -q b; git switch -q main
+			fails beneath run --take; git merge -q beneath/work; beneath run --take; is "b x y" cat b x y`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
@@ -263,10 +268,10 @@ func TestAgentsHome(t *testing.T) {
 			is "scripts/g.sh" as claude 'cd $CLAUDE_CONFIG_DIR; ls -d scripts/* lib/* hooks/*; true' --yes; said 'hooks/c.py.*lib/more.sh.*scripts/token'
 			is guards as claude 'sh $CLAUDE_CONFIG_DIR/scripts/g.sh; true' --read ~/moved/lib; not said more.sh
 			echo > g.sh; hook PreToolUse '$CLAUDE_PROJECT_DIR/g.sh' > ~/moved/settings.json; fails as claude true; said 'the clone lacks'`,
-		"only what a command runs goes in": `agent claude; mkdir -p ~/.claude/s; cd ~/.claude; for f in a b.py c.js d e keys.sh ../../far.sh; do echo $f > s/$f; done; chmod +x s/a s/e s/keys.sh; cd ~/app
-			hook Stop 'sh ~/far.sh; node -p 1 ~/.claude/s/d; source ~/.claude/s/keys.sh; X=1 ~/.claude/s/a -f ~/.claude/s/keys.sh < ~/.claude/s/keys.sh && sh -c \"python3 -u ~/.claude/s/b.py\" | tee $(cat ~/.claude/s/keys.sh) ~/.claude/s/e' > ~/.claude/settings.json
+		"only what a command runs goes in": `agent claude; mkdir -p ~/.claude/s; echo key > $WORK/out.sh; cd ~/.claude; for f in a b.py c.js d e keys.sh ../../far.sh; do echo $f > s/$f; done; chmod +x s/a s/e s/keys.sh; cd ~/app
+			hook Stop 'sh '$WORK'/out.sh; sh ~/far.sh; node -p 1 ~/.claude/s/d; source ~/.claude/s/keys.sh; X=1 ~/.claude/s/a -f ~/.claude/s/keys.sh < ~/.claude/s/keys.sh && sh -c \"python3 -u ~/.claude/s/b.py\" | tee $(cat ~/.claude/s/keys.sh) ~/.claude/s/e' > ~/.claude/settings.json
 			echo "{\"mcpServers\": {\"m\": {\"command\": \"node\", \"args\": [\"-r\", \"$HOME/.claude/s/d\", \"$HOME/.claude/s/c.js\", \"$HOME/.claude/s/keys.sh\"]}}}" > ~/.claude.json
-			is "a b.py c.js" as claude "cat $HOME/.claude/s/* $HOME/far.sh" --yes; said 'keys.sh.*far.sh'`,
+			is "a b.py c.js" as claude "cat $HOME/.claude/s/* $HOME/far.sh $WORK/out.sh" --yes; said 'keys.sh.*far.sh'`,
 		"a key that a server is made from": `agent opencode; mkdir -p ~/.config/opencode; echo k > ~/key; echo p > ~/own
 			echo '{"provider": {"p": {"options": {"apiKey": "{file:~/own}"}}}, "mcp": {"m": {"headers": {"k": "{file:~/key}"}}}}' > ~/.config/opencode/opencode.json
 			is p as opencode 'cat ~/own ~/key; grep file:./key ~/.config/opencode/opencode.json'; said 'may need.*key'; is "p k" as opencode 'cat ~/own ~/key' --read ~/key`,

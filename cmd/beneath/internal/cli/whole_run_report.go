@@ -132,7 +132,7 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 		s.say("warning: the work would replace your untracked or ignored %s, so move that aside first", some(o.InTheWay))
 	}
 	if o.BuildsOn != "" {
-		s.say("It builds on %s, which you have changed meanwhile. Merge or delete that branch first.", o.BuildsOn)
+		s.say("It builds on %s, and leaves out what that holds. Merge or delete that branch first.", o.BuildsOn)
 	}
 	s.say("Review it first. This takes it in:")
 	if o.MergesPlainly && s.dir == "" {

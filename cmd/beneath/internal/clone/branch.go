@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,12 +26,11 @@ func (r *repository) stands(ctx context.Context, name string) (string, error) {
 
 // followBranch reports whether work is waiting, and then makes the clone hold it as its branch does.
 func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (goesOn bool, _ error) {
-	if c.Taken == c.Tip {
-		return false, nil
-	}
 	if has, err := c.user.has(ctx, c.Tip); err != nil || !has { // as in a project that was cloned anew
-		start.GoesOn = c.Branch
-		return true, err
+		if c.Taken != c.Tip {
+			start.GoesOn = c.Branch
+		}
+		return c.Taken != c.Tip, err
 	}
 	work, errWork := c.user.stands(ctx, c.Branch)
 	holders, err := c.user.branches(ctx, "--contains", c.Tip, "refs/heads/")
@@ -52,21 +52,31 @@ func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (g
 	if start.GoesOn = c.Branch; work == c.Tip {
 		return true, nil
 	}
-	from, err := c.startOf(ctx, work)
+	from, err := c.startOf(ctx, now, work)
 	if err != nil {
 		return false, err
 	}
 	return true, c.reset(ctx, from, work, start)
 }
 
-// startOf returns the state that a commit of the branch starts from. That is the clone's own, unless the user has rebased the work.
-func (c *Clone) startOf(ctx context.Context, work string) (snapshot, error) {
+// startOf returns the state that a commit of the branch starts from. That is the clone's own, unless the user has put the work on other commits.
+func (c *Clone) startOf(ctx context.Context, now snapshot, work string) (snapshot, error) {
 	wasWhole, errWhole := c.user.holds(ctx, c.Tip, c.From.Start)
 	fork, err := c.user.fork(ctx, work, c.From.Start)
-	if err = errors.Join(errWhole, err); err != nil || !wasWhole || fork == "" || fork == c.From.Start {
+	if err = errors.Join(errWhole, err); err != nil || !wasWhole || fork == "" || work == c.Tip {
 		return c.From, err
 	}
-	// The rebase may have taken the commit with the user's edits along.
+	shared, err := c.user.fork(ctx, work, now.Base)
+	if err != nil {
+		return c.From, err
+	}
+	if isLater, err := c.user.holds(ctx, cmp.Or(shared, fork), fork); err == nil && isLater {
+		fork = cmp.Or(shared, fork)
+	}
+	if fork == c.From.Start {
+		return c.From, nil
+	}
+	// A rebase may have taken the commit with the user's edits along.
 	out, err := c.user.Run(ctx, "rev-list", "--parents", "--first-parent", "--max-count=1", "--grep=^"+editsSubject+"$", work, "--not", fork, "--")
 	if ids := strings.Fields(out); len(ids) == 2 && c.From.hasEdits() {
 		return snapshot{Branch: c.From.Branch, Base: ids[1], Start: ids[0]}, err
@@ -77,6 +87,9 @@ func (c *Clone) startOf(ctx context.Context, work string) (snapshot, error) {
 // isWaiting reports whether the user has yet to decide on a branch that is at work, or is gone if that is "".
 // holders are the branches with the clone's own commit.
 func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holders []branch, start *Start) (bool, error) {
+	if c.Taken == c.Tip {
+		return false, nil
+	}
 	if work != "" {
 		isEmptied, err := c.user.holds(ctx, c.From.Start, work)
 		if err != nil || isEmptied {
@@ -85,14 +98,13 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 		if now.Branch == c.Branch && !now.hasEdits() { // they are only looking at it
 			return true, nil
 		}
-		if isTaken, err := c.hasTaken(ctx, now, work); err != nil || isTaken {
+	}
+	for _, commit := range slices.Compact([]string{c.Tip, cmp.Or(work, c.Tip)}) {
+		isTaken, errTaken := c.hasTaken(ctx, now, commit)
+		isCopied, err := c.isCopied(ctx, now, commit)
+		if err = errors.Join(errTaken, err); err != nil || isTaken || isCopied {
 			return false, err
 		}
-	}
-	isTaken, errTaken := c.hasTaken(ctx, now, c.Tip)
-	isCopied, err := c.isCopied(ctx, now)
-	if err = errors.Join(errTaken, err); err != nil || isTaken || isCopied {
-		return false, err
 	}
 	isUsers := func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }
 	switch i := slices.IndexFunc(holders, isUsers); {
@@ -109,11 +121,11 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 }
 
 // isCopied reports whether the user has the work under other commits, as after a squash or a cherry-pick.
-func (c *Clone) isCopied(ctx context.Context, now snapshot) (bool, error) {
+func (c *Clone) isCopied(ctx context.Context, now snapshot, tip string) (bool, error) {
 	if has, err := c.user.has(ctx, c.From.Start); err != nil || !has {
 		return false, err
 	}
-	work, err := c.user.between(ctx, c.From.Start, c.Tip)
+	work, err := c.user.between(ctx, c.From.Start, tip)
 	if err != nil || len(work) == 0 {
 		return false, err
 	}
@@ -123,13 +135,13 @@ func (c *Clone) isCopied(ctx context.Context, now snapshot) (bool, error) {
 		return false, err
 	}
 	for _, commit := range append([]string{now.Start}, git.Lines(since)...) {
-		differences, err := c.user.between(ctx, c.Tip, commit)
+		differences, err := c.user.between(ctx, tip, commit)
 		differs := setOf(pathsOf(differences))
 		if err != nil || !slices.ContainsFunc(work, func(w Change) bool { return differs[w.Path] }) {
 			return err == nil, err
 		}
 	}
-	out, err := c.user.Run(ctx, "cherry", now.Base, c.Tip, c.From.Start)
+	out, err := c.user.Run(ctx, "cherry", now.Base, tip, c.From.Start)
 	return err == nil && out != "" && !strings.Contains(out, "+"), err
 }
 

@@ -77,8 +77,11 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 	if tip != from.Start {
 		c.Delivered, c.IsUsers = tip, true
 	}
-	if from.Start != c.From.Start {
+	if tip == from.Start {
 		c.BuildsOn = ""
+		if strings.HasPrefix(from.Branch, branchFolder+"/") {
+			c.BuildsOn = from.Branch
+		}
 	}
 	c.From, c.Tip, c.Findings, c.Conflicts = from, tip, nil, nil
 	if err := c.save(filling); err != nil {

@@ -28,7 +28,7 @@ type record struct {
 	Branch    string `json:"branch,omitempty"`    // the user's, which has had its work last
 	Delivered string `json:"delivered,omitempty"` // where beneath has left that
 	IsUsers   bool   `json:"is_users,omitempty"`  // the user has put it there, so it moves no more
-	BuildsOn  string `json:"builds_on,omitempty"` // an earlier branch, which the user changed while this work was done
+	BuildsOn  string `json:"builds_on,omitempty"` // an earlier branch of work, which the user has changed or checked out
 	Taken     string `json:"taken,omitempty"`     // the last commit that [Clone.Take] has taken in
 
 	Conflicts []string `json:"conflicts,omitempty"` // the files that Tip has with conflicts unresolved

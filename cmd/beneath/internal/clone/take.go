@@ -23,7 +23,7 @@ type takeover struct {
 	now, from snapshot // the user's state, and the one that the work starts from
 	work      string
 
-	// picks says that a merge would bring along part of from, which the user no longer has.
+	// picks says that a merge would not make just the change from there to work.
 	picks     bool
 	isForward bool     // the user has no commit that the work lacks
 	incoming  []Change // of each commit, so also the files that a later one removes again
@@ -35,7 +35,7 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	if t.now, err = c.snapshot(ctx, c.From); err != nil {
 		return t, err
 	}
-	if t.from, err = c.startOf(ctx, work); err != nil {
+	if t.from, err = c.startOf(ctx, t.now, work); err != nil {
 		return t, err
 	}
 	fork, errFork := c.user.fork(ctx, work, t.from.Start)
@@ -71,35 +71,31 @@ func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change
 	return c.user.between(ctx, t.from.Start, t.work) // it is picked as one commit
 }
 
-// mustPick reports whether a merge would bring along what the user no longer has. fork is the last commit
-// that the work shares with its start, or "".
+// mustPick reports whether the work's history is rewritten, or holds something that the user no longer has.
+// fork is the last commit that it shares with its start, or "".
 func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, error) {
-	if fork == "" {
+	if fork != t.from.Start {
 		return true, nil
 	}
-	hasFork, errFork := c.user.holds(ctx, t.now.Start, fork)
-	isOld, err := c.user.holds(ctx, t.from.Base, t.now.Base)
-	isJoined := t.isForward && !isOld // the user has merged new commits of theirs into the work
-	if err = errors.Join(errFork, err); err != nil || !hasFork && !isJoined {
+	if hasStart, err := c.user.holds(ctx, t.now.Start, t.from.Start); err != nil || hasStart {
+		return false, err
+	}
+	shared, err := c.user.fork(ctx, t.work, t.now.Base)
+	if err != nil || shared == "" {
 		return true, err
 	}
-	if !hasFork {
-		fork = t.from.Base
+	if isOld, err := c.user.holds(ctx, t.from.Start, shared); err != nil || isOld {
+		return true, err
 	}
-	if fork == t.from.Start {
-		return false, nil
-	}
-	// What lies between fork and start was the user's, and the work may hold it under any commit.
+	// The user has merged new commits of theirs into the work. Only an edit that they have changed since is in doubt.
 	differing := func(from, to string) map[string]bool {
 		changes, errDiff := c.user.between(ctx, from, to)
 		err = errors.Join(err, errDiff)
 		return setOf(pathsOf(changes))
 	}
-	isInWork, isAltered := differing(fork, t.work), differing(t.from.Start, t.now.Start)
-	isCommitted, isDirty := differing(t.from.Base, t.now.Base), differing(t.now.Base, t.now.Start)
-	for given := range differing(fork, t.from.Start) {
-		isMergedByUser := isJoined && isCommitted[given] && !isDirty[given]
-		if isInWork[given] && isAltered[given] && !isMergedByUser {
+	isAltered, isMerged, isDirty := differing(t.from.Start, t.now.Start), differing(t.from.Base, shared), differing(t.now.Base, t.now.Start)
+	for edited := range differing(t.from.Base, t.from.Start) {
+		if isAltered[edited] && (!isMerged[edited] || isDirty[edited]) {
 			return true, err
 		}
 	}
@@ -159,8 +155,8 @@ func (c *Clone) Take(ctx context.Context) (done Taking, _ error) {
 	switch what := c.user.unfinished(); {
 	case c.IsUnsettled():
 		return done, errors.New("the clone may hold work that you have not seen; bring it back with --sync first")
-	case c.Branch == "":
-		return done, errors.New("no work has come back from this clone")
+	case !c.hasWork():
+		return done, errors.New("no work of this clone is waiting")
 	case what != "":
 		return done, fmt.Errorf("a %s is under way in this checkout; finish or abort it first", what)
 	}
@@ -192,7 +188,7 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 		return cmp.Or(err, errors.New("you have taken this work in already"))
 	}
 	if base, err := c.waitingBase(ctx, t.now); err != nil || base != "" {
-		return cmp.Or(err, fmt.Errorf("the work builds on %s, which you have changed since; merge or delete that branch first", base))
+		return cmp.Or(err, fmt.Errorf("the work builds on %s; merge or delete that branch first", base))
 	}
 	if len(t.inTheWay) > 0 {
 		return text.Errorf("the work would replace your untracked or ignored %q; move that aside first", t.inTheWay[0])
