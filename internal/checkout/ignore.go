@@ -117,7 +117,7 @@ func (ig *Ignores) catchesAll(line string, fold bool) bool {
 		return false
 	}
 	set := &ruleSet{fold: fold}
-	set.add(line, maxGlobText)
+	set.add(strings.TrimPrefix(line, "!"), maxGlobText)
 	alone := Ignores{dir: ig.dir, choices: []*ruleSet{set}}
 	return alone.Matches(ig.spared, anyName, true)
 }

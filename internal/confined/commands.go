@@ -88,7 +88,7 @@ func shellLines(script string) (lines [][]string) {
 	var line []string
 	for _, word := range append(shellWord().FindAllString(script, -1), ";") {
 		switch {
-		case len(word) == 1 && strings.Contains(";&|(\n", word):
+		case len(word) == 1 && strings.ContainsAny(word, ";&|(\n"):
 			lines, line = append(lines, withInner(line)...), nil
 		case len(line) == 0 && (word == "exec" || word == "nohup" || word == "then"):
 		default:

@@ -137,7 +137,7 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, rules *gitRules
 	return names, nil
 }
 
-// usersWork returns the unshipped names that Git does not ignore, and that lie in an untracked skill or in a source of
+// usersWork returns the unshipped names that Git does not ignore, and that lie in a skill or a source of
 // which nothing is shipped. So no shipped link can lead to a private file beside it.
 func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshipped []string) (own []string) {
 	untracked := slices.DeleteFunc(slices.Clone(unshipped), func(name string) bool {
@@ -148,15 +148,19 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 		return err != nil || !info.Mode().IsRegular() || !rules.Untracked(rules.pathOf(name))
 	})
 	isShippedSkill := func(name string) bool {
-		return gate.IsSkillFile(name) && rules.Top(rules.pathOf(name)) == rules.Top(rules.source)
+		top := rules.Top(rules.pathOf(name))
+		return gate.IsSkillFile(name) && (top == rules.Top(rules.source) || rules.Superproject(top) != "")
 	}
 	isWanted := func(name string) bool { return !rules.ignores(rules.pathOf(name), false, false) }
 	lenient := len(untracked) > 0 && !slices.ContainsFunc(shipped, isShippedSkill) && !slices.ContainsFunc(untracked, isWanted)
 	if lenient {
 		b.warn(rules.source, "is ignored by Git, skills and all. Since you have named it, a rule that ignores all of it does not count")
 	}
+	wholly := slices.DeleteFunc(slices.Clone(untracked), func(skill string) bool {
+		return slices.ContainsFunc(shipped, func(name string) bool { return liesIn(path.Dir(skill), name) })
+	})
 	for _, name := range unshipped {
-		isInSkill := slices.ContainsFunc(untracked, func(skill string) bool { return liesIn(path.Dir(skill), name) })
+		isInSkill := slices.Contains(untracked, name) || slices.ContainsFunc(wholly, func(skill string) bool { return liesIn(path.Dir(skill), name) })
 		switch {
 		case rules.ignores(rules.pathOf(name), false, lenient):
 			b.leaveOut(name, "is ignored by Git")

@@ -46,13 +46,14 @@ func (r *gitRules) isForeign(top string) bool {
 	return !state.ExposesHome(outer, r.home) || r.Ships(outer, r.source, true) || r.ignores(top, true, true)
 }
 
-// ignores reports whether the checkout around a path ignores it, or a folder on its way beneath the source.
+// ignores reports whether the checkout around a path ignores it, or a folder on its way.
 func (r *gitRules) ignores(at string, isFolder, lenient bool) bool {
 	parent := filepath.Dir(at)
 	if r.in(ruleKey{parent, lenient}).Matches(filepath.ToSlash(parent), filepath.Base(at), isFolder) {
 		return true
 	}
-	return parent != r.source && parent != r.Top(parent) && r.ignores(parent, true, lenient)
+	isSpared := lenient && parent == r.source
+	return !isSpared && parent != r.Top(parent) && r.ignores(parent, true, lenient)
 }
 
 func (r *gitRules) in(key ruleKey) *checkout.Ignores {

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/beneath/beneath/internal/digest"
+	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/text"
 )
 
 // continuedBy returns the installed skill that each new folder continues: that of the same folder, or else the
-// likest of its name whose folder has gone. So a link goes on leading to the skill that the user chose.
+// likest of its name whose folder has gone.
 func (r *Record) continuedBy(found []candidate, files tree) map[string]Skill {
 	earlier := map[string]Skill{}
 	var gone []Skill
@@ -26,8 +30,8 @@ func (r *Record) continuedBy(found []candidate, files tree) map[string]Skill {
 	var pairs []pair
 	for _, old := range gone {
 		for _, c := range found {
-			if c.Name == cmp.Or(old.Was, old.Name) || c.Link == old.Link {
-				pairs = append(pairs, pair{old, c.Folder, r.likeness(old.Folder, c.Folder, files)})
+			if old.isNamedLike(c.Skill) {
+				pairs = append(pairs, pair{old, c.Folder, r.likeness(old, c, files)})
 			}
 		}
 	}
@@ -41,21 +45,36 @@ func (r *Record) continuedBy(found []candidate, files tree) map[string]Skill {
 	return earlier
 }
 
-// likeness counts, by falling weight: whether both folders or neither are another agent's, the names that
-// both paths end with, and the files that are equal.
-func (r *Record) likeness(was, is string, files tree) []int {
-	var sameKind, ending, equal int
-	if isInDotFolder(was) == isInDotFolder(is) {
-		sameKind = 1
-	}
-	a, b := strings.Split(was, "/"), strings.Split(is, "/")
-	for ending < min(len(a), len(b)) && a[len(a)-1-ending] == b[len(b)-1-ending] {
-		ending++
-	}
+// isNamedLike reports whether an installed skill had the name that the source now gives one.
+func (sk Skill) isNamedLike(now Skill) bool {
+	return now.Name == cmp.Or(sk.Was, sk.Name) || now.Link == sk.Link
+}
+
+// likeness counts, by falling weight: the files that are equal, and the names that both paths hold.
+func (r *Record) likeness(old Skill, now candidate, files tree) []int {
+	var equal, shared int
 	for name, it := range r.Files {
-		if rel, ok := strings.CutPrefix(name, was+"/"); ok && files[is+"/"+rel] == it {
+		rel, isOwn := strings.CutPrefix(name, old.Folder+"/")
+		isRenamed := isOwn && old.Was != "" && gate.IsSkillFile(rel) && it.Digest == digest.Of(withName(now.raw, old.Name))
+		if isRenamed || isOwn && files[now.Folder+"/"+rel] == it {
 			equal++
 		}
 	}
-	return []int{sameKind, ending, equal}
+	for name := range strings.SplitSeq(old.Folder, "/") {
+		if slices.Contains(strings.Split(now.Folder, "/"), name) {
+			shared++
+		}
+	}
+	return []int{equal, shared}
+}
+
+// noteMoves tells the user of each link that will lead to another folder, where that may be another skill of one name.
+func (c *Change) noteMoves() {
+	for _, old := range c.old.Skills {
+		i := slices.IndexFunc(c.Skills, func(sk Skill) bool { return sk.Link == old.Link })
+		isTwin := func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) }
+		if i >= 0 && old.IsLinked() && c.Skills[i].Folder != old.Folder && slices.ContainsFunc(slices.Concat(c.old.Skills, c.Skills), isTwin) {
+			c.shelf.Warn(c.Skills[i].Folder, text.Sprintf("becomes %q, which was %q. Several skills have that name, so check that it is the same", old.Link, old.Folder))
+		}
+	}
 }

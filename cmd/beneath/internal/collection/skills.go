@@ -59,8 +59,10 @@ func (c *Change) findSkills(files tree) error {
 	found := c.readSkills(root, files)
 	c.earlier = c.old.continuedBy(found, files)
 	owners := map[string]string{} // the folder that has each link's name, as a volume may compare those
-	for folder, old := range c.earlier {
-		owners[spelling.Fold(old.Link)] = folder
+	for _, each := range found {
+		if old, isOld := c.earlier[each.Folder]; isOld && old.isNamedLike(each.Skill) {
+			owners[spelling.Fold(old.Link)] = each.Folder
+		}
 	}
 	for _, each := range found {
 		sk, file, raw := each.Skill, each.file, each.raw
@@ -82,6 +84,7 @@ func (c *Change) findSkills(files tree) error {
 		c.Skills = append(c.Skills, sk)
 	}
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
+	c.noteMoves()
 	return nil
 }
 
@@ -99,6 +102,9 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 	installed := slices.DeleteFunc(slices.Clone(names), func(file string) bool { return !isInstalled(file) })
 	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their name and content
 	for _, file := range slices.Concat(installed, slices.DeleteFunc(names, isInstalled)) {
+		if c.old.Files[file] == files[file] && isInDotFolder(file) && !isInstalled(file) {
+			continue // it stays another agent's copy, whatever becomes of the original
+		}
 		sk, raw, err := c.readSkill(root, file)
 		if err != nil {
 			c.shelf.Warn(file, fmt.Sprintf("is not linked: %v", err))
@@ -106,8 +112,12 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 		}
 		end, _ := root.Resolve(file) // it has just been read
 		content := sk.Link + "\x00" + contentOf(files, sk, raw)
-		if !seen[end] && (!seen[content] || isInstalled(file)) {
+		switch {
+		case seen[end]:
+		case !seen[content] || isInstalled(file):
 			found = append(found, candidate{sk, file, raw})
+		case !isInDotFolder(file) && c.old.Files[file] == (item{}):
+			c.shelf.Warn(file, text.Sprintf("is not linked, since it is an exact copy of the skill %q", sk.Name))
 		}
 		seen[end], seen[content] = true, true
 	}
@@ -168,15 +178,20 @@ func prefixOf(folder string) string {
 
 var nameLine = lazy.Regexp(`(?m)^["']?name["']?[ \t]*:[^\r\n]*`)
 
+func withName(raw []byte, name string) []byte {
+	if at := nameLine().FindIndex(raw); at != nil {
+		return slices.Concat(raw[:at[0]], []byte("name: "+name), raw[at[1]:])
+	}
+	return raw
+}
+
 // rename gives a skill another name in its frontmatter, if it has one there.
 func rename(root *securefs.Root, file string, raw []byte, name string, files tree) error {
 	before, _, body, _ := frontmatter.Read(raw, true, frontmatter.MaxBlock) // readSkill has done that once
 	if before.Name == "" {
 		return nil
 	}
-	if at := nameLine().FindIndex(raw); at != nil {
-		raw = slices.Concat(raw[:at[0]], []byte("name: "+name), raw[at[1]:])
-	}
+	raw = withName(raw, name)
 	after, _, bodyAfter, err := frontmatter.Read(raw, true, frontmatter.MaxBlock)
 	if err != nil || after.Name != name || bodyAfter != body || files[file].Link != "" {
 		return text.Errorf("its frontmatter cannot be given the name %q", name)
