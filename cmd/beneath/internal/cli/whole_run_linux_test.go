@@ -173,6 +173,12 @@ func TestWorkComesBack(t *testing.T) {
 			git switch -q main; git rm -q m; git commit -qm less; beneath run --take; test -e x -a ! -e m`,
 		"edits on a branch of work": `run 'echo x > x'; git switch -q beneath/work; echo e >> b; run 'echo y > y'; git checkout -q b; git switch -q main
 			fails beneath run --take; git merge -q beneath/work; beneath run --take; is "b x y" cat b x y`,
+		"a fix on the branch that is checked out": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix
+			run 'echo y > y'; git switch -q main; beneath run --take; is "x f y" cat x f y`,
+		"a squash beside a change of yours": `run 'sed -i s/1/one/ a; git commit -qam one; echo bad > bad'; sed -i s/9/nine/ a; git commit -qam nine
+			git merge -q --squash beneath/work; git commit -qm squashed; run 'grep -q nine a; rm bad'; take; test ! -e bad`,
+		"a squash during a run": `run 'echo x > x; echo bad > bad'; rm $(clone)work/bad; sed -i s/settled/working/ $(clone)record.json
+			git merge -q --squash beneath/work; git commit -qm squashed; beneath run --sync 2> ~/said; said 'D bad'; take; test -e x -a ! -e bad`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

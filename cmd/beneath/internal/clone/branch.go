@@ -70,7 +70,7 @@ func (c *Clone) startOf(ctx context.Context, now snapshot, work string) (snapsho
 	if err != nil {
 		return c.From, err
 	}
-	if isLater, err := c.user.holds(ctx, cmp.Or(shared, fork), fork); err == nil && isLater {
+	if isLater, err := c.user.holds(ctx, cmp.Or(shared, fork), fork); err == nil && isLater && !now.isAside() {
 		fork = cmp.Or(shared, fork)
 	}
 	if fork == c.From.Start {
@@ -78,8 +78,13 @@ func (c *Clone) startOf(ctx context.Context, now snapshot, work string) (snapsho
 	}
 	// A rebase may have taken the commit with the user's edits along.
 	out, err := c.user.Run(ctx, "rev-list", "--parents", "--first-parent", "--max-count=1", "--grep=^"+editsSubject+"$", work, "--not", fork, "--")
-	if ids := strings.Fields(out); len(ids) == 2 && c.From.hasEdits() {
-		return snapshot{Branch: c.From.Branch, Base: ids[1], Start: ids[0]}, err
+	if ids := strings.Fields(out); len(ids) == 2 && ids[0] != work && c.From.hasEdits() {
+		edits, errEdits := c.user.between(ctx, c.From.Base, c.From.Start)
+		moved, err := c.user.between(ctx, ids[1], ids[0])
+		isEdited := setOf(pathsOf(edits))
+		if !slices.ContainsFunc(moved, func(m Change) bool { return !isEdited[m.Path] }) {
+			return snapshot{Branch: c.From.Branch, Base: ids[1], Start: ids[0]}, errors.Join(errEdits, err)
+		}
 	}
 	return snapshot{Branch: c.From.Branch, Base: fork, Start: fork}, err
 }
@@ -95,14 +100,12 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 		if err != nil || isEmptied {
 			return false, err
 		}
-		if now.Branch == c.Branch && !now.hasEdits() { // they are only looking at it
+		if now.isAside() && c.From.Branch != "" && now.Base == work && !now.hasEdits() { // they are only looking at it
 			return true, nil
 		}
 	}
 	for _, commit := range slices.Compact([]string{c.Tip, cmp.Or(work, c.Tip)}) {
-		isTaken, errTaken := c.hasTaken(ctx, now, commit)
-		isCopied, err := c.isCopied(ctx, now, commit)
-		if err = errors.Join(errTaken, err); err != nil || isTaken || isCopied {
+		if has, err := c.hasInAnyForm(ctx, now, commit); err != nil || has {
 			return false, err
 		}
 	}
@@ -118,6 +121,13 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 		start.Dropped = c.Tip
 	}
 	return false, nil
+}
+
+func (c *Clone) hasInAnyForm(ctx context.Context, now snapshot, commit string) (bool, error) {
+	if isTaken, err := c.hasTaken(ctx, now, commit); err != nil || isTaken {
+		return isTaken, err
+	}
+	return c.isCopied(ctx, now, commit)
 }
 
 // isCopied reports whether the user has the work under other commits, as after a squash or a cherry-pick.
@@ -140,12 +150,15 @@ func (c *Clone) isCopied(ctx context.Context, now snapshot, tip string) (bool, e
 		if err != nil || !slices.ContainsFunc(work, func(w Change) bool { return differs[w.Path] }) {
 			return err == nil, err
 		}
+		if commit != c.From.Start && c.user.addsNothing(ctx, commit, tip) {
+			return true, nil
+		}
 	}
 	out, err := c.user.Run(ctx, "cherry", now.Base, tip, c.From.Start)
 	return err == nil && out != "" && !strings.Contains(out, "+"), err
 }
 
-// partFromBranch is for new work whose branch the user has changed meanwhile, so that the clone could not follow.
+// partFromBranch is for new work whose branch the user has changed or taken in meanwhile, so that the clone could not follow.
 // Only what is new then counts as the work. It returns the record with that start.
 func (c *Clone) partFromBranch(ctx context.Context, tip string) (record, error) {
 	r := c.record
@@ -153,10 +166,18 @@ func (c *Clone) partFromBranch(ctx context.Context, tip string) (record, error) 
 		return r, err
 	}
 	work, err := c.user.stands(ctx, c.Branch)
-	if err != nil || work == c.Tip {
+	if err != nil {
 		return r, err
 	}
-	if work != "" {
+	if work == c.Tip {
+		now, err := c.user.head(ctx)
+		if err != nil || now.isAside() {
+			return r, nil //nolint:nilerr // with no commit, they have taken nothing in
+		}
+		if has, err := c.hasInAnyForm(ctx, now, work); err != nil || !has {
+			return r, err
+		}
+	} else if work != "" {
 		// A run that was killed may have moved it forwards.
 		isInside, errInside := c.inside.Is(ctx, "merge-base", "--is-ancestor", work, tip)
 		isForward, err := c.user.holds(ctx, work, c.Tip)
@@ -173,7 +194,7 @@ func (c *Clone) partFromBranch(ctx context.Context, tip string) (record, error) 
 
 // waitingBase returns the branch that the work builds on, if the user has yet to take that in.
 func (c *Clone) waitingBase(ctx context.Context, now snapshot) (string, error) {
-	if c.BuildsOn == "" {
+	if c.BuildsOn == "" || c.BuildsOn == c.Branch { // whose name is then in use again
 		return "", nil
 	}
 	commit, err := c.user.stands(ctx, c.BuildsOn)

@@ -167,6 +167,13 @@ func (r *repository) fork(ctx context.Context, a, b string) (string, error) {
 	return commit, err
 }
 
+// addsNothing reports whether merging work into a commit would change no file. A git before 2.38 cannot tell.
+func (r *repository) addsNothing(ctx context.Context, commit, work string) bool {
+	merged, errMerge := r.Run(ctx, "merge-tree", "--write-tree", "--no-messages", commit, work)
+	tree, err := r.Run(ctx, "rev-parse", "--verify", commit+"^{tree}")
+	return errMerge == nil && err == nil && merged == tree
+}
+
 // writePack writes what a commit reaches, apart from what the known ones do. History ends at the shallow ones.
 func writePack(ctx context.Context, g git.Runner, to io.Writer, commit string, known, shallow []string) error {
 	var request strings.Builder

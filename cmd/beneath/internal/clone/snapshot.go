@@ -26,24 +26,37 @@ type snapshot struct {
 
 func (s snapshot) hasEdits() bool { return s.Start != s.Base }
 
+// isAside reports whether the user is on no branch of their own, so that what HEAD holds is not taken in yet.
+func (s snapshot) isAside() bool {
+	return s.Branch == "" || strings.HasPrefix(s.Branch, branchFolder+"/")
+}
+
 var errNoCommit = errors.New("this checkout has no commit yet, so there is nothing to clone. Make a first commit, or add --in-place")
 
-// snapshot returns the user's state. If that is as in an earlier one, it makes no new commit.
-//
-// Invariant: it holds only files that the index lists, and no change to a .env*. The user's index is only read.
-func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err error) {
-	s.Base, err = c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+// head returns the user's state without their edits.
+func (r *repository) head(ctx context.Context) (s snapshot, err error) {
+	s.Base, err = r.Run(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
 	if git.SaysNo(err) {
 		return s, errNoCommit
 	}
 	if err != nil {
 		return s, err
 	}
-	head, err := c.user.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	ref, err := r.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
 	if err != nil && !git.SaysNo(err) {
 		return s, err
 	}
-	s.Branch, s.Start = strings.TrimPrefix(head, "refs/heads/"), s.Base
+	s.Branch, s.Start = strings.TrimPrefix(ref, "refs/heads/"), s.Base
+	return s, nil
+}
+
+// snapshot returns the user's state. If that is as in an earlier one, it makes no new commit.
+//
+// Invariant: it holds only files that the index lists, and no change to a .env*. The user's index is only read.
+func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err error) {
+	if s, err = c.user.head(ctx); err != nil {
+		return s, err
+	}
 	edits, err := changes(ctx, c.user.Runner, "diff-index", "--ignore-submodules=dirty", s.Base)
 	if err != nil {
 		return s, err
