@@ -325,7 +325,8 @@ func newFindings(ctx context.Context, c *collection.Change) ([]audit.Finding, er
 	}
 	report, err := runAudit(ctx, c.Staged, audit.Options{})
 	return slices.DeleteFunc(slices.Clone(report.Findings), func(f audit.Finding) bool {
-		return f.Level == audit.Note || known[report.Identity(f)]
+		isAboutProjects := f.Rule.ID == "link-refused" // each link in a copy ends in it, and is served
+		return f.Level == audit.Note || isAboutProjects || known[report.Identity(f)]
 	}), err
 }
 

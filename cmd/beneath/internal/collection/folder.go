@@ -46,8 +46,8 @@ func (b *builder) copyFolder(ctx context.Context, dir string, rules *gitRules) e
 			continue
 		}
 		err := cmp.Or(context.Cause(ctx), b.copyOne(from, name, infos[name]))
-		if err == nil && isPrivate[name] && infos[name].Mode().IsRegular() {
-			err = b.root.Chmod(name, infos[name].Mode()&0o100|0o600)
+		if mode := infos[name].Mode(); err == nil && mode.IsRegular() && (isPrivate[name] || mode&0o004 == 0) {
+			err = b.root.Chmod(name, mode&0o100|0o600) // no one may read the copy who could not read the source
 		}
 		if err != nil {
 			return err
@@ -157,7 +157,10 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 		b.warn(rules.source, "is ignored by Git, skills and all. Since you have named it, a rule that ignores all of it does not count")
 	}
 	wholly := slices.DeleteFunc(slices.Clone(untracked), func(skill string) bool {
-		return slices.ContainsFunc(shipped, func(name string) bool { return liesIn(path.Dir(skill), name) })
+		return slices.ContainsFunc(shipped, func(name string) bool {
+			isAround := gate.IsSkillFile(name) && path.Dir(name) != "." && liesIn(path.Dir(name), skill)
+			return isAround || liesIn(path.Dir(skill), name)
+		})
 	})
 	for _, name := range unshipped {
 		isInSkill := slices.Contains(untracked, name) || slices.ContainsFunc(wholly, func(skill string) bool { return liesIn(path.Dir(skill), name) })

@@ -50,9 +50,12 @@ func (sk Skill) isNamedLike(now Skill) bool {
 	return now.Name == cmp.Or(sk.Was, sk.Name) || now.Link == sk.Link
 }
 
-// likeness counts, by falling weight: the files that are equal, and the names that both paths hold.
+// likeness counts, by falling weight: whether the folder is new, the files that are equal, and the names that both paths hold.
 func (r *Record) likeness(old Skill, now candidate, files tree) []int {
-	var equal, shared int
+	var isNew, equal, shared int
+	if r.Files[now.file] == (item{}) {
+		isNew = 1
+	}
 	for name, it := range r.Files {
 		rel, isOwn := strings.CutPrefix(name, old.Folder+"/")
 		isRenamed := isOwn && old.Was != "" && gate.IsSkillFile(rel) && it.Digest == digest.Of(withName(now.raw, old.Name))
@@ -65,16 +68,23 @@ func (r *Record) likeness(old Skill, now candidate, files tree) []int {
 			shared++
 		}
 	}
-	return []int{equal, shared}
+	return []int{isNew, equal, shared}
 }
 
-// noteMoves tells the user of each link that will lead to another folder, where that may be another skill of one name.
-func (c *Change) noteMoves() {
+// noteMoves tells the user of each link that will lead to another folder, unless the only skill of its name has moved to a new one.
+func (c *Change) noteMoves(found []candidate) {
 	for _, old := range c.old.Skills {
 		i := slices.IndexFunc(c.Skills, func(sk Skill) bool { return sk.Link == old.Link })
-		isTwin := func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) }
-		if i >= 0 && old.IsLinked() && c.Skills[i].Folder != old.Folder && slices.ContainsFunc(slices.Concat(c.old.Skills, c.Skills), isTwin) {
-			c.shelf.Warn(c.Skills[i].Folder, text.Sprintf("becomes %q, which was %q. Several skills have that name, so check that it is the same", old.Link, old.Folder))
+		if i < 0 || !old.IsLinked() || c.Skills[i].Folder == old.Folder {
+			continue
+		}
+		now := c.Skills[i].Folder
+		hadTwin := slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) })
+		isDoubtful := slices.ContainsFunc(found, func(other candidate) bool {
+			return old.isNamedLike(other.Skill) && (other.Folder != now || c.old.Files[other.file] != item{})
+		})
+		if hadTwin || isDoubtful {
+			c.shelf.Warn(now, text.Sprintf("becomes %q, which was %q. Several skills have that name, so check that it is the same", old.Link, old.Folder))
 		}
 	}
 }

@@ -67,7 +67,11 @@ func (c *Change) findSkills(files tree) error {
 	for _, each := range found {
 		sk, file, raw := each.Skill, each.file, each.raw
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
-		if isTaken(sk.Link) && isInDotFolder(file) && c.earlier[sk.Folder].Was != sk.Name { // a copy for another agent
+		owner := owners[spelling.Fold(sk.Link)]
+		if agent := agentOf(file); isTaken(sk.Link) && agent != "" && agent != agentOf(owner) && c.earlier[sk.Folder].Was != sk.Name {
+			if c.old.Files[file] == (item{}) {
+				c.shelf.Warn(file, text.Sprintf("is not linked, since it is another agent's version of %q", owner))
+			}
 			continue
 		}
 		if name := c.freeName(sk, isTaken); name != sk.Link {
@@ -84,7 +88,7 @@ func (c *Change) findSkills(files tree) error {
 		c.Skills = append(c.Skills, sk)
 	}
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
-	c.noteMoves()
+	c.noteMoves(found)
 	return nil
 }
 
@@ -102,9 +106,6 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 	installed := slices.DeleteFunc(slices.Clone(names), func(file string) bool { return !isInstalled(file) })
 	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their name and content
 	for _, file := range slices.Concat(installed, slices.DeleteFunc(names, isInstalled)) {
-		if c.old.Files[file] == files[file] && isInDotFolder(file) && !isInstalled(file) {
-			continue // it stays another agent's copy, whatever becomes of the original
-		}
 		sk, raw, err := c.readSkill(root, file)
 		if err != nil {
 			c.shelf.Warn(file, fmt.Sprintf("is not linked: %v", err))
@@ -116,7 +117,7 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 		case seen[end]:
 		case !seen[content] || isInstalled(file):
 			found = append(found, candidate{sk, file, raw})
-		case !isInDotFolder(file) && c.old.Files[file] == (item{}):
+		case agentOf(file) == "" && c.old.Files[file] == (item{}):
 			c.shelf.Warn(file, text.Sprintf("is not linked, since it is an exact copy of the skill %q", sk.Name))
 		}
 		seen[end], seen[content] = true, true
@@ -124,7 +125,15 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 	return found
 }
 
-func isInDotFolder(name string) bool { return strings.Contains("/"+name, "/.") }
+// agentOf returns the first name on a path that starts with a dot, such as ".cursor", or "".
+func agentOf(name string) string {
+	for part := range strings.SplitSeq(name, "/") {
+		if len(part) > 1 && part[0] == '.' {
+			return part
+		}
+	}
+	return ""
+}
 
 // freeName returns the name by which a skill is linked. One that it was given before stays.
 func (c *Change) freeName(sk Skill, isTaken func(string) bool) string {
@@ -169,8 +178,8 @@ func contentOf(files tree, sk Skill, raw []byte) string {
 // prefixOf returns the name that tells a skill's folder from the others, such as its plugin's.
 func prefixOf(folder string) string {
 	for _, part := range slices.Backward(strings.Split(path.Dir(folder), "/")) {
-		if part = strings.ToLower(slug(part)); part != "" && part != "skills" {
-			return part
+		if plain := strings.ToLower(slug(part)); plain != "" && plain != "skills" && agentOf(part) == "" {
+			return plain
 		}
 	}
 	return strings.ToLower(slug(path.Base(folder)))
