@@ -179,7 +179,11 @@ func TestWorkComesBack(t *testing.T) {
 			git merge -q --squash beneath/work; git commit -qm squashed; run 'grep -q nine a; rm bad'; take; test ! -e bad`,
 		"a squash during a run": `run 'echo x > x; echo bad > bad'; rm $(clone)work/bad; sed -i s/settled/working/ $(clone)record.json
 			git merge -q --squash beneath/work; git commit -qm squashed; beneath run --sync 2> ~/said; said 'D bad'; take; test -e x -a ! -e bad`,
-		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
+		"a squash of an earlier run": `run 'echo x > x; echo bad > bad'; git branch request beneath/work; git push -q . request:refs/pull/1; git branch -qD request
+			run 'rm bad; echo y > y'; git merge -q --squash refs/pull/1; git commit -qm squashed; beneath run --take; test -e x -a -e y -a ! -e bad`,
+		"work that only takes something back":   `echo debug >> b; run 'echo b > b'; echo e >> a; run 'echo x > x'; said 'Going on'; take; is "b x" cat b x`,
+		"a removal of what your rebase brought": `run 'echo x > x'; echo m > m; git add m; git commit -qm m; git rebase -q main beneath/work; run 'rm m'; said 'D m'`,
+		"a branch that you only look at":        `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
 		"a commit of yours that was amended inside": `echo s > s; git add s; git commit -qm s; echo t > t; git add t; git commit -qm t

@@ -59,36 +59,6 @@ func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (g
 	return true, c.reset(ctx, from, work, start)
 }
 
-// startOf returns the state that a commit of the branch starts from. That is the clone's own, unless the user has put the work on other commits.
-func (c *Clone) startOf(ctx context.Context, now snapshot, work string) (snapshot, error) {
-	wasWhole, errWhole := c.user.holds(ctx, c.Tip, c.From.Start)
-	fork, err := c.user.fork(ctx, work, c.From.Start)
-	if err = errors.Join(errWhole, err); err != nil || !wasWhole || fork == "" || work == c.Tip {
-		return c.From, err
-	}
-	shared, err := c.user.fork(ctx, work, now.Base)
-	if err != nil {
-		return c.From, err
-	}
-	if isLater, err := c.user.holds(ctx, cmp.Or(shared, fork), fork); err == nil && isLater && !now.isAside() {
-		fork = cmp.Or(shared, fork)
-	}
-	if fork == c.From.Start {
-		return c.From, nil
-	}
-	// A rebase may have taken the commit with the user's edits along.
-	out, err := c.user.Run(ctx, "rev-list", "--parents", "--first-parent", "--max-count=1", "--grep=^"+editsSubject+"$", work, "--not", fork, "--")
-	if ids := strings.Fields(out); len(ids) == 2 && ids[0] != work && c.From.hasEdits() {
-		edits, errEdits := c.user.between(ctx, c.From.Base, c.From.Start)
-		moved, err := c.user.between(ctx, ids[1], ids[0])
-		isEdited := setOf(pathsOf(edits))
-		if !slices.ContainsFunc(moved, func(m Change) bool { return !isEdited[m.Path] }) {
-			return snapshot{Branch: c.From.Branch, Base: ids[1], Start: ids[0]}, errors.Join(errEdits, err)
-		}
-	}
-	return snapshot{Branch: c.From.Branch, Base: fork, Start: fork}, err
-}
-
 // isWaiting reports whether the user has yet to decide on a branch that is at work, or is gone if that is "".
 // holders are the branches with the clone's own commit.
 func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holders []branch, start *Start) (bool, error) {
@@ -123,61 +93,21 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 	return false, nil
 }
 
-func (c *Clone) hasInAnyForm(ctx context.Context, now snapshot, commit string) (bool, error) {
-	if isTaken, err := c.hasTaken(ctx, now, commit); err != nil || isTaken {
-		return isTaken, err
-	}
-	return c.isCopied(ctx, now, commit)
-}
+const maxEarlier = 10
 
-// isCopied reports whether the user has the work under other commits, as after a squash or a cherry-pick.
-func (c *Clone) isCopied(ctx context.Context, now snapshot, tip string) (bool, error) {
-	if has, err := c.user.has(ctx, c.From.Start); err != nil || !has {
-		return false, err
-	}
-	work, err := c.user.between(ctx, c.From.Start, tip)
-	if err != nil || len(work) == 0 {
-		return false, err
-	}
-	// They may have changed the same files again since, so each recent commit that touches one is looked at too.
-	since, err := c.user.Run(ctx, "rev-list", "--max-count=20", now.Base, "--not", c.From.Start, "--", literal(work[0].Path))
-	if err != nil {
-		return false, err
-	}
-	for _, commit := range append([]string{now.Start}, git.Lines(since)...) {
-		differences, err := c.user.between(ctx, tip, commit)
-		differs := setOf(pathsOf(differences))
-		if err != nil || !slices.ContainsFunc(work, func(w Change) bool { return differs[w.Path] }) {
-			return err == nil, err
-		}
-		if commit != c.From.Start && c.user.addsNothing(ctx, commit, tip) {
-			return true, nil
-		}
-	}
-	out, err := c.user.Run(ctx, "cherry", now.Base, tip, c.From.Start)
-	return err == nil && out != "" && !strings.Contains(out, "+"), err
-}
-
-// partFromBranch is for new work whose branch the user has changed or taken in meanwhile, so that the clone could not follow.
-// Only what is new then counts as the work. It returns the record with that start.
-func (c *Clone) partFromBranch(ctx context.Context, tip string) (record, error) {
+// nextRecord returns the record for new work. If the user has changed its branch meanwhile, the clone could not follow,
+// so only what is new counts as the work.
+func (c *Clone) nextRecord(ctx context.Context, tip string) (record, error) {
 	r := c.record
 	if has, err := c.user.has(ctx, c.Tip); err != nil || !has || !c.hasWork() || tip == c.Tip {
 		return r, err
 	}
+	r.Earlier = append(slices.Clone(r.Earlier[max(0, len(r.Earlier)-maxEarlier):]), c.Tip)
 	work, err := c.user.stands(ctx, c.Branch)
-	if err != nil {
+	if err != nil || work == c.Tip {
 		return r, err
 	}
-	if work == c.Tip {
-		now, err := c.user.head(ctx)
-		if err != nil || now.isAside() {
-			return r, nil //nolint:nilerr // with no commit, they have taken nothing in
-		}
-		if has, err := c.hasInAnyForm(ctx, now, work); err != nil || !has {
-			return r, err
-		}
-	} else if work != "" {
+	if work != "" {
 		// A run that was killed may have moved it forwards.
 		isInside, errInside := c.inside.Is(ctx, "merge-base", "--is-ancestor", work, tip)
 		isForward, err := c.user.holds(ctx, work, c.Tip)
@@ -188,7 +118,7 @@ func (c *Clone) partFromBranch(ctx context.Context, tip string) (record, error) 
 			r.BuildsOn = c.Branch
 		}
 	}
-	r.From = snapshot{Branch: c.From.Branch, Base: c.Tip, Start: c.Tip}
+	r.From, r.Earlier = c.From.at(c.Tip), nil
 	return r, nil
 }
 

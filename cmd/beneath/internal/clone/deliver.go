@@ -17,7 +17,7 @@ const maxPack = 2 << 30
 
 // deliver brings a commit of the clone to the user's repository, and to a branch if it is new work.
 func (c *Clone) deliver(ctx context.Context, tip string) error {
-	parted, err := c.partFromBranch(ctx, tip)
+	next, err := c.nextRecord(ctx, tip)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (c *Clone) deliver(ctx context.Context, tip string) error {
 		err = c.fetch(ctx, tip)
 	}
 	if err == nil {
-		c.From, c.BuildsOn = parted.From, parted.BuildsOn
+		c.From, c.Earlier, c.BuildsOn = next.From, next.Earlier, next.BuildsOn
 		err = c.findStart(ctx, tip)
 	}
 	if err != nil {

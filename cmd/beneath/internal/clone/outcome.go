@@ -59,12 +59,17 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 		return o, nil
 	}
 	o.Branch, o.Conflicts = c.Branch, c.Conflicts
-	count, err := c.user.Run(ctx, "rev-list", "--count", c.Tip, "--not", c.From.Start, "--")
+	t, errTake := c.planTakeover(ctx, c.Tip)
+	start := t.from.Start
+	if errTake != nil { // the changes can be told all the same
+		start = c.From.Start
+	}
+	count, err := c.user.Run(ctx, "rev-list", "--count", c.Tip, "--not", start, "--")
 	if err != nil {
 		return o, err
 	}
 	o.Commits, _ = strconv.Atoi(count) // git prints a number
-	if o.Changes, err = c.user.between(ctx, c.From.Start, c.Tip); err != nil {
+	if o.Changes, err = c.user.between(ctx, start, c.Tip); err != nil {
 		return o, err
 	}
 	for _, change := range o.Changes {
@@ -77,9 +82,8 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 			o.Hooks = append(o.Hooks, change.Path)
 		}
 	}
-	descends, errTip := c.user.holds(ctx, c.Tip, c.From.Start)
-	t, err := c.planTakeover(ctx, c.Tip)
-	if err = errors.Join(errTip, err); err != nil {
+	descends, err := c.user.holds(ctx, c.Tip, start)
+	if err = errors.Join(errTake, err); err != nil {
 		return o, err
 	}
 	o.IsRewritten, o.InTheWay, o.MergesPlainly = !descends, t.inTheWay, c.mergesPlainly(ctx, t)

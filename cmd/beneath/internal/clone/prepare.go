@@ -81,9 +81,11 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 		c.BuildsOn = ""
 		if strings.HasPrefix(from.Branch, branchFolder+"/") {
 			c.BuildsOn = from.Branch
+		} else if from.Branch == "" && from.Base == c.Delivered {
+			c.BuildsOn, c.IsUsers = c.Branch, true
 		}
 	}
-	c.From, c.Tip, c.Findings, c.Conflicts = from, tip, nil, nil
+	c.From, c.Tip, c.Earlier, c.Findings, c.Conflicts = from, tip, nil, nil, nil
 	if err := c.save(filling); err != nil {
 		return err
 	}

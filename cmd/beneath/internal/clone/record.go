@@ -31,6 +31,7 @@ type record struct {
 	BuildsOn  string `json:"builds_on,omitempty"` // an earlier branch of work, which the user has changed or checked out
 	Taken     string `json:"taken,omitempty"`     // the last commit that [Clone.Take] has taken in
 
+	Earlier   []string `json:"earlier,omitempty"`   // what Tip was when work came back before, since From
 	Conflicts []string `json:"conflicts,omitempty"` // the files that Tip has with conflicts unresolved
 
 	Left        Leftovers         `json:"left"`

@@ -90,6 +90,15 @@ func (i Identity) variables() map[string]string {
 	return map[string]string{"GIT_AUTHOR_NAME": i.Name, "GIT_AUTHOR_EMAIL": i.Email, "GIT_COMMITTER_NAME": i.Name, "GIT_COMMITTER_EMAIL": i.Email}
 }
 
+// asUser returns a git that can commit.
+func (r *repository) asUser() git.Runner {
+	g := r.Runner
+	for name, value := range r.Identity.variables() {
+		g.Env = append(slices.Clone(g.Env), name+"="+value)
+	}
+	return g
+}
+
 // Settings returns the identity as a file of Git's settings.
 func (i Identity) Settings() string {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
@@ -165,13 +174,6 @@ func (r *repository) fork(ctx context.Context, a, b string) (string, error) {
 		return "", nil
 	}
 	return commit, err
-}
-
-// addsNothing reports whether merging work into a commit would change no file. A git before 2.38 cannot tell.
-func (r *repository) addsNothing(ctx context.Context, commit, work string) bool {
-	merged, errMerge := r.Run(ctx, "merge-tree", "--write-tree", "--no-messages", commit, work)
-	tree, err := r.Run(ctx, "rev-parse", "--verify", commit+"^{tree}")
-	return errMerge == nil && err == nil && merged == tree
 }
 
 // writePack writes what a commit reaches, apart from what the known ones do. History ends at the shallow ones.

@@ -26,6 +26,11 @@ type snapshot struct {
 
 func (s snapshot) hasEdits() bool { return s.Start != s.Base }
 
+// at returns the state of the same branch at another commit, with no edits.
+func (s snapshot) at(commit string) snapshot {
+	return snapshot{Branch: s.Branch, Base: commit, Start: commit}
+}
+
 // isAside reports whether the user is on no branch of their own, so that what HEAD holds is not taken in yet.
 func (s snapshot) isAside() bool {
 	return s.Branch == "" || strings.HasPrefix(s.Branch, branchFolder+"/")
@@ -149,11 +154,7 @@ func (c *Clone) commitEdits(ctx context.Context, base, commands string) (string,
 	case trees[0] == trees[1]:
 		return base, nil
 	}
-	g := c.user.Runner
-	for name, value := range c.user.Identity.variables() {
-		g.Env = append(slices.Clone(g.Env), name+"="+value)
-	}
-	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", base, "-m", editsSubject, trees[0])
+	return c.user.asUser().Run(ctx, "commit-tree", "--no-gpg-sign", "-p", base, "-m", editsSubject, trees[0])
 }
 
 const editsSubject = "Edits that were not committed yet"

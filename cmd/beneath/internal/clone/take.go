@@ -229,10 +229,7 @@ func (c *Clone) hasTaken(ctx context.Context, now snapshot, commit string) (bool
 }
 
 func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) {
-	g := c.user.Runner
-	for name, value := range c.user.Identity.variables() {
-		g.Env = append(slices.Clone(g.Env), name+"="+value)
-	}
+	g := c.user.asUser()
 	g.Attended = true                                          // signing a commit may ask for a password
 	g.Options = []string{"-c", "merge.directoryRenames=false"} // so each file lands at the path that was checked
 	args := []string{"merge", "--quiet", "--ff", "--no-autostash", "--no-squash", "--commit", "--allow-unrelated-histories", "-m", "Merge " + c.Branch, t.work}

@@ -69,7 +69,7 @@ func (c *Change) findSkills(files tree) error {
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
 		owner := owners[spelling.Fold(sk.Link)]
 		if agent := agentOf(file); isTaken(sk.Link) && agent != "" && agent != agentOf(owner) && c.earlier[sk.Folder].Was != sk.Name {
-			if c.old.Files[file] == (item{}) {
+			if c.old.Files[file] != files[file] {
 				c.shelf.Warn(file, text.Sprintf("is not linked, since it is another agent's version of %q", owner))
 			}
 			continue
@@ -102,7 +102,7 @@ type candidate struct {
 // readSkills returns each skill once, however many links and exact copies of it there are. An installed one stands for those.
 func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
 	names := skillFiles(files)
-	isInstalled := func(file string) bool { return c.old.hasSkillIn(path.Dir(file)) }
+	isInstalled := func(file string) bool { return c.old.hasSkillIn(path.Dir(file)) && files[file].Link == "" }
 	installed := slices.DeleteFunc(slices.Clone(names), func(file string) bool { return !isInstalled(file) })
 	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their name and content
 	for _, file := range slices.Concat(installed, slices.DeleteFunc(names, isInstalled)) {
