@@ -102,7 +102,7 @@ type candidate struct {
 // readSkills returns each skill once, however many links and exact copies of it there are. An installed one stands for those.
 func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
 	names := skillFiles(files)
-	isInstalled := func(file string) bool { return c.old.hasSkillIn(path.Dir(file)) && files[file].Link == "" }
+	isInstalled := func(file string) bool { return c.old.hasSkillIn(path.Dir(file)) && !hasMovedAway(root, files, file) }
 	installed := slices.DeleteFunc(slices.Clone(names), func(file string) bool { return !isInstalled(file) })
 	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their name and content
 	for _, file := range slices.Concat(installed, slices.DeleteFunc(names, isInstalled)) {
@@ -123,6 +123,16 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 		seen[end], seen[content] = true, true
 	}
 	return found
+}
+
+// hasMovedAway reports whether a SKILL.md is a link to another, which has files beside it.
+func hasMovedAway(root *securefs.Root, files tree, file string) bool {
+	if files[file].Link == "" {
+		return false
+	}
+	end, _ := root.Resolve(file) // reading it then fails too
+	isBeside := func(name string) bool { return name != end && name != file && liesIn(path.Dir(end), name) }
+	return gate.IsSkillFile(end) && slices.ContainsFunc(files.names(), isBeside)
 }
 
 // agentOf returns the first name on a path that starts with a dot, such as ".cursor", or "".

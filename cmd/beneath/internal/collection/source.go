@@ -169,7 +169,7 @@ func (s *Shelf) fetchArchive(ctx context.Context, file string, b *builder, dir s
 		SkipUnsafe: true, MaxEntries: 4 * maxFiles, MaxSize: maxSize,
 		Progress: func(so archive.Summary) { s.Progress(fmt.Sprint("Entries unpacked: ", so.Entries)) },
 		Hook: func(e *archive.Entry) error {
-			if strings.HasPrefix(e.Name, "__MACOSX/") || isLitter(path.Base(e.Name)) {
+			if strings.HasPrefix(e.Name, "__MACOSX/") || strings.HasPrefix(path.Base(e.Name), "._") || isLitter(path.Base(e.Name)) {
 				return archive.SkipEntry
 			}
 			return nil
