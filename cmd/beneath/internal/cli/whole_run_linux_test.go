@@ -183,7 +183,12 @@ func TestWorkComesBack(t *testing.T) {
 			run 'rm bad; echo y > y'; git merge -q --squash refs/pull/1; git commit -qm squashed; beneath run --take; test -e x -a -e y -a ! -e bad`,
 		"work that only takes something back":   `echo debug >> b; run 'echo b > b'; echo e >> a; run 'echo x > x'; said 'Going on'; take; is "b x" cat b x`,
 		"a removal of what your rebase brought": `run 'echo x > x'; echo m > m; git add m; git commit -qm m; git rebase -q main beneath/work; run 'rm m'; said 'D m'`,
-		"a branch that you only look at":        `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
+		"a run that only removes": `run 'echo x > x; echo bad > bad'; run 'rm bad'; git merge -q --squash beneath/work~; git commit -qm squashed
+			run 'echo y > y'; said 'D bad'; take; test -e x -a -e y -a ! -e bad`,
+		"a squash of all of it": `run 'echo x > x; echo y > y'; git merge -q --squash beneath/work; git commit -qm squashed; git rm -q y; git commit -qm less; fails beneath run --take`,
+		"a change that the work makes twice": `run 'for v in 1 2 1; do echo $v > b; git commit -qam $v; done'; git commit -q --allow-empty -m mine
+			git cherry-pick beneath/work~2 beneath/work~; beneath run --take; is 1 cat b`,
+		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
 		"a commit of yours that was amended inside": `echo s > s; git add s; git commit -qm s; echo t > t; git add t; git commit -qm t

@@ -74,10 +74,11 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 			return true, nil
 		}
 	}
-	for _, commit := range slices.Compact([]string{c.Tip, cmp.Or(work, c.Tip)}) {
-		if has, err := c.hasInAnyForm(ctx, now, commit); err != nil || has {
-			return false, err
-		}
+	commit := cmp.Or(work, c.Tip)
+	isTaken, errTaken := c.hasTaken(ctx, now, commit)
+	from, err := c.startOf(ctx, now, commit)
+	if err = errors.Join(errTaken, err); err != nil || isTaken || from.Start == commit {
+		return false, err
 	}
 	isUsers := func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }
 	switch i := slices.IndexFunc(holders, isUsers); {
@@ -93,7 +94,11 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 	return false, nil
 }
 
-const maxEarlier = 10
+// ends returns where the last runs have ended, oldest first.
+func (r record) ends() []string {
+	const most = 10
+	return append(slices.Clone(r.Earlier[max(0, len(r.Earlier)-most):]), r.Tip)
+}
 
 // nextRecord returns the record for new work. If the user has changed its branch meanwhile, the clone could not follow,
 // so only what is new counts as the work.
@@ -102,7 +107,7 @@ func (c *Clone) nextRecord(ctx context.Context, tip string) (record, error) {
 	if has, err := c.user.has(ctx, c.Tip); err != nil || !has || !c.hasWork() || tip == c.Tip {
 		return r, err
 	}
-	r.Earlier = append(slices.Clone(r.Earlier[max(0, len(r.Earlier)-maxEarlier):]), c.Tip)
+	r.Earlier = c.ends()
 	work, err := c.user.stands(ctx, c.Branch)
 	if err != nil || work == c.Tip {
 		return r, err

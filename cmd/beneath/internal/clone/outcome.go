@@ -58,12 +58,15 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	if isMerged, err := c.user.holds(ctx, "HEAD", c.Tip); err == nil && isMerged { // without a HEAD it is not
 		return o, nil
 	}
-	o.Branch, o.Conflicts = c.Branch, c.Conflicts
 	t, errTake := c.planTakeover(ctx, c.Tip)
 	start := t.from.Start
 	if errTake != nil { // the changes can be told all the same
 		start = c.From.Start
 	}
+	if start == c.Tip {
+		return o, nil
+	}
+	o.Branch, o.Conflicts = c.Branch, c.Conflicts
 	count, err := c.user.Run(ctx, "rev-list", "--count", c.Tip, "--not", start, "--")
 	if err != nil {
 		return o, err

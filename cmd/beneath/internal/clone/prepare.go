@@ -75,17 +75,16 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 		}
 	}
 	if tip != from.Start {
-		c.Delivered, c.IsUsers = tip, true
-	}
-	if tip == from.Start {
-		c.BuildsOn = ""
+		c.Delivered, c.IsUsers, c.Earlier = tip, true, c.ends()
+	} else {
+		c.BuildsOn, c.Earlier = "", nil
 		if strings.HasPrefix(from.Branch, branchFolder+"/") {
 			c.BuildsOn = from.Branch
 		} else if from.Branch == "" && from.Base == c.Delivered {
 			c.BuildsOn, c.IsUsers = c.Branch, true
 		}
 	}
-	c.From, c.Tip, c.Earlier, c.Findings, c.Conflicts = from, tip, nil, nil, nil
+	c.From, c.Tip, c.Findings, c.Conflicts = from, tip, nil, nil
 	if err := c.save(filling); err != nil {
 		return err
 	}

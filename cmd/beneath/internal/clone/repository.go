@@ -208,6 +208,11 @@ func changes(ctx context.Context, g git.Runner, diff string, args ...string) ([]
 	return changesOf(ctx, g, "", diff, args...)
 }
 
+// changesOfEach returns those of the commits on some lines, in their order.
+func changesOfEach(ctx context.Context, g git.Runner, commits string) ([]Change, error) {
+	return changesOf(ctx, g, commits+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none")
+}
+
 func changesOf(ctx context.Context, g git.Runner, input, diff string, args ...string) (all []Change, _ error) {
 	out, err := g.Output(ctx, input, slices.Concat([]string{diff, "-r", "-z", "--raw", "--no-abbrev", "--no-renames"}, args, []string{"--"})...)
 	if err != nil {

@@ -64,7 +64,7 @@ func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change
 		known = t.from.Start
 	}
 	commits, errList := c.user.Run(ctx, "rev-list", t.work, "--not", known, "--")
-	all, err := changesOf(ctx, c.user.Runner, commits+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none")
+	all, err := changesOfEach(ctx, c.user.Runner, commits)
 	if err = errors.Join(errList, err); err != nil || !t.picks || fork == t.from.Start {
 		return all, err
 	}
@@ -184,7 +184,7 @@ func (c *Clone) Take(ctx context.Context) (done Taking, _ error) {
 }
 
 func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
-	if has, err := c.hasTaken(ctx, t.now, t.work); err != nil || has {
+	if has, err := c.hasTaken(ctx, t.now, t.work); err != nil || has || t.from.Start == t.work {
 		return cmp.Or(err, errors.New("you have taken this work in already"))
 	}
 	if base, err := c.waitingBase(ctx, t.now); err != nil || base != "" {
