@@ -151,7 +151,7 @@ func TestWorkComesBack(t *testing.T) {
 			said 'other branches (detached-.*what git warns of'; fails beneath run --discard; beneath run --discard --yes`,
 		"an unfinished rebase": `run 'git switch -qc side; echo 1 > b; git commit -qam 1; git switch -q main; echo 2 > b; git commit -qam 2; git rebase side || true'
 			said 'conflicts unresolved: b'; said 'unfinished rebase'; take; git commit -q --allow-empty -m more; is 2 run 'git cat-file -p $(git rev-parse --branches=main-*):b'`,
-		"after a squash": `run 'echo x > x'; git merge -q --squash beneath/work; echo c > b; git commit -qam squashed; is c run 'cat b'`,
+		"after a squash": `run 'echo x > x'; git merge -q --squash beneath/work; echo c > b; git commit -qam squashed; is c run 'cat b'; said 'under other commits'`,
 		"rewritten history": `run 'echo x > x'; first=$(git rev-parse beneath/work)
 			run 'git reset -q --hard HEAD~; echo y > y; git add y; git commit -q --amend -m other'; said rewritten
 			is $first git rev-parse beneath/work; is y git show beneath/work-2:y; take; git merge-base --is-ancestor $first~ HEAD`,
@@ -188,6 +188,10 @@ func TestWorkComesBack(t *testing.T) {
 		"a squash of all of it": `run 'echo x > x; echo y > y'; git merge -q --squash beneath/work; git commit -qm squashed; git rm -q y; git commit -qm less; fails beneath run --take`,
 		"a change that the work makes twice": `run 'for v in 1 2 1; do echo $v > b; git commit -qam $v; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~2 beneath/work~; beneath run --take; is 1 cat b`,
+		"a revert of a commit that you rebase": `for v in 1 2; do echo $v > b; git commit -qam $v; done; run 'git revert --no-edit HEAD'
+			git switch -qc upstream HEAD~2; echo u > u; git add u; git commit -qm u; git rebase -q upstream main; beneath run --take; is 1 cat b`,
+		"a line and a mode after a squash": `run 'sed -i s/1/debug/ a; echo s > s'; run 'sed -i s/debug/1/ a; chmod +x s'; sed -i s/9/nine/ a; git commit -qam nine
+			git merge -q --squash beneath/work~; git commit -qm squashed; beneath run --take; not grep debug a; test -x s`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

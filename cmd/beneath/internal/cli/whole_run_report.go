@@ -42,6 +42,9 @@ func (s *wholeRun) sayStart(start clone.Start) {
 	if start.KeptOn != "" {
 		s.say("The last run's work, as it came back, is kept on %s.", start.KeptOn)
 	}
+	if start.IsCopied {
+		s.say("You have the last run's changes under other commits, so this one starts from your present state.")
+	}
 	if start.Dropped != "" {
 		s.say("No branch has the last run's work any more, so this one starts from your present state. To get that work back: git branch NAME %.12s", start.Dropped)
 	}

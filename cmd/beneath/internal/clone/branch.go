@@ -52,7 +52,7 @@ func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (g
 	if start.GoesOn = c.Branch; work == c.Tip {
 		return true, nil
 	}
-	from, err := c.startOf(ctx, now, work)
+	from, err := c.sharedStart(ctx, c.onOwnBranch(ctx, now), work)
 	if err != nil {
 		return false, err
 	}
@@ -77,8 +77,12 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 	commit := cmp.Or(work, c.Tip)
 	isTaken, errTaken := c.hasTaken(ctx, now, commit)
 	from, err := c.startOf(ctx, now, commit)
-	if err = errors.Join(errTaken, err); err != nil || isTaken || from.Start == commit {
+	if err = errors.Join(errTaken, err); err != nil || isTaken {
 		return false, err
+	}
+	if from.Start == commit {
+		start.IsCopied = true
+		return false, nil
 	}
 	isUsers := func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }
 	switch i := slices.IndexFunc(holders, isUsers); {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
@@ -12,6 +11,8 @@ import (
 
 // newestCopied returns the newest part of the work that the user has under other commits, as after a squash or
 // a cherry-pick, or else start. Each part is measured from the last one that they have, so one that only removes counts too.
+//
+// Invariant: a part counts only if each of its changes is in the user's files, or was made by a commit of theirs. In doubt, it is offered again.
 func (c *Clone) newestCopied(ctx context.Context, now snapshot, start, work string) (string, error) {
 	users, err := c.versionsOf(ctx, now, start, work)
 	if err != nil || len(users) == 0 {
@@ -21,46 +22,57 @@ func (c *Clone) newestCopied(ctx context.Context, now snapshot, start, work stri
 	if err != nil {
 		return start, err
 	}
+	newest := start
 	for _, part := range parts {
-		changes, err := c.user.between(ctx, start, part)
-		if err != nil {
+		changes, errChanges := c.user.between(ctx, newest, part)
+		differences, err := c.user.between(ctx, part, now.Start)
+		if err = errors.Join(errChanges, err); err != nil {
 			return start, err
 		}
+		if len(changes) == 0 && newest == start {
+			continue
+		}
+		differs := setOf(pathsOf(differences))
+		open := slices.DeleteFunc(changes, func(change Change) bool { return !differs[change.Path] || users.made(change) })
 		// Where the user has changed the same files, only a merge can tell. That is tried for the end of each run.
 		isEnd := part == work || slices.Contains(c.ends(), part)
-		isTouched := !slices.ContainsFunc(changes, func(change Change) bool { return len(users[change.Path]) == 0 })
-		if len(changes) > 0 && isTouched && (users.pass(changes) || isEnd && c.addsNothing(ctx, now, start, part, changes[0].Path, users[changes[0].Path])) {
-			start = part
+		isTouched := !slices.ContainsFunc(open, func(change Change) bool { return len(users[change.Path]) == 0 })
+		if len(open) == 0 || isEnd && isTouched && c.isReplayed(ctx, now, newest, part, pathsOf(open)) {
+			newest = part
 		}
 	}
-	return start, nil
+	return newest, nil
 }
 
-// versions holds the blobs that each file has had in the user's commits, oldest first.
-type versions map[string][]string
+// versions holds what the user's own commits have made of each file, oldest first.
+type versions map[string][]version
+
+type version struct{ mode, id string }
 
 func (c *Clone) versionsOf(ctx context.Context, now snapshot, start, work string) (versions, error) {
-	commits, err := c.user.Run(ctx, "rev-list", "--reverse", "--max-count=200", now.Start, "--not", start, work, "--")
+	commits, err := c.user.Run(ctx, "rev-list", "--reverse", "--topo-order", "--no-merges", "--max-count=200", now.Start, "--not", start, work, "--")
 	if err != nil || commits == "" {
 		return nil, err
 	}
 	changes, err := changesOfEach(ctx, c.user.Runner, commits)
 	all := versions{}
 	for _, change := range changes {
-		all[change.Path] = append(all[change.Path], change.id)
+		all[change.Path] = append(all[change.Path], version{change.mode, change.id})
 	}
 	return all, err
 }
 
-// pass reports whether the user has made each change. It then forgets the earlier versions of those files.
-func (v versions) pass(changes []Change) bool {
-	if slices.ContainsFunc(changes, func(change Change) bool { return !slices.Contains(v[change.Path], change.id) }) {
-		return false
+// made reports whether the user has given a file its new version since they last had its old one.
+func (v versions) made(change Change) bool {
+	for _, each := range slices.Backward(v[change.Path]) {
+		switch each {
+		case version{change.mode, change.id}:
+			return true
+		case version{change.oldMode, change.oldID}:
+			return false
+		}
 	}
-	for _, change := range changes {
-		v[change.Path] = v[change.Path][slices.Index(v[change.Path], change.id):]
-	}
-	return true
+	return false
 }
 
 // partsOf returns the commits that the user may have taken in, oldest first: the ends of runs that the work no longer
@@ -84,19 +96,22 @@ func (c *Clone) partsOf(ctx context.Context, start, work string) (parts []string
 	return append(parts, own...), err
 }
 
-// addsNothing reports whether the change from start to part would alter no file in the user's state, or in one of
-// their last commits that gave a file of it one of some versions. A git before 2.38 cannot tell.
-func (c *Clone) addsNothing(ctx context.Context, now snapshot, start, part, file string, since []string) bool {
+// isReplayed reports whether one of the user's last commits does to some files just what a merge of the change from start
+// to part would. A git before 2.38 cannot tell.
+func (c *Clone) isReplayed(ctx context.Context, now snapshot, start, part string, files []string) bool {
 	// Each failure here makes the merge fail.
 	onStart := func(commit string) string {
 		id, _ := c.user.asUser().Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", "A trial", commit+"^{tree}")
 		return cmp.Or(id, "none")
 	}
-	recent, _ := c.user.Run(ctx, "rev-list", fmt.Sprint("--max-count=", min(len(since), 3)), now.Start, "--not", start, "--", literal(file))
-	theirs := onStart(part)
-	return slices.ContainsFunc(append([]string{now.Start}, git.Lines(recent)...), func(commit string) bool {
-		merged, errMerge := c.user.Run(ctx, "merge-tree", "--write-tree", "--no-messages", onStart(commit), theirs)
-		tree, err := c.user.Run(ctx, "rev-parse", "--verify", commit+"^{tree}")
-		return errMerge == nil && err == nil && merged == tree
+	recent, _ := c.user.Run(ctx, "rev-list", "--no-merges", "--max-count=10", now.Start, "--not", start, "--", literal(files[0]))
+	theirs, isWanted := onStart(part), setOf(files)
+	return slices.ContainsFunc(git.Lines(recent), func(commit string) bool {
+		merged, err := c.user.Run(ctx, "merge-tree", "--write-tree", "--no-messages", onStart(commit+"^"), theirs)
+		if err != nil {
+			return false
+		}
+		differences, err := c.user.between(ctx, merged, commit)
+		return err == nil && !slices.ContainsFunc(differences, func(d Change) bool { return isWanted[d.Path] })
 	})
 }

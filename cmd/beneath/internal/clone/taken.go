@@ -15,9 +15,7 @@ func (c *Clone) startOf(ctx context.Context, now snapshot, work string) (snapsho
 	if work == c.Tip && now.Start == c.From.Start {
 		return c.From, nil
 	}
-	if own, err := c.user.stands(ctx, c.From.Branch); err == nil && own != "" && now.isAside() {
-		now = c.From.at(own)
-	}
+	now = c.onOwnBranch(ctx, now)
 	from, err := c.sharedStart(ctx, now, work)
 	if err != nil {
 		return from, err
@@ -27,6 +25,17 @@ func (c *Clone) startOf(ctx context.Context, now snapshot, work string) (snapsho
 		from = c.From.at(copied)
 	}
 	return from, err
+}
+
+// onOwnBranch returns the state of the branch that the work is for, if the user is aside.
+func (c *Clone) onOwnBranch(ctx context.Context, now snapshot) snapshot {
+	if !now.isAside() {
+		return now
+	}
+	if own, err := c.user.stands(ctx, c.From.Branch); err == nil && own != "" {
+		return c.From.at(own)
+	}
+	return now
 }
 
 // sharedStart is startOf by history alone.
