@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
@@ -23,25 +24,42 @@ func (c *Clone) newestCopied(ctx context.Context, now snapshot, start, work stri
 		return start, err
 	}
 	newest := start
+	passed := map[string]bool{} // the files that parts have changed since newest
 	for _, part := range parts {
+		isOld, errOld := c.user.holds(ctx, newest, part)
 		changes, errChanges := c.user.between(ctx, newest, part)
 		differences, err := c.user.between(ctx, part, now.Start)
-		if err = errors.Join(errChanges, err); err != nil {
+		if err = errors.Join(errOld, errChanges, err); err != nil {
 			return start, err
 		}
-		if len(changes) == 0 && newest == start {
+		if isOld || len(changes) == 0 && newest == start {
 			continue
 		}
-		differs := setOf(pathsOf(differences))
-		open := slices.DeleteFunc(changes, func(change Change) bool { return !differs[change.Path] || users.made(change) })
-		// Where the user has changed the same files, only a merge can tell. That is tried for the end of each run.
-		isEnd := part == work || slices.Contains(c.ends(), part)
-		isTouched := !slices.ContainsFunc(open, func(change Change) bool { return len(users[change.Path]) == 0 })
-		if len(open) == 0 || isEnd && isTouched && c.isReplayed(ctx, now, newest, part, pathsOf(open)) {
-			newest = part
+		open, mayBeCopied := users.lacking(changes, passed, setOf(pathsOf(differences)))
+		if len(open) == 0 || mayBeCopied && c.isReplayed(ctx, now, newest, part, open) {
+			newest, passed = part, map[string]bool{}
+		} else {
+			maps.Copy(passed, setOf(pathsOf(changes)))
 		}
 	}
 	return newest, nil
+}
+
+// lacking returns the files of a part that the user may not have, and whether they have changed each of those.
+// A file that the work has changed and restored is one, if the user may have only the first step.
+func (v versions) lacking(changes []Change, passed, differs map[string]bool) (open []string, isTouched bool) {
+	isChanged := setOf(pathsOf(changes))
+	for _, change := range changes {
+		if differs[change.Path] && !v.made(change) {
+			open = append(open, change.Path)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(passed)) {
+		if differs[name] && !isChanged[name] && len(v[name]) > 0 {
+			open = append(open, name)
+		}
+	}
+	return open, !slices.ContainsFunc(open, func(name string) bool { return len(v[name]) == 0 })
 }
 
 // versions holds what the user's own commits have made of each file, oldest first.
@@ -87,8 +105,8 @@ func (c *Clone) partsOf(ctx context.Context, start, work string) (parts []string
 	known, err := existing(ctx, c.user.Runner, ends...)
 	for _, end := range ends {
 		if slices.Contains(known, end) && !slices.Contains(own, end) {
-			isOld, errOld := c.user.holds(ctx, start, end)
-			if err = errors.Join(err, errOld); !isOld {
+			isLater, errLater := c.user.holds(ctx, end, start)
+			if err = errors.Join(err, errLater); isLater {
 				parts = append(parts, end)
 			}
 		}

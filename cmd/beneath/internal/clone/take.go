@@ -49,6 +49,11 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	if t.incoming, err = c.incoming(ctx, t, fork); err != nil {
 		return t, err
 	}
+	if !t.picks && !t.isForward {
+		if t.picks, err = c.mayCancelOut(ctx, t); err != nil {
+			return t, err
+		}
+	}
 	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
 	if err != nil {
 		return t, err
@@ -100,6 +105,18 @@ func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, er
 		}
 	}
 	return false, err
+}
+
+// mayCancelOut reports whether the work changes a file twice that the user has changed too. If they have copied the first
+// step, a merge would miss that the second undoes it. A pick of each commit does not, but it would repeat a merge.
+func (c *Clone) mayCancelOut(ctx context.Context, t takeover) (bool, error) {
+	merges, errMerges := c.user.Run(ctx, "rev-list", "--merges", "--max-count=1", t.work, "--not", t.from.Start, "--")
+	users, err := c.user.between(ctx, t.from.Start, t.now.Start)
+	times := map[string]int{}
+	for _, change := range t.incoming {
+		times[change.Path]++
+	}
+	return merges == "" && slices.ContainsFunc(users, func(u Change) bool { return times[u.Path] > 1 }), errors.Join(errMerges, err)
 }
 
 func setOf(names []string) map[string]bool {
@@ -262,11 +279,13 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 func (c *Clone) picksOf(ctx context.Context, g git.Runner, start, work string) (string, error) {
 	out, err := g.Run(ctx, "rev-list", "--first-parent", "--parents", work, "--not", start, "--")
 	lines := git.Lines(out)
-	if err != nil || len(lines) == 0 {
+	if err != nil {
 		return work, err
 	}
-	if oldest := strings.Fields(lines[len(lines)-1]); len(oldest) > 1 && oldest[1] == start {
-		return work, nil
+	if len(lines) > 0 {
+		if oldest := strings.Fields(lines[len(lines)-1]); len(oldest) > 1 && oldest[1] == start {
+			return work, nil
+		}
 	}
 	message := "The work of " + c.Branch + "\n\n(cherry picked from commit " + work + ")"
 	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", message, work+"^{tree}")
