@@ -193,9 +193,11 @@ func TestWorkComesBack(t *testing.T) {
 		"a line and a mode after a squash": `run 'sed -i s/1/debug/ a; echo s > s'; run 'sed -i s/debug/1/ a; chmod +x s'; sed -i s/9/nine/ a; git commit -qam nine
 			git merge -q --squash beneath/work~; git commit -qm squashed; beneath run --take; not grep debug a; test -x s`,
 		"a copy that cannot be told": `run 'sed -i s/1/debug/ a'; git mv a renamed; git commit -qm rename; git merge -q --squash beneath/work; git commit -qm squashed
-			run 'sed -i s/debug/1/ a; echo y > y'; take; not grep debug renamed`,
+			run 'sed -i s/debug/1/ a; echo y > y'; fails take; said 'renamed.*takes back'`,
 		"a file that you remove after a squash": `run 'echo bad > bad; git add .; git commit -qm bad; echo x > x'; git merge -q --squash beneath/work~; git commit -qm squashed
 			git rm -q bad; git commit -qm less; beneath run --take; test -e x -a ! -e bad`,
+		"a change that is restored beside yours": `run 'sed -i s/1/one/ a; git commit -qam one; sed -i s/one/1/ a; echo x > x'; sed -i s/2/two/ a; git commit -qam two
+			beneath run --take; grep -q two a; test -e x`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

@@ -1,9 +1,9 @@
 package clone
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -35,31 +35,19 @@ func (c *Clone) newestCopied(ctx context.Context, now snapshot, start, work stri
 		if isOld || len(changes) == 0 && newest == start {
 			continue
 		}
-		open, mayBeCopied := users.lacking(changes, passed, setOf(pathsOf(differences)))
-		if len(open) == 0 || mayBeCopied && c.isReplayed(ctx, now, newest, part, open) {
+		differs, isChanged := setOf(pathsOf(differences)), setOf(pathsOf(changes))
+		open := pathsOf(slices.DeleteFunc(changes, func(change Change) bool { return !differs[change.Path] || users.made(change) }))
+		isTouched := !slices.ContainsFunc(open, func(name string) bool { return len(users[name]) == 0 })
+		isCopied := len(open) == 0 || isTouched && c.isReplayed(ctx, now, newest, part, open)
+		// Of a file that the work has changed and restored, the user may have only the first step.
+		restored := slices.DeleteFunc(slices.Collect(maps.Keys(passed)), func(name string) bool { return isChanged[name] || !differs[name] })
+		if isCopied && c.undone(ctx, now, newest, part, restored) == "" {
 			newest, passed = part, map[string]bool{}
 		} else {
-			maps.Copy(passed, setOf(pathsOf(changes)))
+			maps.Copy(passed, isChanged)
 		}
 	}
 	return newest, nil
-}
-
-// lacking returns the files of a part that the user may not have, and whether they have changed each of those.
-// A file that the work has changed and restored is one, if the user may have only the first step.
-func (v versions) lacking(changes []Change, passed, differs map[string]bool) (open []string, isTouched bool) {
-	isChanged := setOf(pathsOf(changes))
-	for _, change := range changes {
-		if differs[change.Path] && !v.made(change) {
-			open = append(open, change.Path)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(passed)) {
-		if differs[name] && !isChanged[name] && len(v[name]) > 0 {
-			open = append(open, name)
-		}
-	}
-	return open, !slices.ContainsFunc(open, func(name string) bool { return len(v[name]) == 0 })
 }
 
 // versions holds what the user's own commits have made of each file, oldest first.
@@ -93,10 +81,13 @@ func (v versions) made(change Change) bool {
 	return false
 }
 
+// maxParts is how many commits of the work are looked at one by one.
+const maxParts = 30
+
 // partsOf returns the commits that the user may have taken in, oldest first: the ends of runs that the work no longer
 // holds, and then its own last commits.
 func (c *Clone) partsOf(ctx context.Context, start, work string) (parts []string, _ error) {
-	out, err := c.user.Run(ctx, "rev-list", "--reverse", "--first-parent", "--max-count=30", work, "--not", start, "--")
+	out, err := c.user.Run(ctx, "rev-list", "--reverse", "--first-parent", fmt.Sprint("--max-count=", maxParts), work, "--not", start, "--")
 	if err != nil {
 		return nil, err
 	}
@@ -106,30 +97,10 @@ func (c *Clone) partsOf(ctx context.Context, start, work string) (parts []string
 	for _, end := range ends {
 		if slices.Contains(known, end) && !slices.Contains(own, end) {
 			isLater, errLater := c.user.holds(ctx, end, start)
-			if err = errors.Join(err, errLater); isLater {
+			if err = errors.Join(err, errLater); isLater || start == c.From.Start {
 				parts = append(parts, end)
 			}
 		}
 	}
 	return append(parts, own...), err
-}
-
-// isReplayed reports whether one of the user's last commits does to some files just what a merge of the change from start
-// to part would. A git before 2.38 cannot tell.
-func (c *Clone) isReplayed(ctx context.Context, now snapshot, start, part string, files []string) bool {
-	// Each failure here makes the merge fail.
-	onStart := func(commit string) string {
-		id, _ := c.user.asUser().Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", "A trial", commit+"^{tree}")
-		return cmp.Or(id, "none")
-	}
-	recent, _ := c.user.Run(ctx, "rev-list", "--no-merges", "--max-count=10", now.Start, "--not", start, "--", literal(files[0]))
-	theirs, isWanted := onStart(part), setOf(files)
-	return slices.ContainsFunc(git.Lines(recent), func(commit string) bool {
-		merged, err := c.user.Run(ctx, "merge-tree", "--write-tree", "--no-messages", onStart(commit+"^"), theirs)
-		if err != nil {
-			return false
-		}
-		differences, err := c.user.between(ctx, merged, commit)
-		return err == nil && !slices.ContainsFunc(differences, func(d Change) bool { return isWanted[d.Path] })
-	})
 }

@@ -49,11 +49,6 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 	if t.incoming, err = c.incoming(ctx, t, fork); err != nil {
 		return t, err
 	}
-	if !t.picks && !t.isForward {
-		if t.picks, err = c.mayCancelOut(ctx, t); err != nil {
-			return t, err
-		}
-	}
 	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
 	if err != nil {
 		return t, err
@@ -107,16 +102,19 @@ func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, er
 	return false, err
 }
 
-// mayCancelOut reports whether the work changes a file twice that the user has changed too. If they have copied the first
-// step, a merge would miss that the second undoes it. A pick of each commit does not, but it would repeat a merge.
-func (c *Clone) mayCancelOut(ctx context.Context, t takeover) (bool, error) {
-	merges, errMerges := c.user.Run(ctx, "rev-list", "--merges", "--max-count=1", t.work, "--not", t.from.Start, "--")
+// checkIsClear fails if the user has something that the work adds and takes back again. They may have copied it or written it themselves.
+func (c *Clone) checkIsClear(ctx context.Context, t takeover) error {
 	users, err := c.user.between(ctx, t.from.Start, t.now.Start)
 	times := map[string]int{}
 	for _, change := range t.incoming {
 		times[change.Path]++
 	}
-	return merges == "" && slices.ContainsFunc(users, func(u Change) bool { return times[u.Path] > 1 }), errors.Join(errMerges, err)
+	name := c.undone(ctx, t.now, t.from.Start, t.work, slices.DeleteFunc(pathsOf(users), func(name string) bool { return times[name] < 2 }))
+	if err != nil || name == "" {
+		return err
+	}
+	const format = "you have a change in %q that the work makes and then takes back. To keep it: git merge %s. To take it back too: git cherry-pick --keep-redundant-commits %s..%s"
+	return text.Errorf(format, name, c.Branch, short(t.from.Start), c.Branch)
 }
 
 func setOf(names []string) map[string]bool {
@@ -228,7 +226,7 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	if name := (takeover{incoming: staged}).touches(pathsOf(unsaved)); name != "" {
 		return text.Errorf("what you have staged of %q would be lost; commit or unstage it first", name)
 	}
-	return errors.Join(errStaged, err)
+	return errors.Join(errStaged, err, c.checkIsClear(ctx, t))
 }
 
 func mayExist(path string) bool {

@@ -1,0 +1,75 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+)
+
+// A trial merges in the user's object store, and changes no branch or file. A git before 2.38 has none, and each then fails.
+
+// try returns the tree that comes of making the change between two commits on a third commit or tree, or "" at a conflict.
+func (r *repository) try(ctx context.Context, from, to, onto string) string {
+	child := func(id string) (string, error) {
+		return r.asUser().Run(ctx, "commit-tree", "--no-gpg-sign", "-p", from, "-m", "A trial", id+"^{tree}")
+	}
+	ours, errOurs := child(onto)
+	theirs, err := child(to)
+	if errors.Join(errOurs, err) != nil {
+		return ""
+	}
+	tree, err := r.Run(ctx, "merge-tree", "--write-tree", "--no-messages", ours, theirs)
+	if err != nil {
+		return ""
+	}
+	return tree
+}
+
+// differsIn returns one of the files in which two trees differ, or "". It fails if either is "".
+func (r *repository) differsIn(ctx context.Context, a, b string, isWanted func(path string) bool) (string, error) {
+	if a == "" || b == "" {
+		return "", errors.New("a trial has failed")
+	}
+	changes, err := r.between(ctx, a, b)
+	if i := slices.IndexFunc(pathsOf(changes), isWanted); i >= 0 {
+		return changes[i].Path, nil
+	}
+	return "", err
+}
+
+// isReplayed reports whether one of the user's last commits does to some files just what the change from start to part would.
+func (c *Clone) isReplayed(ctx context.Context, now snapshot, start, part string, files []string) bool {
+	recent, _ := c.user.Run(ctx, "rev-list", "--no-merges", "--max-count=10", now.Start, "--not", start, "--", literal(files[0])) // then none does
+	starts, isWanted := []string{start}, setOf(files)
+	if start == c.From.Start && c.From.hasEdits() { // a squash may hold those too
+		starts = append(starts, c.From.Base)
+	}
+	for _, commit := range git.Lines(recent) {
+		for _, from := range starts {
+			name, err := c.user.differsIn(ctx, c.user.try(ctx, from, part, commit+"^"), commit, func(path string) bool { return isWanted[path] })
+			if err == nil && name == "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// undone returns a file in which the user has something that the work adds and takes back again, or "". It would stay
+// after a merge, and go if each commit were picked. Only some files, which the work changes twice, call for that trial.
+func (c *Clone) undone(ctx context.Context, now snapshot, start, work string, files []string) string {
+	if len(files) == 0 {
+		return ""
+	}
+	commits, _ := c.user.Run(ctx, "rev-list", "--reverse", "--first-parent", work, "--not", start, "--") // then there is no trial
+	picked := now.Start
+	for i, commit := range git.Lines(commits) {
+		if picked = c.user.try(ctx, commit+"^", commit, picked); picked == "" || i == maxParts {
+			return ""
+		}
+	}
+	name, _ := c.user.differsIn(ctx, c.user.try(ctx, start, work, now.Start), picked, func(string) bool { return true }) // the user will see a conflict
+	return name
+}
