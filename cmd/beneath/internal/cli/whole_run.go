@@ -64,7 +64,7 @@ func (a *app) runCommand() *cobra.Command {
 	s.request = a.addRequestFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&s.name, "name", clone.DefaultName, "use the clone `NAME`, such as a second one beside a running agent")
-	flags.BoolVarP(&s.yes, "yes", "y", false, "answer yes: accept what the check finds, or discard work that has not come back")
+	flags.BoolVarP(&s.yes, "yes", "y", false, "answer yes: accept what the check finds, take in work that is unclear, or discard work that has not come back")
 	flags.BoolVar(&s.inPlace, "in-place", false, "work on the real checkout, as --write . does")
 	flags.BoolVar(&s.list, "list", false, "list the clones of every project")
 	flags.BoolVar(&s.sync, "sync", false, "bring the clone's work back, as after a kill, and say how to take it in")

@@ -187,7 +187,7 @@ func TestWorkComesBack(t *testing.T) {
 			run 'echo y > y'; said 'D bad'; take; test -e x -a -e y -a ! -e bad`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; git merge -q --squash beneath/work; git commit -qm squashed; git rm -q y; git commit -qm less; fails beneath run --take`,
 		"a change that the work makes twice": `run 'for v in 1 2 1; do echo $v > b; git commit -qam $v; done'; git commit -q --allow-empty -m mine
-			git cherry-pick beneath/work~2 beneath/work~; beneath run --take; is 1 cat b`,
+			git cherry-pick beneath/work~2 beneath/work~; fails beneath run --take; beneath run --take --yes; is 1 cat b`,
 		"a revert of a commit that you rebase": `for v in 1 2; do echo $v > b; git commit -qam $v; done; run 'git revert --no-edit HEAD'
 			git switch -qc upstream HEAD~2; echo u > u; git add u; git commit -qm u; git rebase -q upstream main; beneath run --take; is 1 cat b`,
 		"a line and a mode after a squash": `run 'sed -i s/1/debug/ a; echo s > s'; run 'sed -i s/debug/1/ a; chmod +x s'; sed -i s/9/nine/ a; git commit -qam nine
@@ -198,6 +198,10 @@ func TestWorkComesBack(t *testing.T) {
 			git rm -q bad; git commit -qm less; beneath run --take; test -e x -a ! -e bad`,
 		"a change that is restored beside yours": `run 'sed -i s/1/one/ a; git commit -qam one; sed -i s/one/1/ a; echo x > x'; sed -i s/2/two/ a; git commit -qam two
 			beneath run --take; grep -q two a; test -e x`,
+		"a line of yours that the work adds and removes": `run 'echo same >> b; git commit -qam add; echo b > b; echo x > x'; echo same >> b; git commit -qam mine
+			fails beneath run --take; is "b same" cat b`,
+		"a line that you remove after a squash": `run 'echo 1 >> b; git commit -qam 1; echo 2 >> b'; run 'echo x > x'; git merge -q --squash beneath/work~; git commit -qm squashed
+			sed -i /2/d b; git commit -qam less; beneath run --take; is "b 1 x" cat b x`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

@@ -146,7 +146,7 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 }
 
 func (s *wholeRun) takeWork(ctx context.Context) error {
-	t, err := s.clone.Take(ctx)
+	t, err := s.clone.Take(ctx, s.yes)
 	if t.CommittedEdits {
 		s.say("Your own edits are now a commit.")
 	}

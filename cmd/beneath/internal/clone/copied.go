@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
@@ -24,30 +23,40 @@ func (c *Clone) newestCopied(ctx context.Context, now snapshot, start, work stri
 		return start, err
 	}
 	newest := start
-	passed := map[string]bool{} // the files that parts have changed since newest
-	for _, part := range parts {
-		isOld, errOld := c.user.holds(ctx, newest, part)
-		changes, errChanges := c.user.between(ctx, newest, part)
-		differences, err := c.user.between(ctx, part, now.Start)
-		if err = errors.Join(errOld, errChanges, err); err != nil {
+	for i, part := range parts {
+		isOld, err := c.user.holds(ctx, newest, part)
+		for _, from := range slices.Compact([]string{newest, start}) {
+			if isOld || err != nil || newest == part {
+				break
+			}
+			var isCopied bool
+			if isCopied, err = c.isCopied(ctx, now, users, from, parts[:i+1], newest != start); isCopied {
+				newest = part
+			}
+		}
+		if err != nil {
 			return start, err
-		}
-		if isOld || len(changes) == 0 && newest == start {
-			continue
-		}
-		differs, isChanged := setOf(pathsOf(differences)), setOf(pathsOf(changes))
-		open := pathsOf(slices.DeleteFunc(changes, func(change Change) bool { return !differs[change.Path] || users.made(change) }))
-		isTouched := !slices.ContainsFunc(open, func(name string) bool { return len(users[name]) == 0 })
-		isCopied := len(open) == 0 || isTouched && c.isReplayed(ctx, now, newest, part, open)
-		// Of a file that the work has changed and restored, the user may have only the first step.
-		restored := slices.DeleteFunc(slices.Collect(maps.Keys(passed)), func(name string) bool { return isChanged[name] || !differs[name] })
-		if isCopied && c.undone(ctx, now, newest, part, restored) == "" {
-			newest, passed = part, map[string]bool{}
-		} else {
-			maps.Copy(passed, isChanged)
 		}
 	}
 	return newest, nil
+}
+
+// isCopied reports whether the user has the change from a commit to the last of some steps. ifNone is the answer if there is no change.
+func (c *Clone) isCopied(ctx context.Context, now snapshot, users versions, from string, steps []string, ifNone bool) (bool, error) {
+	part := steps[len(steps)-1]
+	changes, errChanges := c.user.between(ctx, from, part)
+	differences, err := c.user.between(ctx, part, now.Start)
+	if err = errors.Join(errChanges, err); err != nil || len(changes) == 0 && !ifNone {
+		return false, err
+	}
+	differs := setOf(pathsOf(differences))
+	open := pathsOf(slices.DeleteFunc(changes, func(change Change) bool { return !differs[change.Path] || users.made(change) }))
+	isTouched := !slices.ContainsFunc(open, func(name string) bool { return len(users[name]) == 0 })
+	if len(open) > 0 && (!isTouched || !c.isReplayed(ctx, now, from, part, open)) {
+		return false, nil
+	}
+	name, err := c.undone(ctx, now, from, steps)
+	return name == "" && err == nil, err
 }
 
 // versions holds what the user's own commits have made of each file, oldest first.
@@ -97,7 +106,8 @@ func (c *Clone) partsOf(ctx context.Context, start, work string) (parts []string
 	for _, end := range ends {
 		if slices.Contains(known, end) && !slices.Contains(own, end) {
 			isLater, errLater := c.user.holds(ctx, end, start)
-			if err = errors.Join(err, errLater); isLater || start == c.From.Start {
+			isSameStart, errStart := c.user.holds(ctx, start, c.From.Start) // which a rebase by the user may have dropped
+			if err = errors.Join(err, errLater, errStart); isLater && isSameStart || start == c.From.Start {
 				parts = append(parts, end)
 			}
 		}

@@ -80,6 +80,9 @@ func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, er
 	if hasStart, err := c.user.holds(ctx, t.now.Start, t.from.Start); err != nil || hasStart {
 		return false, err
 	}
+	if t.from.Start != c.From.Start && !t.from.hasEdits() { // they have it under other commits
+		return true, nil
+	}
 	shared, err := c.user.fork(ctx, t.work, t.now.Base)
 	if err != nil || shared == "" {
 		return true, err
@@ -104,17 +107,23 @@ func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, er
 
 // checkIsClear fails if the user has something that the work adds and takes back again. They may have copied it or written it themselves.
 func (c *Clone) checkIsClear(ctx context.Context, t takeover) error {
-	users, err := c.user.between(ctx, t.from.Start, t.now.Start)
-	times := map[string]int{}
-	for _, change := range t.incoming {
-		times[change.Path]++
+	start := t.from.Start
+	if !slices.Contains(c.ends(), start) { // a part of a run may equal the user's own work by chance
+		shared, err := c.sharedStart(ctx, c.onOwnBranch(ctx, t.now), t.work)
+		if err != nil {
+			return err
+		}
+		start = shared.Start
 	}
-	name := c.undone(ctx, t.now, t.from.Start, t.work, slices.DeleteFunc(pathsOf(users), func(name string) bool { return times[name] < 2 }))
+	steps, err := c.partsOf(ctx, start, t.work)
+	if err != nil {
+		return err
+	}
+	name, err := c.undone(ctx, t.now, start, append(steps, t.work))
 	if err != nil || name == "" {
 		return err
 	}
-	const format = "you have a change in %q that the work makes and then takes back. To keep it: git merge %s. To take it back too: git cherry-pick --keep-redundant-commits %s..%s"
-	return text.Errorf(format, name, c.Branch, short(t.from.Start), c.Branch)
+	return text.Errorf("you have a change in %q that the work makes and then takes back, so it may stay or go. Add --yes, and look at that file afterwards", name)
 }
 
 func setOf(names []string) map[string]bool {
@@ -166,7 +175,7 @@ type Taking struct {
 // Take brings the branch on which work has come back, as it stands now, onto the user's.
 //
 // Invariant: it drops no commit, edit or untracked file of the user's, and runs no hook, which the work may have changed.
-func (c *Clone) Take(ctx context.Context) (done Taking, _ error) {
+func (c *Clone) Take(ctx context.Context, evenIfUnclear bool) (done Taking, _ error) {
 	switch what := c.user.unfinished(); {
 	case c.IsUnsettled():
 		return done, errors.New("the clone may hold work that you have not seen; bring it back with --sync first")
@@ -183,6 +192,9 @@ func (c *Clone) Take(ctx context.Context) (done Taking, _ error) {
 	t, err := c.planTakeover(ctx, work)
 	if err == nil {
 		err = c.checkTakeable(ctx, t)
+	}
+	if err == nil && !evenIfUnclear {
+		err = c.checkIsClear(ctx, t)
 	}
 	if err != nil {
 		return done, err
@@ -226,7 +238,7 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	if name := (takeover{incoming: staged}).touches(pathsOf(unsaved)); name != "" {
 		return text.Errorf("what you have staged of %q would be lost; commit or unstage it first", name)
 	}
-	return errors.Join(errStaged, err, c.checkIsClear(ctx, t))
+	return errors.Join(errStaged, err)
 }
 
 func mayExist(path string) bool {

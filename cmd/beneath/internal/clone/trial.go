@@ -56,20 +56,3 @@ func (c *Clone) isReplayed(ctx context.Context, now snapshot, start, part string
 	}
 	return false
 }
-
-// undone returns a file in which the user has something that the work adds and takes back again, or "". It would stay
-// after a merge, and go if each commit were picked. Only some files, which the work changes twice, call for that trial.
-func (c *Clone) undone(ctx context.Context, now snapshot, start, work string, files []string) string {
-	if len(files) == 0 {
-		return ""
-	}
-	commits, _ := c.user.Run(ctx, "rev-list", "--reverse", "--first-parent", work, "--not", start, "--") // then there is no trial
-	picked := now.Start
-	for i, commit := range git.Lines(commits) {
-		if picked = c.user.try(ctx, commit+"^", commit, picked); picked == "" || i == maxParts {
-			return ""
-		}
-	}
-	name, _ := c.user.differsIn(ctx, c.user.try(ctx, start, work, now.Start), picked, func(string) bool { return true }) // the user will see a conflict
-	return name
-}

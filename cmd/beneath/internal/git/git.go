@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/securefs"
 )
 
 // A Runner runs git in one folder.
@@ -155,7 +156,7 @@ type limited struct {
 
 func (l *limited) Write(p []byte) (int, error) {
 	if l.room -= int64(len(p)); l.room < 0 {
-		return 0, fmt.Errorf("its output is over the limit of %d MiB", l.size>>20)
+		return 0, fmt.Errorf("its output is %w: the limit is %d MiB", securefs.ErrTooLarge, l.size>>20)
 	}
 	return l.Writer.Write(p)
 }
