@@ -202,6 +202,11 @@ func TestWorkComesBack(t *testing.T) {
 			fails beneath run --take; is "b same" cat b`,
 		"a line that you remove after a squash": `run 'echo 1 >> b; git commit -qam 1; echo 2 >> b'; run 'echo x > x'; git merge -q --squash beneath/work~; git commit -qm squashed
 			sed -i /2/d b; git commit -qam less; beneath run --take; is "b 1 x" cat b x`,
+		"a repeated line that a run takes back": `run 'echo 1 >> a; echo x > x'; run 'sed -i 10d a'; git merge -q --squash beneath/work~; git commit -qm squashed
+			beneath run --take; is "1 2 3 4 5 6 7 8 9" cat a`,
+		"a revert after a merge and a squash": `run 'echo x > x'; one=$(git rev-parse beneath/work); run 'echo y > y'; echo m > m; git add m; git commit -qm m
+			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; git merge -q --squash $one; git rm -qf m; git commit -qm squashed
+			beneath run --take; test -e y -a ! -e m`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

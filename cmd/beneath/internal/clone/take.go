@@ -261,11 +261,11 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 	g.Options = []string{"-c", "merge.directoryRenames=false"} // so each file lands at the path that was checked
 	args := []string{"merge", "--quiet", "--ff", "--no-autostash", "--no-squash", "--commit", "--allow-unrelated-histories", "-m", "Merge " + c.Branch, t.work}
 	if t.picks {
-		picks, err := c.picksOf(ctx, g, t.from.Start, t.work)
+		picks, err := c.picksOf(ctx, g, t)
 		if err != nil {
 			return false, err
 		}
-		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", "--first-parent", "-m1", t.from.Start + ".." + picks}
+		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", picks}
 	}
 	edits, err := c.user.between(ctx, t.now.Base, t.now.Start)
 	if err != nil {
@@ -284,19 +284,33 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 	return true, g.Do(ctx, args...)
 }
 
-// picksOf returns a commit with the work's files, whose first parents lead to the work's start. Otherwise
-// picking a merge would bring that start along.
-func (c *Clone) picksOf(ctx context.Context, g git.Runner, start, work string) (string, error) {
-	out, err := g.Run(ctx, "rev-list", "--first-parent", "--parents", work, "--not", start, "--")
-	lines := git.Lines(out)
+// picksOf returns the range of commits to pick. That is the work's own only if it is one line from its start. Otherwise a
+// pick would bring along that start, or the user's commits that were merged in, so it is one commit with the work's files.
+func (c *Clone) picksOf(ctx context.Context, g git.Runner, t takeover) (string, error) {
+	start := t.from.Start
+	out, err := g.Run(ctx, "rev-list", "--parents", t.work, "--not", start, "--")
 	if err != nil {
-		return work, err
+		return "", err
 	}
-	if len(lines) > 0 {
-		if oldest := strings.Fields(lines[len(lines)-1]); len(oldest) > 1 && oldest[1] == start {
-			return work, nil
+	lines := git.Lines(out)
+	isOdd := func(line string) bool { return len(strings.Fields(line)) != 2 }
+	if len(lines) > 0 && !slices.ContainsFunc(lines, isOdd) && strings.HasSuffix(lines[len(lines)-1], start) {
+		return start + ".." + t.work, nil
+	}
+	shared, err := c.user.fork(ctx, t.work, t.now.Base)
+	if err != nil {
+		return "", err
+	}
+	if isOld, err := c.user.holds(ctx, start, cmp.Or(shared, start)); err != nil || !isOld {
+		tree, err := g.Run(ctx, "merge-tree", "--write-tree", "--no-messages", start, shared)
+		if err != nil {
+			return "", fmt.Errorf("%s holds commits of yours that cannot be told from the work; review it, and merge it with git", c.Branch)
+		}
+		if start, err = g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", "A trial", tree); err != nil {
+			return "", err
 		}
 	}
-	message := "The work of " + c.Branch + "\n\n(cherry picked from commit " + work + ")"
-	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", message, work+"^{tree}")
+	message := "The work of " + c.Branch + "\n\n(cherry picked from commit " + t.work + ")"
+	whole, err := g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", message, t.work+"^{tree}")
+	return start + ".." + whole, err
 }

@@ -27,8 +27,8 @@ func (c *Clone) undone(ctx context.Context, now snapshot, start string, steps []
 	for _, change := range net {
 		ends[change.Path] = version{change.mode, change.id}
 	}
-	known := map[version]map[string]bool{}
-	linesOf := func(v version) map[string]bool {
+	known := map[version]lineCounts{}
+	linesOf := func(v version) lineCounts {
 		if known[v] == nil {
 			var errRead error
 			known[v], errRead = c.user.linesOf(ctx, v)
@@ -50,16 +50,25 @@ func (c *Clone) undone(ctx context.Context, now snapshot, start string, steps []
 	return "", err
 }
 
-// sharesDetour reports whether the user's file has or lacks a line as only a step between the work's ends does.
-func sharesDetour(first, between, last, users map[string]bool) bool {
-	for _, lines := range []map[string]bool{first, between} {
+// lineCounts says how often a file has each line.
+type lineCounts map[string]int
+
+// sharesDetour reports whether the user's file has more or fewer of some lines, as only a step between the work's ends does.
+// One line that comes or goes altogether is enough. Of lines that the file has anyway, such as "}", it takes all.
+func sharesDetour(first, between, last, users lineCounts) bool {
+	var isAnyShared, isAnyApart bool
+	for _, lines := range []lineCounts{first, between} {
 		for line := range lines {
-			if first[line] == last[line] && between[line] != first[line] && users[line] == between[line] {
+			low, high := min(first[line], last[line]), max(first[line], last[line])
+			isShared := between[line] > high && users[line] > high || between[line] < low && users[line] < low
+			if isShared && (high == 0 || users[line] == 0) {
 				return true
 			}
+			isAnyShared = isAnyShared || isShared
+			isAnyApart = isAnyApart || !isShared && (between[line] > high || between[line] < low)
 		}
 	}
-	return false
+	return isAnyShared && !isAnyApart
 }
 
 // usersChanges returns the user's since start, by the name that each file had there.
@@ -82,22 +91,22 @@ func (c *Clone) usersChanges(ctx context.Context, start string, now snapshot) (m
 
 // linesOf returns those of a file that are not blank. Its mode counts as one, so a file that is empty differs from none.
 // A submodule or a large file is one line.
-func (r *repository) linesOf(ctx context.Context, v version) (map[string]bool, error) {
+func (r *repository) linesOf(ctx context.Context, v version) (lineCounts, error) {
 	if strings.Trim(v.id, "0") == "" {
-		return map[string]bool{}, nil
+		return lineCounts{}, nil
 	}
-	lines := map[string]bool{"\n" + v.mode: true}
+	lines := lineCounts{"\n" + v.mode: 1}
 	if v.mode == modeSubmodule {
-		return map[string]bool{v.id: true}, nil
+		return lineCounts{v.id: 1}, nil
 	}
 	var content strings.Builder
 	err := r.Pipe(ctx, nil, git.Limit(&content, maxText), "cat-file", "blob", v.id)
 	if errors.Is(err, securefs.ErrTooLarge) {
-		return map[string]bool{v.id: true}, nil
+		return lineCounts{v.id: 1}, nil
 	}
 	for line := range strings.Lines(content.String()) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines[line] = true
+		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
+			lines[line]++
 		}
 	}
 	return lines, err
