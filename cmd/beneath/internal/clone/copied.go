@@ -24,21 +24,48 @@ func (c *Clone) newestCopied(ctx context.Context, now snapshot, start, work stri
 	}
 	newest := start
 	for i, part := range parts {
-		isOld, err := c.user.holds(ctx, newest, part)
-		for _, from := range slices.Compact([]string{newest, start}) {
-			if isOld || err != nil || newest == part {
-				break
-			}
-			var isCopied bool
-			if isCopied, err = c.isCopied(ctx, now, users, from, parts[:i+1], newest != start); isCopied {
-				newest = part
-			}
-		}
+		bases, err := c.basesFor(ctx, start, newest, part)
 		if err != nil {
 			return start, err
 		}
+		for _, from := range bases {
+			isCopied, err := c.isCopied(ctx, now, users, from, parts[:i+1], newest != start)
+			if err != nil {
+				return start, err
+			}
+			if isCopied {
+				newest = part
+				break
+			}
+		}
 	}
 	return newest, nil
+}
+
+// basesFor returns the commits from which a copy of a part may count: the newest part that the user has, and for a
+// squash the start, unless that would hide a file which the part restores.
+func (c *Clone) basesFor(ctx context.Context, start, newest, part string) ([]string, error) {
+	isOld, errOld := c.user.holds(ctx, newest, part)
+	isAfterStart, err := c.user.holds(ctx, part, start)
+	if err = errors.Join(errOld, err); err != nil || isOld {
+		return nil, err
+	}
+	if !isAfterStart { // the user has merged their commits into the work since
+		if newest == start {
+			newest = c.From.Start
+		}
+		start = c.From.Start
+	}
+	if newest == start {
+		return []string{start}, nil
+	}
+	step, errStep := c.user.between(ctx, newest, part)
+	whole, err := c.user.between(ctx, start, part)
+	isChanged := setOf(pathsOf(whole))
+	if slices.ContainsFunc(step, func(change Change) bool { return !isChanged[change.Path] }) {
+		return []string{newest}, errors.Join(errStep, err)
+	}
+	return []string{newest, start}, errors.Join(errStep, err)
 }
 
 // isCopied reports whether the user has the change from a commit to the last of some steps. ifNone is the answer if there is no change.

@@ -20,7 +20,8 @@ func (c *Clone) undone(ctx context.Context, now snapshot, start string, steps []
 	made, errMade := changesOfEach(ctx, c.user.Runner, commits)
 	net, errNet := c.user.between(ctx, start, steps[len(steps)-1])
 	users, err := c.usersChanges(ctx, start, now)
-	if err = errors.Join(errMade, errNet, err); err != nil {
+	history, errHistory := c.versionsOf(ctx, now, start, steps[len(steps)-1])
+	if err = errors.Join(errMade, errNet, errHistory, err); err != nil {
 		return "", err
 	}
 	ends := map[string]version{}
@@ -43,7 +44,8 @@ func (c *Clone) undone(ctx context.Context, now snapshot, start string, steps []
 		if !isChanged {
 			last = first
 		}
-		if isTouched && between != last && sharesDetour(linesOf(first), linesOf(between), linesOf(last), linesOf(version{user.mode, user.id})) {
+		hadStep := history.made(Change{Path: step.Path, oldMode: last.mode, oldID: last.id, mode: step.mode, id: step.id})
+		if isTouched && between != last && sharesDetour(linesOf(first), linesOf(between), linesOf(last), linesOf(version{user.mode, user.id}), hadStep) {
 			return user.Path, err
 		}
 	}
@@ -53,22 +55,19 @@ func (c *Clone) undone(ctx context.Context, now snapshot, start string, steps []
 // lineCounts says how often a file has each line.
 type lineCounts map[string]int
 
-// sharesDetour reports whether the user's file has more or fewer of some lines, as only a step between the work's ends does.
-// One line that comes or goes altogether is enough. Of lines that the file has anyway, such as "}", it takes all.
-func sharesDetour(first, between, last, users lineCounts) bool {
-	var isAnyShared, isAnyApart bool
+// sharesDetour reports whether the user's file has more or fewer of a line, as only a step between the work's ends does.
+// A line that the file has anyway, such as "}", counts only if they have had that step's very file.
+func sharesDetour(first, between, last, users lineCounts, hadStep bool) bool {
 	for _, lines := range []lineCounts{first, between} {
 		for line := range lines {
 			low, high := min(first[line], last[line]), max(first[line], last[line])
 			isShared := between[line] > high && users[line] > high || between[line] < low && users[line] < low
-			if isShared && (high == 0 || users[line] == 0) {
+			if isShared && (hadStep || high == 0 || users[line] == 0) {
 				return true
 			}
-			isAnyShared = isAnyShared || isShared
-			isAnyApart = isAnyApart || !isShared && (between[line] > high || between[line] < low)
 		}
 	}
-	return isAnyShared && !isAnyApart
+	return false
 }
 
 // usersChanges returns the user's since start, by the name that each file had there.
@@ -105,7 +104,7 @@ func (r *repository) linesOf(ctx context.Context, v version) (lineCounts, error)
 		return lineCounts{v.id: 1}, nil
 	}
 	for line := range strings.Lines(content.String()) {
-		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
+		if line = strings.TrimSpace(line); line != "" {
 			lines[line]++
 		}
 	}
