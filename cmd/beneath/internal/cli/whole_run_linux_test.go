@@ -208,7 +208,9 @@ func TestWorkComesBack(t *testing.T) {
 			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; git merge -q --squash $one; git rm -qf m; git commit -qm squashed
 			beneath run --take; test -e y -a ! -e m`,
 		"a common line that comes and goes": `run 'echo 5 >> a; git commit -qam more; sed -i 5d a'; sed -i '1i5' a; git commit -qam mine; beneath run --take`,
-		"a branch that you only look at":    `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
+		"a removal after a part that you merged": `run 'echo x > x; echo d > debug; git add .; git commit -qm x; rm debug'; git merge -q beneath/work~; git commit -q --allow-empty -m m
+			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; echo m > m; git add m; git commit -qm m; beneath run --take; test ! -e debug`,
+		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
 		"a commit of yours that was amended inside": `echo s > s; git add s; git commit -qm s; echo t > t; git add t; git commit -qm t

@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,15 +47,22 @@ func (c *Clone) newestCopied(ctx context.Context, now snapshot, start, work stri
 // squash the start, unless that would hide a file which the part restores.
 func (c *Clone) basesFor(ctx context.Context, start, newest, part string) ([]string, error) {
 	isOld, errOld := c.user.holds(ctx, newest, part)
-	isAfterStart, err := c.user.holds(ctx, part, start)
+	fork, err := c.user.fork(ctx, part, start)
 	if err = errors.Join(errOld, err); err != nil || isOld {
 		return nil, err
 	}
-	if !isAfterStart { // the user has merged their commits into the work since
-		if newest == start {
-			newest = c.From.Start
+	if fork != start { // the user has merged their commits into the work since
+		isOlder, err := c.user.holds(ctx, c.From.Start, cmp.Or(fork, c.From.Start))
+		if err != nil {
+			return nil, err
 		}
-		start = c.From.Start
+		if isOlder {
+			fork = c.From.Start
+		}
+		if newest == start {
+			newest = fork
+		}
+		start = fork
 	}
 	if newest == start {
 		return []string{start}, nil
