@@ -75,9 +75,11 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 		}
 	}
 	commit := cmp.Or(work, c.Tip)
-	isTaken, errTaken := c.hasTaken(ctx, now, commit)
+	if isTaken, err := c.hasTaken(ctx, now, commit); err != nil || isTaken {
+		return false, err
+	}
 	from, err := c.startOf(ctx, now, commit)
-	if err = errors.Join(errTaken, err); err != nil || isTaken {
+	if err != nil {
 		return false, err
 	}
 	if from.Start == commit {

@@ -72,12 +72,12 @@ func (c *Clone) findStart(ctx context.Context, tip string) error {
 	if has, err := c.user.has(ctx, c.From.Start); err != nil || has {
 		return err
 	}
-	start, err := c.user.Run(ctx, "merge-base", "HEAD", tip)
-	if git.SaysNo(err) {
+	start, err := c.user.fork(ctx, "HEAD", tip)
+	if err == nil && start == "" {
 		start, err = c.user.Run(ctx, "rev-parse", "--verify", "HEAD")
 	}
 	if err == nil {
-		c.From = snapshot{Branch: c.From.Branch, Base: start, Start: start}
+		c.From = c.From.at(start)
 	}
 	return err
 }

@@ -59,16 +59,16 @@ func (c *Clone) planTakeover(ctx context.Context, work string) (t takeover, err 
 }
 
 func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change, error) {
+	if t.picks && fork != t.from.Start { // it is picked as one commit
+		return c.user.between(ctx, t.from.Start, t.work)
+	}
 	known := t.now.Start
 	if t.picks {
 		known = t.from.Start
 	}
 	commits, errList := c.user.Run(ctx, "rev-list", t.work, "--not", known, "--")
 	all, err := changesOfEach(ctx, c.user.Runner, commits)
-	if err = errors.Join(errList, err); err != nil || !t.picks || fork == t.from.Start {
-		return all, err
-	}
-	return c.user.between(ctx, t.from.Start, t.work) // it is picked as one commit
+	return all, errors.Join(errList, err)
 }
 
 // mustPick reports whether the work's history is rewritten, or holds something that the user no longer has.

@@ -10,7 +10,7 @@ import (
 
 // A trial merges in the user's object store, and changes no branch or file. A git before 2.38 has none, and each then fails.
 
-// try returns the tree that comes of making the change between two commits on a third commit or tree, or "" at a conflict.
+// try returns the tree that comes of making the change between two commits on a third, or "" at a conflict.
 func (r *repository) try(ctx context.Context, from, to, onto string) string {
 	child := func(id string) (string, error) {
 		return r.asUser().Run(ctx, "commit-tree", "--no-gpg-sign", "-p", from, "-m", "A trial", id+"^{tree}")
@@ -27,18 +27,6 @@ func (r *repository) try(ctx context.Context, from, to, onto string) string {
 	return tree
 }
 
-// differsIn returns one of the files in which two trees differ, or "". It fails if either is "".
-func (r *repository) differsIn(ctx context.Context, a, b string, isWanted func(path string) bool) (string, error) {
-	if a == "" || b == "" {
-		return "", errors.New("a trial has failed")
-	}
-	changes, err := r.between(ctx, a, b)
-	if i := slices.IndexFunc(pathsOf(changes), isWanted); i >= 0 {
-		return changes[i].Path, nil
-	}
-	return "", err
-}
-
 // isReplayed reports whether one of the user's last commits does to some files just what the change from start to part would.
 func (c *Clone) isReplayed(ctx context.Context, now snapshot, start, part string, files []string) bool {
 	recent, _ := c.user.Run(ctx, "rev-list", "--no-merges", "--max-count=10", now.Start, "--not", start, "--", literal(files[0])) // then none does
@@ -48,8 +36,12 @@ func (c *Clone) isReplayed(ctx context.Context, now snapshot, start, part string
 	}
 	for _, commit := range git.Lines(recent) {
 		for _, from := range starts {
-			name, err := c.user.differsIn(ctx, c.user.try(ctx, from, part, commit+"^"), commit, func(path string) bool { return isWanted[path] })
-			if err == nil && name == "" {
+			tree := c.user.try(ctx, from, part, commit+"^")
+			if tree == "" {
+				continue
+			}
+			differences, err := c.user.between(ctx, tree, commit)
+			if err == nil && !slices.ContainsFunc(differences, func(d Change) bool { return isWanted[d.Path] }) {
 				return true
 			}
 		}
