@@ -493,9 +493,10 @@ func claudeConfined(s *confined.Start) {
 		s.GivenGuards("--settings", given)
 	}
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
+	isOn := settings.Sub(s.Users("settings.json").Table(), "enabledPlugins")
 	for name, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
 		s.ShareNamed(settings.Text(known, "installLocation"))
-		claudeMarketplaceGuards(s, name, settings.Text(known, "installLocation"))
+		claudeMarketplaceGuards(s, isOn, name, settings.Text(known, "installLocation"))
 	}
 	s.Prepend("--settings", `{"sandbox":{"enabled":false}}`)
 	claudeConfinedState(s)
@@ -514,14 +515,14 @@ func claudeConfined(s *confined.Start) {
 }
 
 // claudeMarketplaceGuards records the hooks that a marketplace gives the plugins that are on.
-func claudeMarketplaceGuards(s *confined.Start, name, dir string) {
+func claudeMarketplaceGuards(s *confined.Start, isOn settings.Table, name, dir string) {
 	fence, err := paths.Resolve(dir)
 	if err != nil {
 		return
 	}
 	file := settings.File{Path: filepath.Join(fence, ".claude-plugin", "marketplace.json")}
-	listed, _, _ := installed.ReadFenced[struct{ Plugins []settings.Table }](&installed.Reader{Place: s.Place}, fence, file.Path) // nor can the agent
-	isOn := settings.Sub(s.Users("settings.json").Table(), "enabledPlugins")
+	listed, _, err := installed.ReadFenced[struct{ Plugins []settings.Table }](&installed.Reader{Place: s.Place}, fence, file.Path)
+	s.MayHoldGuards(file, err)
 	for _, entry := range listed.Plugins {
 		if isOn[settings.Text(entry, "name")+"@"+name] == true {
 			s.Guards(file, entry)

@@ -3,6 +3,7 @@ package confined
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -79,39 +80,51 @@ const Prompts = "skills/*/SKILL.md agents/*.md agents/*/*.md agents/*/*/*.md com
 // written those, so their commands bring no file along.
 func (s *Start) OwnGuards(patterns string) {
 	for _, path := range matching(s.Own, patterns) {
-		raw, _ := state.Read(path) // nor can the agent
-		s.Guards(settings.File{Path: path}, hooksIn(path, raw))
+		raw, err := state.Read(path)
+		s.guardsIn(path, raw, err)
 	}
 }
 
 // GivenGuards is OwnGuards for the value of a flag, which is JSON or the path of a file.
 func (s *Start) GivenGuards(flag, value string) {
-	raw := []byte(value)
-	if !strings.HasPrefix(strings.TrimSpace(value), "{") {
-		if !filepath.IsAbs(value) {
-			value = paths.Join(s.Dir, value)
-		}
-		raw, _ = state.Read(value) // the agent then refuses to start
+	if strings.HasPrefix(strings.TrimSpace(value), "{") {
+		s.guardsIn(flag, []byte(value), nil)
+		return
 	}
-	s.Guards(settings.File{Path: flag}, hooksIn(flag, raw))
+	if !filepath.IsAbs(value) {
+		value = paths.Join(s.Dir, value)
+	}
+	raw, err := state.Read(value)
+	s.guardsIn(flag, raw, err)
 }
 
 // PluginGuards is OwnGuards for each plugin that is on. A manifest among the files may name more.
 func (s *Start) PluginGuards(find func(*installed.Reader), patterns string) {
 	for _, p := range installed.Read(find, s.Place).Whole {
-		read := func(path string) settings.Table {
-			raw, _, _ := (&installed.Reader{Place: s.Place}).FencedBytes(p.Fence, path) // nor can the agent
-			return hooksIn(path, raw)
-		}
-		all := patterns
-		for _, path := range matching(p.Resolved, patterns) {
-			for _, name := range settings.Texts(read(path), "hooks") {
-				all += " " + filepath.ToSlash(filepath.Clean(name))
+		queue := matching(p.Resolved, patterns)
+		for i := 0; i < len(queue); i++ {
+			raw, _, err := (&installed.Reader{Place: s.Place}).FencedBytes(p.Fence, queue[i])
+			for _, name := range settings.Texts(s.guardsIn(queue[i], raw, err), "hooks") {
+				named := matching(p.Resolved, filepath.ToSlash(filepath.Clean(name)))
+				queue = append(queue, slices.DeleteFunc(named, func(path string) bool { return slices.Contains(queue, path) })...)
 			}
 		}
-		for _, path := range matching(p.Resolved, all) {
-			s.Guards(settings.File{Path: path}, read(path))
-		}
+	}
+}
+
+// guardsIn records the guards in what was read of a file, and returns its settings.
+func (s *Start) guardsIn(path string, raw []byte, errRead error) settings.Table {
+	f := settings.File{Path: path}
+	t, err := hooksIn(path, raw)
+	s.MayHoldGuards(f, cmp.Or(errRead, err))
+	s.Guards(f, t)
+	return t
+}
+
+// MayHoldGuards records a file that could not be read, if there is an error. The agent may be less strict about it.
+func (s *Start) MayHoldGuards(f settings.File, err error) {
+	if err != nil {
+		s.Lose(f, "this file", "cannot be read, and may have a hook that "+MayFail)
 	}
 }
 
@@ -127,20 +140,25 @@ func matching(dir, patterns string) (all []string) {
 	return slices.Compact(all)
 }
 
-// hooksIn returns a file's settings or frontmatter. What cannot be parsed has no hooks outside either.
-func hooksIn(path string, raw []byte) settings.Table {
+// hooksIn returns a file's settings, or its frontmatter if that may have hooks.
+func hooksIn(path string, raw []byte) (settings.Table, error) {
 	if filepath.Ext(path) != ".md" {
-		t, _ := settings.Parse(path, raw)
-		if settings.At(t, "hooks.hooks") == nil {
-			return t
+		t, err := settings.Parse(path, raw)
+		if settings.At(t, "hooks.hooks") != nil { // a manifest that holds a whole file of hooks
+			t = settings.Sub(t, "hooks")
 		}
-		return settings.Sub(t, "hooks") // a manifest that holds a whole file of hooks
+		return t, err
 	}
-	content, _ := frontmatter.Text(raw)
-	block, _, _ := frontmatter.Split(content, true, frontmatter.MaxBlock)
-	if !strings.Contains(block.YAML, "hooks") {
-		return nil
+	content, err := frontmatter.Text(raw)
+	if err != nil || !strings.Contains(content, "hooks") {
+		return nil, err
 	}
-	fields, _ := block.Fields()
-	return fields
+	block, _, err := frontmatter.Split(content, true, frontmatter.MaxBlock)
+	if errors.Is(err, frontmatter.ErrNone) || err == nil && !strings.Contains(block.YAML, "hooks") {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return block.Fields()
 }

@@ -320,6 +320,7 @@ func TestAgentsHome(t *testing.T) {
 			echo "{\"plugins\": {\"p@m\": [{\"scope\": \"user\", \"installPath\": \"$HOME/.claude/$1\"}]}}" > ~/.claude/plugins/installed_plugins.json
 			hook PreToolUse "sh $HOME/.ssh/id" > ~/.claude/$1/hooks/hooks.json; as claude true
 			echo '{"enabledPlugins": {"p@m": true}}' > ~/.claude/settings.json; asks claude hooks.json; as claude "not cat $HOME/.ssh/id"
+			echo '{"hooks": ' > ~/.claude/$1/hooks/hooks.json; asks claude 'hooks.json: this file cannot be read'
 			fails beneath run claude -- --settings "$(hook PreToolUse x)" true
 			echo '{"name": "e"}' > ~/.gemini/extensions/e/gemini-extension.json; hook AfterTool x > ~/.gemini/extensions/e/hooks/hooks.json; asks gemini AfterTool
 			echo > ~/.config/opencode/plugin/p.js; asks opencode p.js`,
