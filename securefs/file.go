@@ -59,8 +59,7 @@ func (r *Root) ReadFile(name string) ([]byte, error) {
 	return data, pathError("read", name, err)
 }
 
-// ReadHead fills buf from the start of a regular file, or as far as the file goes. It is the cheapest way to
-// look at many files, since it makes no [os.File].
+// ReadHead fills buf from the start of a regular file, or as far as the file goes. It makes no [os.File].
 //
 // The info is of the file that was read. Its mode has only the permissions, and [os.SameFile] may not know it.
 func (r *Root) ReadHead(name string, buf []byte) (n int, info fs.FileInfo, err error) {
