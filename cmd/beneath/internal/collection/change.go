@@ -112,7 +112,7 @@ func (c *Change) stage(ctx context.Context, req Request) (err error) {
 	if c.Files, err = readTree(ctx, c.Staged); err != nil {
 		return err
 	}
-	if err := c.findSkills(c.Files); err != nil {
+	if err := c.findSkills(c.Files, union(c.old.Roots, req.Roots)); err != nil {
 		return err
 	}
 	if len(c.Skills) == 0 {

@@ -37,7 +37,7 @@ func (b *builder) copyFolder(ctx context.Context, dir string, rules *gitRules) e
 		if err != nil {
 			return err
 		}
-		isPrivate[name] = rules != nil && isOwnersAlone(from, name)
+		isPrivate[name] = rules != nil && lacksOnTheWay(from, name, 0o044)
 		isShared = isShared || gate.IsSkillFile(name) && infos[name].Mode().IsRegular() && !isPrivate[name]
 	}
 	for _, name := range names {
@@ -46,8 +46,8 @@ func (b *builder) copyFolder(ctx context.Context, dir string, rules *gitRules) e
 			continue
 		}
 		err := cmp.Or(context.Cause(ctx), b.copyOne(from, name, infos[name]))
-		if mode := infos[name].Mode(); err == nil && mode.IsRegular() && (isPrivate[name] || mode&0o004 == 0) {
-			err = b.root.Chmod(name, mode&0o100|0o600) // no one may read the copy who could not read the source
+		if mode := infos[name].Mode(); err == nil && mode.IsRegular() && (isPrivate[name] || lacksOnTheWay(from, name, 0o004)) {
+			err = b.root.Chmod(name, mode&0o100|0o600) // others could not read it in the source
 		}
 		if err != nil {
 			return err
@@ -56,10 +56,10 @@ func (b *builder) copyFolder(ctx context.Context, dir string, rules *gitRules) e
 	return nil
 }
 
-// isOwnersAlone reports whether the mode of a file, or of a folder on its way, keeps others from it.
-func isOwnersAlone(from *securefs.Root, name string) bool {
+// lacksOnTheWay reports whether a file, or a folder on its way, has none of some permissions.
+func lacksOnTheWay(from *securefs.Root, name string, perm fs.FileMode) bool {
 	for ; name != "."; name = path.Dir(name) {
-		if info, err := from.Lstat(name); err != nil || info.Mode()&0o044 == 0 {
+		if info, err := from.Lstat(name); err != nil || info.Mode()&perm == 0 {
 			return true
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,8 +18,9 @@ import (
 )
 
 // skillFiles returns the SKILL.md of each skill in a tree. Those that are no link, in plain folders near the top, come first.
+// Among the versions for several agents, that of an agent with one of the roots does.
 // One that lies in another skill is that skill's file, unless the other is the whole tree.
-func skillFiles(t tree) []string {
+func skillFiles(t tree, roots []string) []string {
 	isSkill := map[string]bool{}
 	var files []string
 	for _, name := range t.names() {
@@ -34,9 +36,14 @@ func skillFiles(t tree) []string {
 		}
 		return false
 	})
-	slices.SortStableFunc(files, func(a, b string) int {
-		return cmp.Or(min(len(t[a].Link), 1)-min(len(t[b].Link), 1), strings.Count("/"+a, "/.")-strings.Count("/"+b, "/."), strings.Count(a, "/")-strings.Count(b, "/"))
-	})
+	rank := func(file string) []int {
+		isForOther := 1
+		if slices.ContainsFunc(roots, func(root string) bool { return filepath.Base(filepath.Dir(root)) == agentOf(file) }) {
+			isForOther = 0
+		}
+		return []int{min(len(t[file].Link), 1), strings.Count("/"+file, "/."), isForOther, strings.Count(file, "/")}
+	}
+	slices.SortStableFunc(files, func(a, b string) int { return slices.Compare(rank(a), rank(b)) })
 	return files
 }
 
@@ -50,13 +57,13 @@ func isFixture(file string) bool {
 
 // findSkills reads the skills of a new copy. Where two have one name, it renames the later in the copy, since agents
 // go by that name. One that had its name in the earlier version keeps it.
-func (c *Change) findSkills(files tree) error {
+func (c *Change) findSkills(files tree, roots []string) error {
 	root, err := securefs.OpenRoot(c.Staged, securefs.MaxFileSize(frontmatter.MaxFile))
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	found := c.readSkills(root, files)
+	found := c.readSkills(root, files, roots)
 	c.earlier = c.old.continuedBy(found, files)
 	owners := map[string]string{} // the folder that has each link's name, as a volume may compare those
 	for _, each := range found {
@@ -100,9 +107,9 @@ type candidate struct {
 }
 
 // readSkills returns each skill once, however many links and exact copies of it there are. An installed one stands for those.
-func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
-	names := skillFiles(files)
-	isInstalled := func(file string) bool { return c.old.hasSkillIn(path.Dir(file)) && !hasMovedAway(root, files, file) }
+func (c *Change) readSkills(root *securefs.Root, files tree, roots []string) (found []candidate) {
+	names := skillFiles(files, roots)
+	isInstalled := func(file string) bool { return c.old.hasSkillIn(path.Dir(file)) && !c.hasMovedAway(root, files, file) }
 	installed := slices.DeleteFunc(slices.Clone(names), func(file string) bool { return !isInstalled(file) })
 	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their name and content
 	for _, file := range slices.Concat(installed, slices.DeleteFunc(names, isInstalled)) {
@@ -115,6 +122,9 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 		content := sk.Link + "\x00" + contentOf(files, sk, raw)
 		switch {
 		case seen[end]:
+			if c.old.Files[file] != files[file] && hasFilesBeside(files, file) {
+				c.shelf.Warn(file, text.Sprintf("is the SKILL.md of another folder too, so %q does not get the files beside this one", sk.Name))
+			}
 		case !seen[content] || isInstalled(file):
 			found = append(found, candidate{sk, file, raw})
 		case agentOf(file) == "" && c.old.Files[file] == (item{}):
@@ -125,14 +135,21 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 	return found
 }
 
-// hasMovedAway reports whether a SKILL.md is a link to another, which has files beside it.
-func hasMovedAway(root *securefs.Root, files tree, file string) bool {
-	if files[file].Link == "" {
+// hasMovedAway reports whether a SKILL.md is a link to another, and a file of the installed skill has gone there too.
+func (c *Change) hasMovedAway(root *securefs.Root, files tree, file string) bool {
+	end, _ := root.Resolve(file) // reading it then fails too
+	if files[file].Link == "" || !gate.IsSkillFile(end) {
 		return false
 	}
-	end, _ := root.Resolve(file) // reading it then fails too
-	isBeside := func(name string) bool { return name != end && name != file && liesIn(path.Dir(end), name) }
-	return gate.IsSkillFile(end) && slices.ContainsFunc(files.names(), isBeside)
+	return slices.ContainsFunc(c.old.Files.names(), func(name string) bool {
+		rel := strings.TrimPrefix(name, path.Dir(file)+"/")
+		return liesIn(path.Dir(file), name) && files[name] == (item{}) && files[path.Join(path.Dir(end), rel)] != item{}
+	})
+}
+
+// hasFilesBeside reports whether a file's folder holds any that is no link.
+func hasFilesBeside(files tree, file string) bool {
+	return slices.ContainsFunc(files.names(), func(name string) bool { return name != file && files[name].Link == "" && liesIn(path.Dir(file), name) })
 }
 
 // agentOf returns the first name on a path that starts with a dot, such as ".cursor", or "".
