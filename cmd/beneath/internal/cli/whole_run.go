@@ -37,7 +37,7 @@ type wholeRun struct {
 }
 
 type wholeRunFlags struct {
-	name                                    string
+	name, after                             string
 	yes, inPlace, list, sync, take, discard bool
 }
 
@@ -64,11 +64,12 @@ func (a *app) runCommand() *cobra.Command {
 	s.request = a.addRequestFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&s.name, "name", clone.DefaultName, "use the clone `NAME`, such as a second one beside a running agent")
-	flags.BoolVarP(&s.yes, "yes", "y", false, "answer yes: accept what the check finds, take in work that is unclear, or discard work that has not come back")
+	flags.BoolVarP(&s.yes, "yes", "y", false, "answer yes: accept what the check finds, merge work whose lines you have changed too, or discard work that has not come back")
 	flags.BoolVar(&s.inPlace, "in-place", false, "work on the real checkout, as --write . does")
 	flags.BoolVar(&s.list, "list", false, "list the clones of every project")
 	flags.BoolVar(&s.sync, "sync", false, "bring the clone's work back, as after a kill, and say how to take it in")
 	flags.BoolVar(&s.take, "take", false, "merge the work that has come back into your branch, and commit your own edits first if that is needed")
+	flags.StringVar(&s.after, "after", "", "with --take, leave out the work up to `COMMIT`, which you have squashed or picked")
 	flags.BoolVar(&s.discard, "discard", false, "remove the clone, or the one whose ID follows")
 	must(flags.MarkHidden("unconfined"))
 	cmd.MarkFlagsMutuallyExclusive("list", "sync", "take", "discard", "in-place")
@@ -91,6 +92,8 @@ func (s *wholeRun) parse(args []string, dash int) error {
 	switch {
 	case s.request.Unconfined:
 		return errors.New("run always confines; to do without, start the program itself")
+	case s.after != "" && !s.take:
+		return errors.New("--after goes with --take")
 	case s.list || s.sync || s.take || s.discard:
 		if len(s.line) > 0 || len(own) > 1 || len(own) == 1 && !s.discard || !s.request.IsEmpty() || s.request.Save {
 			return errors.New("--list, --sync, --take and --discard run nothing, so they take no program and no grant")

@@ -127,11 +127,9 @@ func TestWorkComesBack(t *testing.T) {
 		"edits that it does not touch":  `run 'echo x > x'; echo e >> b; beneath run --take; is "M b" git status -s`,
 		"edits that are staged in part": `echo e >> b; run 'echo x > x'; echo staged > a; git add a; echo file > a; fails take; is staged git show :a`,
 		"a branch that you have reworked": `run 'echo x > x; git add x; git commit -qm x; echo y > y'; git branch -f beneath/work beneath/work~
-			beneath run --take; test -e x -a ! -e y; fails beneath run --take; run 'test ! -e y'`,
+			beneath run --sync 2> ~/said; said 'as it stands'; beneath run --take; test -e x -a ! -e y; fails beneath run --take; run 'test ! -e y'`,
 		"an edit that your Git overlooks": `git update-index --assume-unchanged b; echo mine > b; run 'echo x >> a'; echo c > c; git add c; git commit -qm c
 			sed -i s/1/one/ a; beneath run --take; is mine cat b; run 'echo theirs > b'; fails beneath run --take; is mine cat b`,
-		"a pick whose conflict you have resolved": `echo e >> a; run 'echo theirs > b'; echo mine > b; git commit -qam mine; fails beneath run --take
-			echo both > b; git add b; GIT_EDITOR=true git cherry-pick --continue; is both run 'cat b'`,
 		"a submodule that is replaced": `git init -q ../lib; (cd ../lib; echo 1 > l; git add l; git commit -qm l); git submodule -q add ../lib lib; git commit -qm sub
 			run 'echo theirs > lib/l'; git rm -qf lib; mkdir lib; echo vendored > lib/l; git add lib; git commit -qm vendor
 			is vendored run 'cat lib/l'; is theirs cat $(clone)set-aside/*/lib/l
@@ -139,7 +137,6 @@ func TestWorkComesBack(t *testing.T) {
 		"what is no longer ignored": `run 'mkdir build; echo o > build/o'; git rm -q .gitignore; run 'test -e build/o'; is main git branch --format='%(refname:short)'`,
 		"worktrees inside": `run 'git worktree add -q -b fix /tmp/a; git worktree add -q --detach /tmp/b; git -C /tmp/b commit -q --allow-empty -m d'; said detached-
 			git switch -qc fix/login; run true`,
-		"a conflict":                          `run 'echo theirs > b'; echo mine > b; fails beneath run --take; git merge --abort; is mine cat b`,
 		"an ignored file that you make later": `run 'mkdir build; echo theirs > build/x; git add -f build'; mkdir build; echo mine > build/x; fails take; is mine cat build/x`,
 		"branches of all names": `git switch -qc fix; echo p > p; git add p; git commit -qm p; run true; git switch -q main; git branch -qD fix; git switch -qc fix/login
 			is "fix/login one" run 'git branch --format="%(refname:short)"; git log --all --format=%s'; test ! -s ~/said`,
@@ -151,7 +148,6 @@ func TestWorkComesBack(t *testing.T) {
 			said 'other branches (detached-.*what git warns of'; fails beneath run --discard; beneath run --discard --yes`,
 		"an unfinished rebase": `run 'git switch -qc side; echo 1 > b; git commit -qam 1; git switch -q main; echo 2 > b; git commit -qam 2; git rebase side || true'
 			said 'conflicts unresolved: b'; said 'unfinished rebase'; take; git commit -q --allow-empty -m more; is 2 run 'git cat-file -p $(git rev-parse --branches=main-*):b'`,
-		"after a squash": `run 'echo x > x'; git merge -q --squash beneath/work; echo c > b; git commit -qam squashed; is c run 'cat b'; said 'under other commits'`,
 		"rewritten history": `run 'echo x > x'; first=$(git rev-parse beneath/work)
 			run 'git reset -q --hard HEAD~; echo y > y; git add y; git commit -q --amend -m other'; said rewritten
 			is $first git rev-parse beneath/work; is y git show beneath/work-2:y; take; git merge-base --is-ancestor $first~ HEAD`,
@@ -164,8 +160,6 @@ func TestWorkComesBack(t *testing.T) {
 			git merge -q beneath/work; take; test -e g -a -e n -a ! -e bad`,
 		"a branch that is deleted after a kill": `run 'echo x > x'; sed -i s/settled/working/ $(clone)record.json; git branch -qD beneath/work
 			run 'test ! -e x'; is main git branch --format='%(refname:short)'`,
-		"a squash that you have changed since": `run 'echo x > x; echo y > y'; git merge -q --squash beneath/work; git commit -qm squashed; git rm -q y; git commit -qm less
-			run 'test -e x -a ! -e y'`,
 		"withdrawn edits behind your rebase": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
 			git rebase -q main beneath/work; git switch -q main; run 'echo h > h'; take; is "b g h" cat b g h`,
 		"a file that an amend removes": `echo d > debug; git add debug; git commit -qm d; run 'git rm -q debug; git commit -q --amend --allow-empty -m d'; take; test ! -e debug`,
@@ -175,49 +169,19 @@ func TestWorkComesBack(t *testing.T) {
 			fails beneath run --take; git merge -q beneath/work; beneath run --take; is "b x y" cat b x y`,
 		"a fix on the branch that is checked out": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix
 			run 'echo y > y'; git switch -q main; beneath run --take; is "x f y" cat x f y`,
-		"a squash beside a change of yours": `run 'sed -i s/1/one/ a; git commit -qam one; echo bad > bad'; sed -i s/9/nine/ a; git commit -qam nine
-			git merge -q --squash beneath/work; git commit -qm squashed; run 'grep -q nine a; rm bad'; take; test ! -e bad`,
-		"a squash during a run": `run 'echo x > x; echo bad > bad'; rm $(clone)work/bad; sed -i s/settled/working/ $(clone)record.json
-			git merge -q --squash beneath/work; git commit -qm squashed; beneath run --sync 2> ~/said; said 'D bad'; take; test -e x -a ! -e bad`,
-		"a squash of an earlier run": `run 'echo x > x; echo bad > bad'; git branch request beneath/work; git push -q . request:refs/pull/1; git branch -qD request
-			run 'rm bad; echo y > y'; git merge -q --squash refs/pull/1; git commit -qm squashed; beneath run --take; test -e x -a -e y -a ! -e bad`,
 		"work that only takes something back":   `echo debug >> b; run 'echo b > b'; echo e >> a; run 'echo x > x'; said 'Going on'; take; is "b x" cat b x`,
 		"a removal of what your rebase brought": `run 'echo x > x'; echo m > m; git add m; git commit -qm m; git rebase -q main beneath/work; run 'rm m'; said 'D m'`,
-		"a run that only removes": `run 'echo x > x; echo bad > bad'; run 'rm bad'; git merge -q --squash beneath/work~; git commit -qm squashed
-			run 'echo y > y'; said 'D bad'; take; test -e x -a -e y -a ! -e bad`,
-		"a squash of all of it": `run 'echo x > x; echo y > y'; git merge -q --squash beneath/work; git commit -qm squashed; git rm -q y; git commit -qm less; fails beneath run --take`,
-		"a change that the work makes twice": `run 'for v in 1 2 1; do echo $v > b; git commit -qam $v; done'; git commit -q --allow-empty -m mine
-			git cherry-pick beneath/work~2 beneath/work~; fails beneath run --take; beneath run --take --yes; is 1 cat b`,
-		"a revert of a commit that you rebase": `for v in 1 2; do echo $v > b; git commit -qam $v; done; run 'git revert --no-edit HEAD'
-			git switch -qc upstream HEAD~2; echo u > u; git add u; git commit -qm u; git rebase -q upstream main; beneath run --take; is 1 cat b`,
-		"a line and a mode after a squash": `run 'sed -i s/1/debug/ a; echo s > s'; run 'sed -i s/debug/1/ a; chmod +x s'; sed -i s/9/nine/ a; git commit -qam nine
-			git merge -q --squash beneath/work~; git commit -qm squashed; beneath run --take; not grep debug a; test -x s`,
-		"a copy that cannot be told": `run 'sed -i s/1/debug/ a'; git mv a renamed; git commit -qm rename; git merge -q --squash beneath/work; git commit -qm squashed
-			run 'sed -i s/debug/1/ a; echo y > y'; fails take; said 'renamed.*takes back'`,
-		"a file that you remove after a squash": `run 'echo bad > bad; git add .; git commit -qm bad; echo x > x'; git merge -q --squash beneath/work~; git commit -qm squashed
-			git rm -q bad; git commit -qm less; beneath run --take; test -e x -a ! -e bad`,
-		"a change that is restored beside yours": `run 'sed -i s/1/one/ a; git commit -qam one; sed -i s/one/1/ a; echo x > x'; sed -i s/2/two/ a; git commit -qam two
-			beneath run --take; grep -q two a; test -e x`,
-		"a line of yours that the work adds and removes": `run 'echo same >> b; git commit -qam add; echo b > b; echo x > x'; echo same >> b; git commit -qam mine
-			fails beneath run --take; is "b same" cat b`,
-		"a line that you remove after a squash": `run 'echo 1 >> b; git commit -qam 1; echo 2 >> b'; run 'echo x > x'; git merge -q --squash beneath/work~; git commit -qm squashed
-			sed -i /2/d b; git commit -qam less; beneath run --take; is "b 1 x" cat b x`,
-		"a repeated line that a run takes back": `run 'echo 1 >> a; echo x > x'; run 'sed -i 10d a'; git merge -q --squash beneath/work~; git commit -qm squashed
-			beneath run --take; is "1 2 3 4 5 6 7 8 9" cat a`,
-		"a revert after a merge and a squash": `run 'echo x > x'; one=$(git rev-parse beneath/work); run 'echo y > y'; echo m > m; git add m; git commit -qm m
-			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; git merge -q --squash $one; git rm -qf m; git commit -qm squashed
-			beneath run --take; test -e y -a ! -e m`,
-		"a common line that comes and goes": `run 'echo 5 >> a; git commit -qam more; sed -i 5d a'; sed -i '1i5' a; git commit -qam mine; beneath run --take`,
 		"a removal after a part that you merged": `run 'echo x > x; echo d > debug; git add .; git commit -qm x; rm debug'; git merge -q beneath/work~; git commit -q --allow-empty -m m
 			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; echo m > m; git add m; git commit -qm m; beneath run --take; test ! -e debug`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
-			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
+			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take --yes; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
 		"a commit of yours that was amended inside": `echo s > s; git add s; git commit -qm s; echo t > t; git add t; git commit -qm t
 			run 'echo x > x; git add x; git commit -q --amend -m t'; git reset -q --hard HEAD~2; beneath run --take; test -e x -a ! -e s -a ! -e t`,
-		"a branch that was deleted": `run 'echo x > x'; tip=$(git rev-parse --short=12 beneath/work); git branch -qD beneath/work; run 'test ! -e x'; said $tip`,
+		"a branch that was deleted":          `run 'echo x > x'; tip=$(git rev-parse --short=12 beneath/work); git branch -qD beneath/work; run 'test ! -e x'; said $tip`,
+		"a branch that was deleted long ago": `run 'echo x > x'; git branch -qD beneath/work; git gc -q --prune=now; run 'test ! -e x; echo y > y'; take; test ! -e x`,
 		"a project that is cloned anew": `git clone -q . ../copy; run 'echo x > x'; cd ..; rm -rf app; fails beneath run --discard $(basename $(clone))
-			mv copy app; cd app; run 'test -e x'; is x git show beneath/work:x`,
+			mv copy app; cd app; run 'test ! -e x'; said 'kept on beneath/work-before'; is x git show beneath/work-before:x`,
 		"what stays behind": `run 'git switch -qc side; echo s > s; git add s; git commit -qm s; git switch -q main; echo t >> a; git stash -q; mkdir build; echo o > build/o; git init -q in'
 			said 'other branches (side); stashes (1); nested repositories (in/); ignored files (build/)'
 			mkdir build; echo yours > build/o; git add -f build/o; git commit -qm two

@@ -39,6 +39,9 @@ func (s *wholeRun) sayStart(start clone.Start) {
 	if start.GoesOn != "" {
 		s.say("Going on with the work on %s, without what you have changed since. To start from your present state, take that branch in or delete it.", start.GoesOn)
 	}
+	if start.Contested != "" {
+		s.say("warning: you have changed the same lines of %q as that work. If you have squashed it, stop, and delete its branch.", start.Contested)
+	}
 	if start.KeptOn != "" {
 		s.say("The last run's work, as it came back, is kept on %s.", start.KeptOn)
 	}
@@ -75,6 +78,9 @@ func (s *wholeRun) bringBack(ctx context.Context) error {
 	if o.Branch != "" {
 		s.sayChanges(o)
 		s.sayFindings(ctx, s.clone.Baseline(), o.Left.Ignored)
+	} else if o.Changed != "" {
+		s.say("You have changed %s since the work came back. This takes it in as it stands:", o.Changed)
+		s.say("  %s", s.again("--take"))
 	} else if s.sync || s.agentName != "" {
 		s.say("The clone has no commit that you lack.")
 	}
@@ -137,6 +143,9 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 	if o.BuildsOn != "" {
 		s.say("It builds on %s, and leaves out what that holds. Merge or delete that branch first.", o.BuildsOn)
 	}
+	if o.Doubt != nil {
+		s.say("warning: %v", o.Doubt)
+	}
 	s.say("Review it first. This takes it in:")
 	if o.MergesPlainly && s.dir == "" {
 		s.say("  git merge %s", o.Branch)
@@ -146,7 +155,7 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 }
 
 func (s *wholeRun) takeWork(ctx context.Context) error {
-	t, err := s.clone.Take(ctx, s.yes)
+	t, err := s.clone.Take(ctx, clone.Answer{After: s.after, HasNone: s.yes})
 	if t.CommittedEdits {
 		s.say("Your own edits are now a commit.")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,11 +27,10 @@ func (r *repository) stands(ctx context.Context, name string) (string, error) {
 
 // followBranch reports whether work is waiting, and then makes the clone hold it as its branch does.
 func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (goesOn bool, _ error) {
-	if has, err := c.user.has(ctx, c.Tip); err != nil || !has { // as in a project that was cloned anew
-		if c.Taken != c.Tip {
-			start.GoesOn = c.Branch
-		}
-		return c.Taken != c.Tip, err
+	if has, err := c.user.has(ctx, c.Tip); err != nil {
+		return false, err
+	} else if !has {
+		return false, c.keepLost(ctx, start)
 	}
 	work, errWork := c.user.stands(ctx, c.Branch)
 	holders, err := c.user.branches(ctx, "--contains", c.Tip, "refs/heads/")
@@ -52,11 +52,23 @@ func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (g
 	if start.GoesOn = c.Branch; work == c.Tip {
 		return true, nil
 	}
-	from, err := c.sharedStart(ctx, c.onOwnBranch(ctx, now), work)
+	from, err := c.startOf(ctx, now, work)
 	if err != nil {
 		return false, err
 	}
 	return true, c.reset(ctx, from, work, start)
+}
+
+// keepLost puts work that the user's repository has lost on a branch. They may have deleted it long ago, or cloned the project anew.
+func (c *Clone) keepLost(ctx context.Context, start *Start) (err error) {
+	if c.Taken == c.Tip {
+		return nil
+	}
+	if err := c.fetch(ctx, c.Tip); err != nil {
+		return fmt.Errorf("your repository no longer has the last run's work, and cannot get it back: %w. Use another clone with --name, or remove this one with --discard", err)
+	}
+	start.KeptOn, err = c.newBranch(ctx, c.Name+"-before", c.Tip)
+	return err
 }
 
 // isWaiting reports whether the user has yet to decide on a branch that is at work, or is gone if that is "".
@@ -79,18 +91,26 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 		return false, err
 	}
 	from, err := c.startOf(ctx, now, commit)
+	if err != nil || from.Start == commit {
+		return false, err
+	}
+	both, err := c.sidesOf(ctx, c.onOwnBranch(ctx, now), from.Start, commit)
 	if err != nil {
 		return false, err
 	}
-	if from.Start == commit {
-		start.IsCopied = true
-		return false, nil
+	contested, err := both.contested(ctx)
+	if err == nil && contested != "" {
+		start.IsCopied, err = both.isCopied(ctx)
+	}
+	if err != nil || start.IsCopied {
+		return false, err
 	}
 	isUsers := func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }
 	switch i := slices.IndexFunc(holders, isUsers); {
 	case i >= 0 && (work == "" || work == c.Tip):
 		start.KeptOn = holders[i].name
 	case work != "":
+		start.Contested = contested
 		return true, nil
 	case len(holders) > 0:
 		start.KeptOn = holders[0].name

@@ -20,7 +20,8 @@ import (
 
 // An Outcome is the work that has come back, and has not been taken in.
 type Outcome struct {
-	Left Leftovers
+	Left    Leftovers
+	Changed string // a branch of work that the user has changed since it came back, and has not taken in
 
 	// The rest is set only if there is such work.
 	Branch      string
@@ -34,7 +35,8 @@ type Outcome struct {
 
 	BuildsOn      string   // a branch that the user must take in first
 	InTheWay      []string // the user's untracked files that it would replace
-	MergesPlainly bool     // so it needs no [Clone.Take]
+	Doubt         *Doubt
+	MergesPlainly bool // so it needs no [Clone.Take]
 }
 
 // BringBack commits what is uncommitted in the clone, and puts its HEAD on a branch of the user's.
@@ -52,13 +54,20 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	if !c.hasWork() {
 		return o, nil
 	}
-	if work, err := c.user.stands(ctx, c.Branch); err != nil || work != c.Tip { // the user has changed it since
+	work, err := c.user.stands(ctx, c.Branch)
+	if err != nil || work == "" {
 		return o, err
 	}
-	if isMerged, err := c.user.holds(ctx, "HEAD", c.Tip); err == nil && isMerged { // without a HEAD it is not
+	if head, err := c.user.head(ctx); err == nil { // without one, the work is not taken in
+		if isTaken, err := c.hasTaken(ctx, head, work); err != nil || isTaken {
+			return o, err
+		}
+	}
+	if work != c.Tip {
+		o.Changed = c.Branch
 		return o, nil
 	}
-	t, errTake := c.planTakeover(ctx, c.Tip)
+	t, errTake := c.planTakeover(ctx, c.Tip, "")
 	start := t.from.Start
 	if errTake != nil { // the changes can be told all the same
 		start = c.From.Start
@@ -90,6 +99,9 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 		return o, err
 	}
 	o.IsRewritten, o.InTheWay, o.MergesPlainly = !descends, t.inTheWay, c.mergesPlainly(ctx, t)
+	if o.Doubt, err = c.doubtOf(ctx, t); err != nil {
+		return o, err
+	}
 	o.BuildsOn, err = c.waitingBase(ctx, t.now)
 	return o, err
 }

@@ -12,15 +12,16 @@ import (
 
 // A Start says what a program finds in the clone.
 type Start struct {
-	GoesOn   string   // the branch whose work it goes on with, in place of the user's present state
-	KeptOn   string   // the branch that has the last run's work, if the clone no longer does and the user has not taken it in
-	Dropped  string   // or its last commit, if the user has deleted its branch
-	IsCopied bool     // the user has that work under other commits
-	HasEdits bool     // the user's, as a commit
-	Withheld []string // each .env* whose edits are not there
-	Stale    []string // the submodules that are not at the user's commit, since they hold work
-	SetAside []string // ignored files that were in the way, and now lie in AsideIn
-	AsideIn  string
+	GoesOn    string   // the branch whose work it goes on with, in place of the user's present state
+	Contested string   // a file in which the user has changed the same lines as that work
+	KeptOn    string   // the branch that has the last run's work, if the clone no longer does and the user has not taken it in
+	Dropped   string   // or its last commit, if the user has deleted its branch
+	IsCopied  bool     // the user has that work under other commits
+	HasEdits  bool     // the user's, as a commit
+	Withheld  []string // each .env* whose edits are not there
+	Stale     []string // the submodules that are not at the user's commit, since they hold work
+	SetAside  []string // ignored files that were in the way, and now lie in AsideIn
+	AsideIn   string
 }
 
 // IsUnsettled reports whether the clone may hold work that has not come back, as after a kill.

@@ -31,6 +31,9 @@ type record struct {
 	BuildsOn  string `json:"builds_on,omitempty"` // an earlier branch of work, which the user has changed or checked out
 	Taken     string `json:"taken,omitempty"`     // the last commit that [Clone.Take] has taken in
 
+	Picks    []string `json:"picks,omitempty"`     // the commits that it has last given git to pick
+	PicksFor string   `json:"picks_for,omitempty"` // the work that those stand for
+
 	Earlier   []string `json:"earlier,omitempty"`   // what Tip was when work came back before, since From
 	Conflicts []string `json:"conflicts,omitempty"` // the files that Tip has with conflicts unresolved
 
@@ -64,7 +67,7 @@ func readRecord(folder string) (r record, _ error) {
 	if r.Version > recordVersion {
 		return r, fmt.Errorf("%s has version %d: %w", file, r.Version, state.ErrNewer)
 	}
-	commits := append([]string{r.From.Base, r.From.Start, r.Tip, r.Delivered}, r.Shallow...)
+	commits := slices.Concat([]string{r.From.Base, r.From.Start, r.Tip, r.Delivered}, r.Shallow, r.Earlier)
 	isOdd := slices.ContainsFunc(commits, func(id string) bool { return id != "" && !git.IsID(id) })
 	if err != nil || isOdd || !slices.Contains([]phase{empty, filling, working, settled}, r.Phase) {
 		return record{}, nil //nolint:nilerr // the caller then assumes the worst

@@ -208,9 +208,12 @@ func changes(ctx context.Context, g git.Runner, diff string, args ...string) ([]
 	return changesOf(ctx, g, "", diff, args...)
 }
 
-// changesOfEach returns those of the commits on some lines, in their order.
-func changesOfEach(ctx context.Context, g git.Runner, commits string) ([]Change, error) {
-	return changesOf(ctx, g, commits+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none")
+// changesOfEach returns those of some commits, in their order.
+func changesOfEach(ctx context.Context, g git.Runner, commits []string) ([]Change, error) {
+	if len(commits) == 0 {
+		return nil, nil
+	}
+	return changesOf(ctx, g, strings.Join(commits, "\n")+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none")
 }
 
 func changesOf(ctx context.Context, g git.Runner, input, diff string, args ...string) (all []Change, _ error) {

@@ -5,27 +5,33 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
 )
 
 // The user may take any part of the work in with their own git, at any time. So what they have is never
 // recorded: the report and [Clone.Take] each ask anew.
 
-// startOf returns the state from which a commit of the work counts: the newest part of it that the user has.
+// startOf returns the state from which a commit of the work counts: the newest part of it that is in the user's history.
 func (c *Clone) startOf(ctx context.Context, now snapshot, work string) (snapshot, error) {
 	if work == c.Tip && now.Start == c.From.Start {
 		return c.From, nil
 	}
-	now = c.onOwnBranch(ctx, now)
-	from, err := c.sharedStart(ctx, now, work)
-	if err != nil {
-		return from, err
-	}
-	copied, err := c.newestCopied(ctx, now, from.Start, work)
-	if copied != from.Start {
-		from = c.From.at(copied)
-	}
-	return from, err
+	return c.sharedStart(ctx, c.onOwnBranch(ctx, now), work)
 }
+
+// hasTaken reports whether the user's branch has a commit, or each pick that [Clone.Take] has made for it.
+func (c *Clone) hasTaken(ctx context.Context, now snapshot, commit string) (bool, error) {
+	if isMerged, err := c.user.holds(ctx, now.Base, commit); err != nil || isMerged || c.PicksFor != commit {
+		return isMerged, err
+	}
+	messages, err := c.user.Run(ctx, "rev-list", "--format=%B", "--fixed-strings", "--grep="+pickedFrom, now.Base, "--not", commit, "--")
+	isSaid := setOf(git.Lines(messages))
+	return !slices.ContainsFunc(c.Picks, func(pick string) bool { return !isSaid[pickedFrom+pick+")"] }), err
+}
+
+// pickedFrom starts the line that git cherry-pick -x adds to a message.
+const pickedFrom = "(cherry picked from commit "
 
 // onOwnBranch returns the state of the branch that the work is for, if the user is aside.
 func (c *Clone) onOwnBranch(ctx context.Context, now snapshot) snapshot {
@@ -38,7 +44,6 @@ func (c *Clone) onOwnBranch(ctx context.Context, now snapshot) snapshot {
 	return now
 }
 
-// sharedStart is startOf by history alone.
 func (c *Clone) sharedStart(ctx context.Context, now snapshot, work string) (snapshot, error) {
 	shared, err := c.user.fork(ctx, work, now.Base)
 	if err != nil || shared == "" {

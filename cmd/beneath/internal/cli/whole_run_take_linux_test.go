@@ -1,0 +1,62 @@
+package cli
+
+import "testing"
+
+// In these scripts, "doubts" is a --take that must ask and change nothing.
+const takeHelpers = `squash() { git merge -q --squash "$1" > /dev/null 2>&1; git commit -qm squashed; }
+doubts() { was=$(git rev-parse HEAD; git status -s); fails beneath run --take 2> ~/said; said "same lines of \"$1\""; test "$was" = "$(git rev-parse HEAD; git status -s)"; }
+after() { beneath run --take --after "$1"; }
+`
+
+func eachWithTakeHelpers(t *testing.T, scripts map[string]string) {
+	for name, script := range scripts {
+		scripts[name] = takeHelpers + script
+	}
+	eachAtADesk(t, scripts)
+}
+
+func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
+	eachWithTakeHelpers(t, map[string]string{
+		"a conflict": `run 'echo theirs > b'; echo mine > b; doubts b; fails beneath run --take --yes; git merge --abort; is mine cat b`,
+		"a pick whose conflict you have resolved": `echo e >> a; run 'echo theirs > b'; echo mine > b; git commit -qam mine; fails beneath run --take --yes
+			echo both > b; git add b; GIT_EDITOR=true git cherry-pick --continue; fails beneath run --take --yes; is both run 'cat b'`,
+		"a pick of only the last commit": `run 'echo x > x; git add x; git commit -qm x; echo y > y'; git commit -q --allow-empty -m mine
+			git cherry-pick -x beneath/work; doubts y; beneath run --take --yes; is "x y" cat x y`,
+		"a squash during a run": `run 'echo x > x; echo bad > bad'; rm $(clone)work/bad; sed -i s/settled/working/ $(clone)record.json; squash beneath/work
+			beneath run --sync 2> ~/said; said 'same lines'; doubts bad; after beneath/work~; test -e x -a ! -e bad`,
+		"a run that only removes": `run 'echo x > x; echo bad > bad'; run 'rm bad'; squash beneath/work~
+			run 'echo y > y'; said 'If you have squashed it'; doubts bad; after beneath/work~2; test -e x -a -e y -a ! -e bad; run true; not said 'Going on'`,
+		"a run that amends": `run 'sed -i s/1/debug/ a'; run 'sed -i s/debug/1/ a; echo y > y; git add .; git commit -q --amend -m y'; squash beneath/work
+			doubts a; after beneath/work; not grep debug a; test -e y`,
+		"a squash of all of it":     `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; fails after beneath/work`,
+		"a file that you leave out": `run 'echo x > x; echo y > y'; git checkout -q beneath/work x; run 'echo z > z'; doubts x; after beneath/work~; test -e z -a ! -e y`,
+		"a change that the work makes twice": `run 'for v in 1 2 1; do echo $v > b; git commit -qam $v; done'; git commit -q --allow-empty -m mine
+			git cherry-pick beneath/work~2 beneath/work~; run 'grep -q 1 b'; doubts b; after beneath/work~; is 1 cat b`,
+		"a revert of a commit that you rebase": `for v in 1 2; do echo $v > b; git commit -qam $v; done; run 'git revert --no-edit HEAD'
+			git switch -qc upstream HEAD~2; echo u > u; git add u; git commit -qm u; git rebase -q upstream main; run 'grep -q 1 b'; beneath run --take --yes; is 1 cat b`,
+		"a mode":                 `run 'chmod +x b'; run 'chmod -x b; echo x > x'; squash beneath/work~; doubts b; after beneath/work~; test ! -x b`,
+		"a file that is no text": `printf '\0a' > c; git add c; git commit -qm c; run 'printf "\0b" > c'; run 'git checkout -q HEAD~ c; echo x > x'; squash beneath/work~; doubts c`,
+		"a file that you have renamed": `run 'sed -i s/1/debug/ a'; run 'sed -i s/debug/1/ a; echo y > y'; git mv a renamed; git commit -qm rename; squash beneath/work~
+			doubts a; after beneath/work~; not grep debug renamed`,
+		"a line that you remove after a squash": `run 'echo 1 >> b; git commit -qam 1; echo 2 >> b'; run 'echo x > x'; squash beneath/work~
+			sed -i /2/d b; git commit -qam less; doubts b; after beneath/work~; is "b 1 x" cat b x`,
+		"a line of yours that the work adds and removes": `run 'echo same >> b; git commit -qam add; echo b > b; echo x > x'; echo same >> b; git commit -qam mine
+			doubts b; beneath run --take --yes; is "b same x" cat b x`,
+		"a revert after a merge and a squash": `run 'echo x > x'; one=$(git rev-parse beneath/work); run 'echo y > y'; echo m > m; git add m; git commit -qm m
+			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; git rm -q m; git commit -qm less; squash $one
+			doubts x; after $one; test -e y -a ! -e m`,
+		"a commit that is not the work's": `run 'echo x > x'; run 'echo y > y'; squash beneath/work~
+			for name in main main~5 --all; do fails after $name 2> ~/said; said "none of the work's"; done; fails beneath run --after main`,
+		"other lines of the same file": `run 'sed -i s/1/one/ a; git commit -qam one; sed -i s/3/three/ a'; sed -i s/9/nine/ a; git commit -qam nine; sed -i s/6/six/ a; chmod +x a
+			beneath run --take; is "one 2 three 4 5 six 7 8 nine" cat a; test -x a`,
+	})
+}
+
+func TestWorkThatIsSquashedWholeEnds(t *testing.T) {
+	eachWithTakeHelpers(t, map[string]string{
+		"as it is":             `run 'echo x > x'; squash beneath/work; echo c > b; is c run 'cat b'; said 'under other commits'`,
+		"and is changed since": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; run 'test -e x -a ! -e y'`,
+		"beside a change of yours": `run 'sed -i s/1/one/ a; git commit -qam one; echo bad > bad'; sed -i s/9/nine/ a; git commit -qam nine
+			squash beneath/work; run 'grep -q nine a; rm bad'; take; test ! -e bad`,
+	})
+}

@@ -1,0 +1,103 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+)
+
+// Git keeps no record of a squash, and a merge compares only the two ends. So after one, a merge would keep what the work
+// has since taken back, and bring back what the user has removed. Content cannot tell what they meant.
+//
+// Invariant: work is merged unasked only if none of its commits changes a line that one of the user's own changes too.
+
+// sides are the two histories that lead away from the start of some work.
+type sides struct {
+	comparer
+	start, work, now string
+	steps            []string // the commits of the work, newest first
+	works, users     versions
+}
+
+func (c *Clone) sidesOf(ctx context.Context, now snapshot, start, work string) (s sides, _ error) {
+	s = sides{comparer: c.user.comparer(), start: start, work: work, now: now.Start}
+	if now.Start == start {
+		return s, nil
+	}
+	steps, errSteps := c.stepsOf(ctx, now, start, work)
+	own, err := c.user.Run(ctx, "rev-list", now.Start, "--not", start, work, "--")
+	if err = errors.Join(errSteps, err); err != nil || own == "" {
+		return s, err
+	}
+	byUser, errUser := changesOfEach(ctx, c.user.Runner, git.Lines(own))
+	bySteps, errSteps := changesOfEach(ctx, c.user.Runner, steps)
+	net, err := c.user.between(ctx, start, work) // which holds what a rewritten history has dropped
+	s.steps, s.users, s.works = steps, versionsOf(byUser), versionsOf(append(bySteps, net...))
+	return s, errors.Join(errUser, errSteps, err)
+}
+
+// stepsOf returns the commits of the work that the user's history lacks, also those of earlier runs that a later one has rewritten.
+func (c *Clone) stepsOf(ctx context.Context, now snapshot, start, work string) ([]string, error) {
+	earlier, errEarlier := existing(ctx, c.user.Runner, c.ends()...)
+	out, err := c.user.Run(ctx, slices.Concat([]string{"rev-list", work}, earlier, []string{"--not", start, now.Base, "--"})...)
+	return git.Lines(out), errors.Join(errEarlier, err)
+}
+
+// contested returns a file in which both sides change the same lines, or "".
+func (s sides) contested(ctx context.Context) (string, error) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.works)), func(name string) bool { return s.users[name] == nil })
+	bases, err := s.user.filesAt(ctx, s.start, names)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		if s.overlap(ctx, bases[name], s.users[name], s.works[name]) {
+			return name, nil
+		}
+	}
+	return "", nil
+}
+
+// maxStates is how many commits of each side are looked at one by one.
+const maxStates = 50
+
+// isCopied reports whether the user has had each line of the work as its end has it, as after a squash of all of it, and is not
+// now at an earlier step. That decides only where the next run starts: nothing is merged or dropped by it.
+func (s sides) isCopied(ctx context.Context) (bool, error) {
+	names := slices.Sorted(maps.Keys(s.works))
+	bases, err := s.user.filesAt(ctx, s.start, names)
+	filesAt := func(commit string) map[string]version {
+		files, errRead := s.user.filesAt(ctx, commit, names)
+		err = errors.Join(err, errRead)
+		return files
+	}
+	isAt := func(users, step map[string]version) bool {
+		return !slices.ContainsFunc(names, func(name string) bool {
+			return s.overlap(ctx, step[name], []version{users[name]}, append([]version{bases[name]}, s.works[name]...))
+		})
+	}
+	present, end := filesAt(s.now), filesAt(s.work)
+	if isAt(present, end) {
+		return err == nil, err
+	}
+	states, errStates := s.ownThatChange(ctx, names)
+	hasHad := slices.ContainsFunc(states, func(commit string) bool { return isAt(filesAt(commit), end) })
+	earlier := append([]string{s.start}, s.steps[:min(len(s.steps), maxStates)]...)
+	isCopied := hasHad && !slices.ContainsFunc(earlier, func(step string) bool { return isAt(present, filesAt(step)) })
+	err = errors.Join(errStates, err)
+	return isCopied && err == nil, err
+}
+
+// ownThatChange returns the user's oldest commits that change one of some files.
+func (s sides) ownThatChange(ctx context.Context, names []string) ([]string, error) {
+	args := []string{"rev-list", "--reverse", "--full-history", s.now, "--not", s.start, s.work, "--"}
+	for _, name := range names[:min(len(names), maxPaths)] {
+		args = append(args, literal(name))
+	}
+	out, err := s.user.Run(ctx, args...)
+	commits := git.Lines(out)
+	return commits[:min(len(commits), maxStates)], err
+}

@@ -1,0 +1,171 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/securefs"
+)
+
+// A takeover is how a commit would join the user's present state.
+type takeover struct {
+	now, from snapshot // the user's state, and the one that the work starts from
+	work      string
+
+	// picks says that a merge would not make just the change from there to work.
+	picks     bool
+	isForward bool     // the user has no commit that the work lacks
+	incoming  []Change // of each commit, so also the files that a later one removes again
+	inTheWay  []string // the user's untracked files that it would replace
+}
+
+// planTakeover counts the work from after, if the user names such a commit.
+func (c *Clone) planTakeover(ctx context.Context, work, after string) (t takeover, err error) {
+	t.work = work
+	if t.now, err = c.snapshot(ctx, c.From); err != nil {
+		return t, err
+	}
+	if t.from, err = c.startOf(ctx, t.now, work); err != nil {
+		return t, err
+	}
+	if after != "" {
+		if t.from, err = c.stepNamed(ctx, t, after); err != nil {
+			return t, err
+		}
+	}
+	fork, errFork := c.user.fork(ctx, work, t.from.Start)
+	t.isForward, err = c.user.holds(ctx, work, t.now.Base)
+	if err = errors.Join(errFork, err); err != nil {
+		return t, err
+	}
+	if t.picks, err = c.mustPick(ctx, t, fork); err != nil {
+		return t, err
+	}
+	if t.incoming, err = c.incoming(ctx, t, fork); err != nil {
+		return t, err
+	}
+	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
+	if err != nil {
+		return t, err
+	}
+	defer project.Close()
+	t.inTheWay, err = inTheWay(ctx, c.user.Runner, project, t.incoming)
+	return t, err
+}
+
+// stepNamed returns the state at a commit of the work. Counting from any other would undo what only that one has.
+func (c *Clone) stepNamed(ctx context.Context, t takeover, name string) (snapshot, error) {
+	commit, _ := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}") // then it is no step
+	if commit == t.from.Start {
+		return t.from, nil
+	}
+	steps, err := c.stepsOf(ctx, t.now, t.from.Start, t.work)
+	if err == nil && !slices.Contains(steps, commit) {
+		err = text.Errorf("%q is none of the work's commits. This lists them: git log --oneline %s..%s", name, short(t.from.Start), c.Branch)
+	}
+	return c.From.at(commit), err
+}
+
+// doubtOf returns what keeps the work from being merged unasked, or nil.
+func (c *Clone) doubtOf(ctx context.Context, t takeover) (*Doubt, error) {
+	s, err := c.sidesOf(ctx, t.now, t.from.Start, t.work)
+	if err != nil {
+		return nil, err
+	}
+	name, err := s.contested(ctx)
+	if name == "" {
+		return nil, err
+	}
+	return &Doubt{File: name, Commits: short(t.from.Start) + ".." + c.Branch}, err
+}
+
+func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change, error) {
+	if t.picks && fork != t.from.Start { // it is picked as one commit
+		return c.user.between(ctx, t.from.Start, t.work)
+	}
+	known := t.now.Start
+	if t.picks {
+		known = t.from.Start
+	}
+	commits, errList := c.user.Run(ctx, "rev-list", t.work, "--not", known, "--")
+	all, err := changesOfEach(ctx, c.user.Runner, git.Lines(commits))
+	return all, errors.Join(errList, err)
+}
+
+// mustPick reports whether the work's history is rewritten, or holds something that the user no longer has.
+// fork is the last commit that it shares with its start, or "".
+func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, error) {
+	if fork != t.from.Start {
+		return true, nil
+	}
+	if hasStart, err := c.user.holds(ctx, t.now.Start, t.from.Start); err != nil || hasStart {
+		return false, err
+	}
+	if t.from.Start != c.From.Start && !t.from.hasEdits() { // they have it under other commits
+		return true, nil
+	}
+	shared, err := c.user.fork(ctx, t.work, t.now.Base)
+	if err != nil || shared == "" {
+		return true, err
+	}
+	if isOld, err := c.user.holds(ctx, t.from.Start, shared); err != nil || isOld {
+		return true, err
+	}
+	// The user has merged new commits of theirs into the work. Only an edit that they have changed since is in doubt.
+	differing := func(from, to string) map[string]bool {
+		changes, errDiff := c.user.between(ctx, from, to)
+		err = errors.Join(err, errDiff)
+		return setOf(pathsOf(changes))
+	}
+	isAltered, isMerged, isDirty := differing(t.from.Start, t.now.Start), differing(t.from.Base, shared), differing(t.now.Base, t.now.Start)
+	for edited := range differing(t.from.Base, t.from.Start) {
+		if isAltered[edited] && (!isMerged[edited] || isDirty[edited]) {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+func setOf(names []string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// touches returns one of the paths that the work changes, or "".
+func (t takeover) touches(names []string) string {
+	isChanged := setOf(pathsOf(t.incoming))
+	if i := slices.IndexFunc(names, func(name string) bool { return isChanged[name] }); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+func pathsOf(changes []Change) (names []string) {
+	for _, change := range changes {
+		names = append(names, change.Path)
+	}
+	return names
+}
+
+// mergesPlainly reports whether "git merge" takes the work in, and stays safe if it is run later.
+func (c *Clone) mergesPlainly(ctx context.Context, t takeover) bool {
+	if !t.isForward || t.picks || t.now.hasEdits() || len(t.now.withheld)+len(t.inTheWay) > 0 || c.user.hasHooks() {
+		return false
+	}
+	// A merge replaces an ignored file without a word, and the user may yet make one.
+	var names strings.Builder
+	for _, change := range t.incoming {
+		if change.Kind == 'A' {
+			names.WriteString("./" + change.Path + "\x00")
+		}
+	}
+	_, err := c.user.Output(ctx, names.String(), "check-ignore", "-z", "--no-index", "--stdin")
+	return git.SaysNo(err)
+}
