@@ -481,23 +481,32 @@ func claudeConfined(s *confined.Start) {
 		s.Lose(settings.File{Path: "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"}, "this variable", "is not passed on, so commands can read the agent's key")
 	}
 	s.SignInHint = "beneath run claude -- auth login"
-	s.Shared = append(s.Shared, "/etc/claude-code")
 	s.Instructions("CLAUDE.md")
 	s.Copy("keybindings.json plugins/installed_plugins.json plugins/known_marketplaces.json")
 	s.Share("agents commands rules output-styles themes workflows")
 	s.Reports = claudeReports
 	s.ConsiderHookFolder()
-	s.OwnGuards(confined.Prompts)
-	s.PluginGuards(claudeInstalled, confined.Prompts+" SKILL.md */*/SKILL.md hooks/hooks.json .claude-plugin/plugin.json")
+	s.ShareSystem("/etc/claude-code")
+	s.OwnGuards("skills agents commands")
 	for _, given := range settings.FlagValues(s.Args, "--settings") {
 		s.GivenGuards("--settings", given)
 	}
+	for _, given := range settings.FlagValues(s.Args, "--agents") {
+		for _, agent := range settings.Subs(s.Given("--agents", given).Table(), "") {
+			s.Guards(settings.File{Path: "--agents"}, agent)
+		}
+	}
+	for _, given := range settings.FlagValues(s.Args, "--plugin-dir", "--plugin-url") {
+		s.Lose(settings.File{Path: given}, "this plugin", "may have a hook that "+confined.MayFail)
+	}
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
 	isOn := settings.Sub(s.Users("settings.json").Table(), "enabledPlugins")
+	var hookFiles []string
 	for name, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
 		s.ShareNamed(settings.Text(known, "installLocation"))
-		claudeMarketplaceGuards(s, isOn, name, settings.Text(known, "installLocation"))
+		hookFiles = append(hookFiles, claudeMarketplaceGuards(s, isOn, name, settings.Text(known, "installLocation"))...)
 	}
+	s.PluginGuards(claudeInstalled, hookFiles...)
 	s.Prepend("--settings", `{"sandbox":{"enabled":false}}`)
 	claudeConfinedState(s)
 
@@ -514,11 +523,11 @@ func claudeConfined(s *confined.Start) {
 	}
 }
 
-// claudeMarketplaceGuards records the hooks that a marketplace gives the plugins that are on.
-func claudeMarketplaceGuards(s *confined.Start, isOn settings.Table, name, dir string) {
+// claudeMarketplaceGuards records the hooks that a marketplace gives the plugins that are on, and returns the files of hooks that it names.
+func claudeMarketplaceGuards(s *confined.Start, isOn settings.Table, name, dir string) (files []string) {
 	fence, err := paths.Resolve(dir)
 	if err != nil {
-		return
+		return nil
 	}
 	file := settings.File{Path: filepath.Join(fence, ".claude-plugin", "marketplace.json")}
 	listed, _, err := installed.ReadFenced[struct{ Plugins []settings.Table }](&installed.Reader{Place: s.Place}, fence, file.Path)
@@ -526,8 +535,10 @@ func claudeMarketplaceGuards(s *confined.Start, isOn settings.Table, name, dir s
 	for _, entry := range listed.Plugins {
 		if isOn[settings.Text(entry, "name")+"@"+name] == true {
 			s.Guards(file, entry)
+			files = append(files, settings.Texts(entry, "hooks")...)
 		}
 	}
+	return files
 }
 
 // claudeConfinedSettings writes and returns the user's, with the project's restrictions. The clone lacks the

@@ -662,13 +662,13 @@ func codexConfined(s *confined.Start) {
 	s.AllowURL(s.Value("OPENAI_BASE_URL"))
 	s.SignIn("auth.json", nil)
 	s.SignInHint = "beneath run codex -- login --device-auth"
-	s.Shared = append(s.Shared, "/etc/codex")
 	s.Copy("AGENTS.md AGENTS.override.md hooks.json")
 	s.CopyEach("rules", ".rules")
 	s.Share("agents prompts themes")
 	s.Reports = claudeReports
 	s.ConsiderHookFolder()
-	s.PluginGuards(codexInstalled, "hooks/hooks.json plugin.json .*-plugin/plugin.json")
+	s.ShareSystem("/etc/codex")
+	s.PluginGuards(codexInstalled)
 	s.ShareEach("skills") // it unpacks its own there
 	s.ShareInstalled("plugins/cache packages")
 	s.ShareFromHome(".agents/skills .agents/plugins")

@@ -264,14 +264,14 @@ func geminiConfined(s *confined.Start) {
 	s.SignIn("google_accounts.json", nil)
 	s.SignIn("gemini-credentials.json", nil)
 	s.SignInHint = "beneath run gemini"
-	s.Shared = append(s.Shared, "/etc/gemini-cli")
 	s.Instructions("GEMINI.md")
 	s.Copy("keybindings.json mcp-server-enablement.json trusted_hooks.json")
 	s.CopyEach("policies", ".toml")
 	s.Share("agents commands")
 	s.Reports = "SessionStart SessionEnd Notification PreCompress AfterAgent"
 	s.ConsiderHookFolder()
-	s.PluginGuards(geminiInstalled, "hooks/hooks.json")
+	s.ShareSystem("/etc/gemini-cli")
+	s.PluginGuards(geminiInstalled)
 	s.ShareInstalled("skills extensions ../.agents/skills")
 	geminiConfinedSettings(s)
 	geminiConfinedTrust(s)

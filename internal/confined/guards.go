@@ -1,23 +1,26 @@
 package confined
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/frontmatter"
+	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/installed"
 	"github.com/beneath/beneath/internal/lazy"
 	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/settings"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/securefs"
 )
 
 // A hook that guards something lets it pass if the hook fails, and no reading of its script can tell all that it
@@ -35,6 +38,17 @@ func (s *Start) ShareHooks(f settings.File, t settings.Table) {
 
 // Guards records those in some settings.
 func (s *Start) Guards(f settings.File, t settings.Table) {
+	for _, item := range settings.List(t, "hooks") { // a manifest may hold whole files of hooks, or several tables
+		inner, isTable := item.(settings.Table)
+		if isTable && inner["hooks"] != nil {
+			s.guardsOfTable(f, inner)
+		} else if isTable {
+			s.guardsOfTable(f, settings.Table{"hooks": inner})
+		}
+	}
+}
+
+func (s *Start) guardsOfTable(f settings.File, t settings.Table) {
 	for key, hooks := range s.Reports.Guards(t) {
 		for _, entry := range hooks {
 			encoded, _ := json.Marshal(entry) // it was decoded from such a file
@@ -73,16 +87,19 @@ func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
 	}
 }
 
-// Prompts are the patterns of the files whose frontmatter may have hooks.
-const Prompts = "skills/*/SKILL.md agents/*.md agents/*/*.md agents/*/*/*.md commands/*.md commands/*/*.md commands/*/*/*.md"
-
-// OwnGuards records the guards in the files of the agent's own folder that some patterns match. Others may have
-// written those, so their commands bring no file along.
-func (s *Start) OwnGuards(patterns string) {
-	for _, path := range matching(s.Own, patterns) {
-		raw, err := state.Read(path)
-		s.guardsIn(path, raw, err)
+// OwnGuards records the guards anywhere in some folders of the agent's own. Others may have written those, so
+// their commands bring no file along.
+func (s *Start) OwnGuards(folders string) {
+	for name := range strings.FieldsSeq(folders) {
+		s.guardsBeneath(s.InOwn(name), mayHoldHooks, nil, state.Read)
 	}
+}
+
+// ShareSystem shares the folder of the agent's settings for all users, and records the guards in it.
+func (s *Start) ShareSystem(dir string) {
+	s.Shared = append(s.Shared, dir)
+	isSettings := func(name string) bool { return slices.Contains([]string{".json", ".toml", ".md"}, filepath.Ext(name)) }
+	s.guardsBeneath(dir, isSettings, nil, state.Read)
 }
 
 // GivenGuards is OwnGuards for the value of a flag, which is JSON or the path of a file.
@@ -98,17 +115,43 @@ func (s *Start) GivenGuards(flag, value string) {
 	s.guardsIn(flag, raw, err)
 }
 
-// PluginGuards is OwnGuards for each plugin that is on. A manifest among the files may name more.
-func (s *Start) PluginGuards(find func(*installed.Reader), patterns string) {
+// PluginGuards is OwnGuards for each plugin that is on. named holds the paths that a marketplace gives for files of hooks.
+func (s *Start) PluginGuards(find func(*installed.Reader), named ...string) {
 	for _, p := range installed.Read(find, s.Place).Whole {
-		queue := matching(p.Resolved, patterns)
-		for i := 0; i < len(queue); i++ {
-			raw, _, err := (&installed.Reader{Place: s.Place}).FencedBytes(p.Fence, queue[i])
-			for _, name := range settings.Texts(s.guardsIn(queue[i], raw, err), "hooks") {
-				named := matching(p.Resolved, filepath.ToSlash(filepath.Clean(name)))
-				queue = append(queue, slices.DeleteFunc(named, func(path string) bool { return slices.Contains(queue, path) })...)
+		s.guardsBeneath(p.Resolved, mayHoldHooks, named, func(path string) ([]byte, error) {
+			raw, _, err := (&installed.Reader{Place: s.Place}).FencedBytes(p.Fence, path)
+			return raw, err
+		})
+	}
+}
+
+// mayHoldHooks goes by a file's name alone, so it does not matter in which folders an agent looks.
+func mayHoldHooks(name string) bool {
+	name = strings.ToLower(name)
+	return filepath.Ext(name) == ".md" || name == "hooks.json" || name == "plugin.json"
+}
+
+// guardsBeneath records the guards in the wanted files beneath a folder, in the named ones, and in those that any of these names.
+func (s *Start) guardsBeneath(dir string, isWanted func(string) bool, named []string, read func(string) ([]byte, error)) {
+	queue, err := filesBeneath(dir, isWanted)
+	s.MayHoldGuards(settings.File{Path: dir}, err)
+	isQueued := map[string]bool{}
+	for _, path := range queue {
+		isQueued[path] = true
+	}
+	enqueue := func(top string, names []string) {
+		for _, name := range names {
+			if path := filepath.Join(top, name); !isQueued[path] && paths.Within(dir, path) {
+				queue, isQueued[path] = append(queue, path), true
 			}
 		}
+	}
+	enqueue(dir, named)
+	for i := 0; i < len(queue); i++ {
+		raw, err := read(queue[i])
+		names := settings.Texts(s.guardsIn(queue[i], raw, err), "hooks")
+		enqueue(filepath.Dir(queue[i]), names)
+		enqueue(filepath.Dir(filepath.Dir(queue[i])), names) // a manifest may lie in a folder of the plugin
 	}
 }
 
@@ -116,7 +159,10 @@ func (s *Start) PluginGuards(find func(*installed.Reader), patterns string) {
 func (s *Start) guardsIn(path string, raw []byte, errRead error) settings.Table {
 	f := settings.File{Path: path}
 	t, err := hooksIn(path, raw)
-	s.MayHoldGuards(f, cmp.Or(errRead, err))
+	isLongProse := filepath.Ext(path) == ".md" && !gate.IsSkillFile(path) && errors.Is(errRead, securefs.ErrTooLarge)
+	if !isLongProse {
+		s.MayHoldGuards(f, cmp.Or(errRead, err))
+	}
 	s.Guards(f, t)
 	return t
 }
@@ -128,29 +174,43 @@ func (s *Start) MayHoldGuards(f settings.File, err error) {
 	}
 }
 
-// matching returns each path in a folder once.
-func matching(dir, patterns string) (all []string) {
-	for pattern := range strings.FieldsSeq(patterns) {
-		names, _ := fs.Glob(os.DirFS(dir), pattern) // one that is malformed names nothing
-		for _, name := range names {
-			all = append(all, filepath.Join(dir, filepath.FromSlash(name)))
+// maxEntries bounds the search of one folder for hooks.
+const maxEntries = 50_000
+
+// filesBeneath returns the wanted files at any depth, through links too. A folder that several links lead to is searched once.
+func filesBeneath(top string, isWanted func(string) bool) (files []string, _ error) {
+	isSeen, count := map[string]bool{}, 0
+	for queue := []string{top}; len(queue) > 0; queue = queue[1:] {
+		end, err := paths.Resolve(queue[0])
+		if err != nil || isSeen[end] {
+			continue
+		}
+		isSeen[end] = true
+		for _, e := range entries(end) {
+			if count++; count > maxEntries {
+				return files, securefs.ErrTooLarge
+			}
+			at := filepath.Join(queue[0], e.Name())
+			if isWanted(e.Name()) && !e.IsDir() {
+				files = append(files, at)
+			} else if !e.Type().IsRegular() && e.Name() != "node_modules" && !spelling.IsGit(e.Name()) {
+				queue = append(queue, at)
+			}
 		}
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	return files, nil
 }
 
 // hooksIn returns a file's settings, or its frontmatter if that may have hooks.
 func hooksIn(path string, raw []byte) (settings.Table, error) {
-	if filepath.Ext(path) != ".md" {
-		t, err := settings.Parse(path, raw)
-		if settings.At(t, "hooks.hooks") != nil { // a manifest that holds a whole file of hooks
-			t = settings.Sub(t, "hooks")
-		}
-		return t, err
+	if !strings.EqualFold(filepath.Ext(path), ".md") {
+		return settings.Parse(path, raw)
+	}
+	if !bytes.Contains(raw, []byte("hooks")) {
+		return nil, nil
 	}
 	content, err := frontmatter.Text(raw)
-	if err != nil || !strings.Contains(content, "hooks") {
+	if err != nil {
 		return nil, err
 	}
 	block, _, err := frontmatter.Split(content, true, frontmatter.MaxBlock)

@@ -61,9 +61,15 @@ func (s *Start) consider(at string, levels int) {
 		return
 	}
 	isUsers := paths.Within(s.Home, at) || paths.Within(s.Own, at)
-	if _, err := os.Stat(at); err == nil && isUsers && !paths.Within(at, s.Own) {
+	info, err := os.Stat(at)
+	if err == nil && !paths.Within(at, s.Own) && (isUsers || info.Mode().IsRegular() && !s.isSystems(at) && !isMachines(at)) {
 		s.need(at, "")
 	}
+}
+
+// isMachines reports whether a path lies where scripts look for facts about the machine.
+func isMachines(at string) bool {
+	return slices.ContainsFunc([]string{"/etc", "/proc", "/sys", "/lib", "/lib64"}, func(dir string) bool { return paths.Within(dir, at) })
 }
 
 // considerProgram records one that lies elsewhere. If it is part of a package, all of that is needed.

@@ -161,6 +161,8 @@ func (s *Start) expandHome(name string) string {
 			return filepath.Join(s.Home, rest)
 		} else if variable == s.OwnVar && variable != "" {
 			return filepath.Join(s.Value(variable), rest)
+		} else if strings.HasSuffix(variable, "_PROJECT_DIR") {
+			return filepath.Join(s.Dir, rest)
 		}
 	}
 	return paths.ExpandHome(name, s.Home)

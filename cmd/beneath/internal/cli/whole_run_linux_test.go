@@ -288,6 +288,24 @@ func TestAgentsHome(t *testing.T) {
 			fails beneath run claude -- --settings "$(hook PreToolUse x)" true
 			echo '{"name": "e"}' > ~/.gemini/extensions/e/gemini-extension.json; hook AfterTool x > ~/.gemini/extensions/e/hooks/hooks.json; asks gemini AfterTool
 			echo > ~/.config/opencode/plugin/p.js; asks opencode p.js`,
+		"guards in any place": `agent claude; agent codex; asks() { fails as $1 true; said "$2.*guards nothing"; as $1 true --yes; as $1 true; }
+			put() { mkdir -p "${1%/*}"; cat > "$1"; }; prompt() { printf -- '---\nname: a\nhooks:\n  PreToolUse:\n  - hooks: [{command: x}]\n---\n'; }
+			prompt | put ~/.claude/commands/a/b/c/d/deep.md; ln -s .. ~/.claude/commands/a/loop; asks claude deep.md
+			hook PreToolUse x | put ~/.claude/skills/p/hooks/hooks.json; asks claude p/hooks/hooks.json
+			echo '{"enabledPlugins": {"p@m": true}}' > ~/.claude/settings.json; m=~/.claude/plugins/marketplaces/m p=~/.claude/plugins/cache/m/p/1
+			echo "{\"m\": {\"installLocation\": \"$m\"}}" | put ~/.claude/plugins/known_marketplaces.json
+			echo "{\"plugins\": {\"p@m\": [{\"scope\": \"user\", \"installPath\": \"$p\"}]}}" > ~/.claude/plugins/installed_plugins.json
+			hook PreToolUse x | put $p/one.json; hook PreToolUse x > $p/two.json; as claude true
+			echo "{\"plugins\": [{\"name\": \"p\", \"hooks\": [\"./one.json\", $(hook PreToolUse inline)]}]}" | put $m/.claude-plugin/marketplace.json
+			fails as claude true; said 'marketplace.json.*inline'; asks claude one.json
+			echo '{"name": "p", "hooks": "./two.json"}' | put $p/.claude-plugin/plugin.json; asks claude two.json
+			prompt | put $p/odd/place.md; asks claude place.md
+			fails beneath run claude -- --agents "{\"a\": $(hook PreToolUse x)}" true; fails beneath run claude -- --plugin-dir $p true
+			echo '[plugins."p@m"]' | put ~/.codex/config.toml; p=~/.codex/plugins/cache/m/p/local; echo '{"name": "p"}' | put $p/.codex-plugin/plugin.json; as codex true
+			hook PreToolUse x | put $p/hooks/hooks.json; asks codex hooks.json`,
+		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
+			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
+			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,
 		"untracked restrictions": `agent claude; agent opencode; agent gemini; mkdir -p .claude .opencode/agent .gemini/p
 			echo '{"disabledMcpjsonServers": ["theirs"], "permissions": {"defaultMode": "plan"}}' > .claude/settings.local.json
 			as claude 'grep theirs ~/.claude/settings.json | grep -q plan'; echo '{"availableModels": ["x"]}' > .claude/settings.local.json; fails as claude true
