@@ -159,7 +159,9 @@ func (s *wholeRun) takeWork(ctx context.Context) error {
 	if t.CommittedEdits {
 		s.say("Your own edits are now a commit.")
 	}
-	if err == nil {
+	if err == nil && t.HadAll {
+		s.say("You have all the work of %s, so the next run starts from your present state.", t.Branch)
+	} else if err == nil {
 		s.say("Took in the work of %s.", t.Branch)
 	}
 	return err

@@ -28,8 +28,9 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			run 'echo y > y'; said 'If you have squashed it'; doubts bad; after beneath/work~2; test -e x -a -e y -a ! -e bad; run true; not said 'Going on'`,
 		"a run that amends": `run 'sed -i s/1/debug/ a'; run 'sed -i s/debug/1/ a; echo y > y; git add .; git commit -q --amend -m y'; squash beneath/work
 			doubts a; after beneath/work; not grep debug a; test -e y`,
-		"a squash of all of it":     `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; fails after beneath/work`,
-		"a file that you leave out": `run 'echo x > x; echo y > y'; git checkout -q beneath/work x; run 'echo z > z'; doubts x; after beneath/work~; test -e z -a ! -e y`,
+		"a squash of all of it":           `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,
+		"a squash that you have reworked": `run 'echo x > x'; echo mine > x; git add x; git commit -qm squashed; after beneath/work; is mine run 'cat x'`,
+		"a file that you leave out":       `run 'echo x > x; echo y > y'; git checkout -q beneath/work x; run 'echo z > z'; doubts x; after beneath/work~; test -e z -a ! -e y`,
 		"a change that the work makes twice": `run 'for v in 1 2 1; do echo $v > b; git commit -qam $v; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~2 beneath/work~; run 'grep -q 1 b'; doubts b; after beneath/work~; is 1 cat b`,
 		"a revert of a commit that you rebase": `for v in 1 2; do echo $v > b; git commit -qam $v; done; run 'git revert --no-edit HEAD'
@@ -56,6 +57,7 @@ func TestWorkThatIsSquashedWholeEnds(t *testing.T) {
 	eachWithTakeHelpers(t, map[string]string{
 		"as it is":             `run 'echo x > x'; squash beneath/work; echo c > b; is c run 'cat b'; said 'under other commits'`,
 		"and is changed since": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; run 'test -e x -a ! -e y'`,
+		"and is reverted":      `run 'echo x > x'; squash beneath/work; git revert --no-edit HEAD; run 'test ! -e x'`,
 		"beside a change of yours": `run 'sed -i s/1/one/ a; git commit -qam one; echo bad > bad'; sed -i s/9/nine/ a; git commit -qam nine
 			squash beneath/work; run 'grep -q nine a; rm bad'; take; test ! -e bad`,
 	})

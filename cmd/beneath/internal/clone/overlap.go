@@ -85,9 +85,13 @@ func (s sides) isCopied(ctx context.Context) (bool, error) {
 	}
 	states, errStates := s.ownThatChange(ctx, names)
 	hasHad := slices.ContainsFunc(states, func(commit string) bool { return isAt(filesAt(commit), end) })
-	earlier := append([]string{s.start}, s.steps[:min(len(s.steps), maxStates)]...)
+	earlier := slices.Clone(s.steps[:min(len(s.steps), maxStates)])
+	hasStart, errStart := s.user.holds(ctx, s.now, s.start)
+	if !hasStart { // so they may have had those lines before it, as a rebase shows them
+		earlier = append(earlier, s.start)
+	}
 	isCopied := hasHad && !slices.ContainsFunc(earlier, func(step string) bool { return isAt(present, filesAt(step)) })
-	err = errors.Join(errStates, err)
+	err = errors.Join(errStates, errStart, err)
 	return isCopied && err == nil, err
 }
 

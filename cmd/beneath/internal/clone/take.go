@@ -20,6 +20,7 @@ import (
 // A Taking says what [Clone.Take] has done.
 type Taking struct {
 	Branch         string
+	HadAll         bool // the user has said so, and nothing was changed
 	CommittedEdits bool // the user's own, first
 }
 
@@ -58,6 +59,10 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 		return done, cmp.Or(err, fmt.Errorf("the branch %s is gone; --sync brings the clone's work back again", c.Branch))
 	}
 	t, err := c.planTakeover(ctx, work, answer.After)
+	if err == nil && answer.After != "" && t.from.Start == work {
+		done.HadAll, c.Taken = true, c.Delivered
+		return done, c.save(c.Phase)
+	}
 	if err == nil {
 		err = c.checkTakeable(ctx, t)
 	}
