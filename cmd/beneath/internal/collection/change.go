@@ -22,9 +22,9 @@ import (
 // A Request says what to install.
 type Request struct {
 	Source Source
-	Name   string   // default: from the source
-	Skills []string // default: all, also those that an update brings
-	Roots  []string
+	Name   string            // default: from the source
+	Skills []string          // default: all, also those that an update brings
+	Roots  map[string]string // as [Shelf.RootsOf] gives them
 }
 
 // A Change is a new version of a collection that waits for the user's answer. Until [Change.Apply] the
@@ -112,7 +112,7 @@ func (c *Change) stage(ctx context.Context, req Request) (err error) {
 	if c.Files, err = readTree(ctx, c.Staged); err != nil {
 		return err
 	}
-	if err := c.findSkills(c.Files, union(c.old.Roots, req.Roots)); err != nil {
+	if err := c.findSkills(c.Files); err != nil {
 		return err
 	}
 	if len(c.Skills) == 0 {
@@ -203,7 +203,7 @@ func (c *Change) IsEmpty() bool {
 // Shared returns the files and whole folders that belong to no skill. A skill may read those too.
 func (c *Change) Shared() (tops []string) {
 	for _, name := range c.Files.names() {
-		if slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Folder != "." && liesIn(sk.Folder, name) }) {
+		if slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Folder != "." && sk.holds(name) }) {
 			continue
 		}
 		for dir := path.Dir(name); dir != "." && !c.holdsSkills(dir); dir = path.Dir(dir) {

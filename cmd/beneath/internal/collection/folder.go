@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -153,9 +154,8 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 	}
 	isWanted := func(name string) bool { return !rules.ignores(rules.pathOf(name), false, false) }
 	lenient := len(untracked) > 0 && !slices.ContainsFunc(shipped, isShippedSkill) && !slices.ContainsFunc(untracked, isWanted)
-	if lenient {
-		b.warn(rules.source, "is ignored by Git, skills and all. Since you have named it, a rule that ignores all of it does not count")
-	}
+	// A home that ignores everything says nothing about one folder. A project that ignores a folder does.
+	isKeptOut := lenient && !state.ExposesHome(rules.Top(rules.source), rules.home)
 	wholly := slices.DeleteFunc(slices.Clone(untracked), func(skill string) bool {
 		return slices.ContainsFunc(shipped, func(name string) bool {
 			isAround := gate.IsSkillFile(name) && path.Dir(name) != "." && liesIn(path.Dir(name), skill)
@@ -165,7 +165,7 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 	for _, name := range unshipped {
 		isInSkill := slices.Contains(untracked, name) || slices.ContainsFunc(wholly, func(skill string) bool { return liesIn(path.Dir(skill), name) })
 		switch {
-		case rules.ignores(rules.pathOf(name), false, lenient):
+		case rules.ignores(rules.pathOf(name), false, lenient), isKeptOut && !isInSkill:
 			b.leaveOut(name, "is ignored by Git")
 		case isInSkill || len(shipped) == 0 && rules.Untracked(rules.pathOf(name)):
 			own = append(own, name)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -25,12 +26,13 @@ type link struct {
 	Text string `json:"text"`
 }
 
-// RootsOf returns the user's root of each client, or the one that most agents share.
-func (s *Shelf) RootsOf(names []string) (roots []string, _ error) {
+// RootsOf returns the user's root of each client, with the client's name. The one that most agents share has none, and is the default.
+func (s *Shelf) RootsOf(names []string) (map[string]string, error) {
 	shared := filepath.Join(s.Home, ".agents", "skills")
 	if len(names) == 0 {
-		return []string{shared}, nil
+		return map[string]string{shared: ""}, nil
 	}
+	roots := map[string]string{}
 	for _, name := range names {
 		if !slices.Contains(clients.Names(), name) {
 			return nil, text.Errorf("client %q: %w: it must be one of %s", name, fs.ErrInvalid, strings.Join(clients.Names(), ", "))
@@ -45,7 +47,9 @@ func (s *Shelf) RootsOf(names []string) (roots []string, _ error) {
 				root = filepath.Join(own, filepath.FromSlash(strings.Replace(r.Dir, clients.Agent, s.Agent, 1)))
 			}
 		}
-		roots = append(roots, root)
+		if roots[root] = name; root == shared {
+			roots[root] = ""
+		}
 	}
 	return roots, nil
 }
@@ -93,7 +97,7 @@ func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string,
 
 // linkTo returns the link to a skill in a root. It is relative, so that it lasts when home is moved or mounted elsewhere.
 func (r *Record) linkTo(sk Skill, root string) link {
-	target := filepath.Join(r.Dir, filepath.FromSlash(sk.Folder))
+	target := filepath.Join(r.Dir, filepath.FromSlash(sk.folderFor(r.Clients[root])))
 	if rel, err := filepath.Rel(resolveSoFar(root), target); err == nil {
 		target = rel
 	}
@@ -155,9 +159,12 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		}
 	}
 	earlier := c.old.links()
-	c.Roots = append([]string{}, c.old.Roots...)
+	c.Roots, c.Clients = append([]string{}, c.old.Roots...), map[string]string{}
+	maps.Copy(c.Clients, c.old.Clients)
+	maps.Copy(c.Clients, req.Roots)
+	roots := slices.Sorted(maps.Keys(req.Roots))
 	if len(req.Skills) == 0 {
-		c.Roots = union(c.Roots, req.Roots)
+		c.Roots = union(c.Roots, roots)
 	}
 	for i := range c.Skills {
 		sk := &c.Skills[i]
@@ -165,7 +172,7 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		isNamed := slices.Contains(req.Skills, sk.Name) || slices.Contains(req.Skills, sk.Link)
 		var asked []string
 		if isNamed || len(req.Skills) == 0 {
-			asked = req.Roots
+			asked = roots
 		}
 		if !isOld {
 			asked = union(asked, c.old.Roots)

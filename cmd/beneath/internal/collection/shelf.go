@@ -42,9 +42,10 @@ type Record struct {
 	Source  Source `json:"source"`
 	Commit  string `json:"commit,omitempty"`
 
-	Roots  []string `json:"roots"` // that get each skill which an update brings
-	Skills []Skill  `json:"skills"`
-	Files  tree     `json:"files"` // as they came, so that the user's edits can be told
+	Roots   []string          `json:"roots"`             // that get each skill which an update brings
+	Clients map[string]string `json:"clients,omitempty"` // whose own each root is
+	Skills  []Skill           `json:"skills"`
+	Files   tree              `json:"files"` // as they came, so that the user's edits can be told
 
 	pinnedAt string // Dir, when the record was saved
 }
@@ -58,6 +59,9 @@ type Skill struct {
 	Links  []link `json:"links,omitempty"`
 
 	Description string `json:"-"`
+
+	places   []string          // each folder of a new copy that has this very skill
+	versions map[string]string // the folder to link, by an agent's dot folder
 }
 
 const (
@@ -156,6 +160,11 @@ func (r *Record) follow(home, dir string) {
 	for i, root := range r.Roots {
 		r.Roots[i] = moved(root)
 	}
+	clients := map[string]string{}
+	for root, client := range r.Clients {
+		clients[moved(root)] = client
+	}
+	r.Clients = clients
 	for i, sk := range r.Skills {
 		r.Skills[i].Links = nil
 		for _, l := range sk.Links {

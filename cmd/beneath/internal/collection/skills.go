@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,10 +16,9 @@ import (
 	"github.com/beneath/beneath/securefs"
 )
 
-// skillFiles returns the SKILL.md of each skill in a tree. Those that are no link, in plain folders near the top, come first.
-// Among the versions for several agents, that of an agent with one of the roots does.
+// skillFiles returns the SKILL.md of each skill in a tree. Those in plain folders near the top come first.
 // One that lies in another skill is that skill's file, unless the other is the whole tree.
-func skillFiles(t tree, roots []string) []string {
+func skillFiles(t tree) []string {
 	isSkill := map[string]bool{}
 	var files []string
 	for _, name := range t.names() {
@@ -36,13 +34,7 @@ func skillFiles(t tree, roots []string) []string {
 		}
 		return false
 	})
-	rank := func(file string) []int {
-		isForOther := 1
-		if slices.ContainsFunc(roots, func(root string) bool { return filepath.Base(filepath.Dir(root)) == agentOf(file) }) {
-			isForOther = 0
-		}
-		return []int{min(len(t[file].Link), 1), strings.Count("/"+file, "/."), isForOther, strings.Count(file, "/")}
-	}
+	rank := func(file string) []int { return []int{strings.Count("/"+file, "/."), strings.Count(file, "/")} }
 	slices.SortStableFunc(files, func(a, b string) int { return slices.Compare(rank(a), rank(b)) })
 	return files
 }
@@ -57,13 +49,13 @@ func isFixture(file string) bool {
 
 // findSkills reads the skills of a new copy. Where two have one name, it renames the later in the copy, since agents
 // go by that name. One that had its name in the earlier version keeps it.
-func (c *Change) findSkills(files tree, roots []string) error {
+func (c *Change) findSkills(files tree) error {
 	root, err := securefs.OpenRoot(c.Staged, securefs.MaxFileSize(frontmatter.MaxFile))
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	found := c.readSkills(root, files, roots)
+	found := c.readSkills(root, files)
 	c.earlier = c.old.continuedBy(found, files)
 	owners := map[string]string{} // the folder that has each link's name, as a volume may compare those
 	for _, each := range found {
@@ -71,13 +63,16 @@ func (c *Change) findSkills(files tree, roots []string) error {
 			owners[spelling.Fold(old.Link)] = each.Folder
 		}
 	}
+	others := map[string][]candidate{} // other agents' versions, by name
 	for _, each := range found {
 		sk, file, raw := each.Skill, each.file, each.raw
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
 		owner := owners[spelling.Fold(sk.Link)]
-		if agent := agentOf(file); isTaken(sk.Link) && agent != "" && agent != agentOf(owner) && c.earlier[sk.Folder].Was != sk.Name {
-			if c.old.Files[file] != files[file] {
-				c.shelf.Warn(file, text.Sprintf("is not linked, since it is another agent's version of %q", owner))
+		hasTwin := slices.ContainsFunc(c.Skills, func(other Skill) bool { return other.Was == sk.Name && agentOf(other.Folder) != "" && isVersionOf(other.Folder, sk.Folder) })
+		if isTaken(sk.Link) && (isVersionOf(owner, sk.Folder) || hasTwin) && c.earlier[sk.Folder].Was != sk.Name {
+			others[sk.Name] = append(others[sk.Name], each)
+			if agentOf(owner) == "" && c.old.Files[file] != files[file] {
+				c.shelf.Warn(file, text.Sprintf("is not linked, since %q has its name and serves every agent", owner))
 			}
 			continue
 		}
@@ -94,72 +89,13 @@ func (c *Change) findSkills(files tree, roots []string) error {
 		owners[spelling.Fold(sk.Link)] = sk.Folder
 		c.Skills = append(c.Skills, sk)
 	}
+	for i := range c.Skills {
+		sk := &c.Skills[i]
+		sk.findVersions(root, files, others[cmp.Or(sk.Was, sk.Name)])
+	}
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	c.noteMoves(found)
 	return nil
-}
-
-// A candidate is a skill as its source has it.
-type candidate struct {
-	Skill
-	file string
-	raw  []byte
-}
-
-// readSkills returns each skill once, however many links and exact copies of it there are. An installed one stands for those.
-func (c *Change) readSkills(root *securefs.Root, files tree, roots []string) (found []candidate) {
-	names := skillFiles(files, roots)
-	isInstalled := func(file string) bool { return c.old.hasSkillIn(path.Dir(file)) && !c.hasMovedAway(root, files, file) }
-	installed := slices.DeleteFunc(slices.Clone(names), func(file string) bool { return !isInstalled(file) })
-	seen := map[string]bool{} // the SKILL.md files by where they end, and the skills by their name and content
-	for _, file := range slices.Concat(installed, slices.DeleteFunc(names, isInstalled)) {
-		sk, raw, err := c.readSkill(root, file)
-		if err != nil {
-			c.shelf.Warn(file, fmt.Sprintf("is not linked: %v", err))
-			continue
-		}
-		end, _ := root.Resolve(file) // it has just been read
-		content := sk.Link + "\x00" + contentOf(files, sk, raw)
-		switch {
-		case seen[end]:
-			if c.old.Files[file] != files[file] && hasFilesBeside(files, file) {
-				c.shelf.Warn(file, text.Sprintf("is the SKILL.md of another folder too, so %q does not get the files beside this one", sk.Name))
-			}
-		case !seen[content] || isInstalled(file):
-			found = append(found, candidate{sk, file, raw})
-		case agentOf(file) == "" && c.old.Files[file] == (item{}):
-			c.shelf.Warn(file, text.Sprintf("is not linked, since it is an exact copy of the skill %q", sk.Name))
-		}
-		seen[end], seen[content] = true, true
-	}
-	return found
-}
-
-// hasMovedAway reports whether a SKILL.md is a link to another, and a file of the installed skill has gone there too.
-func (c *Change) hasMovedAway(root *securefs.Root, files tree, file string) bool {
-	end, _ := root.Resolve(file) // reading it then fails too
-	if files[file].Link == "" || !gate.IsSkillFile(end) {
-		return false
-	}
-	return slices.ContainsFunc(c.old.Files.names(), func(name string) bool {
-		rel := strings.TrimPrefix(name, path.Dir(file)+"/")
-		return liesIn(path.Dir(file), name) && files[name] == (item{}) && files[path.Join(path.Dir(end), rel)] != item{}
-	})
-}
-
-// hasFilesBeside reports whether a file's folder holds any that is no link.
-func hasFilesBeside(files tree, file string) bool {
-	return slices.ContainsFunc(files.names(), func(name string) bool { return name != file && files[name].Link == "" && liesIn(path.Dir(file), name) })
-}
-
-// agentOf returns the first name on a path that starts with a dot, such as ".cursor", or "".
-func agentOf(name string) string {
-	for part := range strings.SplitSeq(name, "/") {
-		if len(part) > 1 && part[0] == '.' {
-			return part
-		}
-	}
-	return ""
 }
 
 // freeName returns the name by which a skill is linked. One that it was given before stays.
@@ -189,17 +125,6 @@ func (c *Change) readSkill(root *securefs.Root, file string) (Skill, []byte, err
 	sk.Link = cmp.Or(slug(doc.Name), slug(path.Base(sk.Folder)), c.Name)
 	sk.Name = cmp.Or(doc.Name, sk.Link)
 	return sk, raw, nil
-}
-
-// contentOf is the same for two skills with the same SKILL.md, whose other files are alike too.
-func contentOf(files tree, sk Skill, raw []byte) string {
-	own := tree{"": {Digest: digest.Of(raw)}}
-	for name, it := range files {
-		if rel, ok := strings.CutPrefix(name, sk.Folder+"/"); ok && it.Link == "" && !gate.IsSkillFile(rel) {
-			own[rel] = it
-		}
-	}
-	return own.sum()
 }
 
 // prefixOf returns the name that tells a skill's folder from the others, such as its plugin's.

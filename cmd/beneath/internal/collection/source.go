@@ -140,6 +140,11 @@ func (s *Shelf) fetch(ctx context.Context, src Source, b *builder, scratch strin
 		if at, err = s.resolve(at); err != nil {
 			return "", err
 		}
+		if s.isShut(at) {
+			if err := b.root.Chmod(".", 0o700); err != nil {
+				return "", err
+			}
+		}
 	}
 	switch src.Kind {
 	case FromGit:
@@ -153,6 +158,16 @@ func (s *Shelf) fetch(ctx context.Context, src Source, b *builder, scratch strin
 		return "", b.copyFolder(ctx, at, newGitRules(s.Home, at))
 	}
 	return "", text.Errorf("its source is of the unknown kind %q", src.Kind)
+}
+
+// isShut reports whether other users cannot reach a canonical path, though they may reach the shelf.
+func (s *Shelf) isShut(at string) bool {
+	for ; !paths.Within(at, s.dirOf("any")) && at != filepath.Dir(at); at = filepath.Dir(at) {
+		if info, err := os.Stat(at); err != nil || info.Mode()&0o005 == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Shelf) fetchArchive(ctx context.Context, file string, b *builder, dir string) error {
@@ -169,7 +184,7 @@ func (s *Shelf) fetchArchive(ctx context.Context, file string, b *builder, dir s
 		SkipUnsafe: true, MaxEntries: 4 * maxFiles, MaxSize: maxSize,
 		Progress: func(so archive.Summary) { s.Progress(fmt.Sprint("Entries unpacked: ", so.Entries)) },
 		Hook: func(e *archive.Entry) error {
-			if strings.HasPrefix(e.Name, "__MACOSX/") || strings.HasPrefix(path.Base(e.Name), "._") || isLitter(path.Base(e.Name)) {
+			if strings.HasPrefix(path.Clean(e.Name)+"/", "__MACOSX/") || strings.HasPrefix(path.Base(e.Name), "._") || isLitter(path.Base(e.Name)) {
 				return archive.SkipEntry
 			}
 			return nil
