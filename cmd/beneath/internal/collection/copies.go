@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"slices"
@@ -43,17 +44,21 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 	return found
 }
 
-// bySkillFile returns one candidate for each SKILL.md, however many links lead to it.
+// bySkillFile returns one candidate for each SKILL.md, however many links lead to it. A copy at the top counts as such a link,
+// since all else in the source lies beside that one.
 func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate) {
 	var ends []string
 	sharing := map[string][]candidate{}
-	for _, file := range skillFiles(files) {
+	for _, file := range c.skillFiles(files) {
 		sk, raw, err := c.readSkill(root, file)
 		if err != nil {
 			c.shelf.Warn(file, fmt.Sprintf("is not linked: %v", err))
 			continue
 		}
 		end, _ := root.Resolve(file) // it has just been read
+		if len(ends) > 0 && agentOf(file) == "" && sharing[ends[0]][0].Folder == "." && bytes.Equal(sharing[ends[0]][0].raw, raw) {
+			end = ends[0]
+		}
 		if sharing[end] == nil {
 			ends = append(ends, end)
 		}

@@ -30,7 +30,7 @@ func (r *Record) continuedBy(found []candidate, files tree) map[string]Skill {
 	var pairs []pair
 	for _, old := range gone {
 		for _, c := range found {
-			if old.isNamedLike(c.Skill) {
+			if old.isNamedLike(c.Skill) && !isBesideOne(earlier, c) {
 				pairs = append(pairs, pair{old, c.Folder, r.likeness(old, c, files)})
 			}
 		}
@@ -43,6 +43,16 @@ func (r *Record) continuedBy(found []candidate, files tree) map[string]Skill {
 		}
 	}
 	return earlier
+}
+
+// isBesideOne reports whether a candidate is only another agent's version of a skill that stays in its dot folder.
+func isBesideOne(staying map[string]Skill, c candidate) bool {
+	for _, sk := range staying {
+		if sk.isNamedLike(c.Skill) && agentOf(sk.Folder) != "" && isVersionOf(sk.Folder, c.Folder) {
+			return true
+		}
+	}
+	return false
 }
 
 // isNamedLike reports whether an installed skill had the name that the source now gives one.

@@ -18,7 +18,7 @@ import (
 
 // skillFiles returns the SKILL.md of each skill in a tree. Those in plain folders near the top come first.
 // One that lies in another skill is that skill's file, unless the other is the whole tree.
-func skillFiles(t tree) []string {
+func (c *Change) skillFiles(t tree) []string {
 	isSkill := map[string]bool{}
 	var files []string
 	for _, name := range t.names() {
@@ -28,9 +28,13 @@ func skillFiles(t tree) []string {
 	}
 	files = slices.DeleteFunc(files, func(name string) bool {
 		for dir := path.Dir(path.Dir(name)); dir != "."; dir = path.Dir(dir) {
-			if isSkill[dir] {
-				return true
+			if !isSkill[dir] {
+				continue
 			}
+			if c.old.Files[name] == (item{}) {
+				c.shelf.Warn(name, text.Sprintf("is not linked, since it lies within the skill in %q", dir))
+			}
+			return true
 		}
 		return false
 	})
@@ -68,7 +72,9 @@ func (c *Change) findSkills(files tree) error {
 		sk, file, raw := each.Skill, each.file, each.raw
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
 		owner := owners[spelling.Fold(sk.Link)]
-		hasTwin := slices.ContainsFunc(c.Skills, func(other Skill) bool { return other.Was == sk.Name && agentOf(other.Folder) != "" && isVersionOf(other.Folder, sk.Folder) })
+		hasTwin := slices.ContainsFunc(c.Skills, func(other Skill) bool {
+			return other.Was == sk.Name && agentOf(other.Folder) != "" && isVersionOf(other.Folder, sk.Folder)
+		})
 		if isTaken(sk.Link) && (isVersionOf(owner, sk.Folder) || hasTwin) && c.earlier[sk.Folder].Was != sk.Name {
 			others[sk.Name] = append(others[sk.Name], each)
 			if agentOf(owner) == "" && c.old.Files[file] != files[file] {
