@@ -75,9 +75,9 @@ func (c *Change) findSkills(files tree) error {
 		hasTwin := slices.ContainsFunc(c.Skills, func(other Skill) bool {
 			return other.Was == sk.Name && agentOf(other.Folder) != "" && isVersionOf(other.Folder, sk.Folder)
 		})
-		if isTaken(sk.Link) && (isVersionOf(owner, sk.Folder) || hasTwin) && c.earlier[sk.Folder].Was != sk.Name {
+		if (hasTwin || isTaken(sk.Link) && isVersionOf(owner, sk.Folder)) && c.earlier[sk.Folder].Was != sk.Name {
 			others[sk.Name] = append(others[sk.Name], each)
-			if agentOf(owner) == "" && c.old.Files[file] != files[file] {
+			if !hasTwin && agentOf(owner) == "" && c.old.Files[file] != files[file] {
 				c.shelf.Warn(file, text.Sprintf("is not linked, since %q has its name and serves every agent", owner))
 			}
 			continue
