@@ -500,7 +500,9 @@ func claudeConfined(s *confined.Start) {
 		s.Lose(settings.File{Path: given}, "this plugin", "may have a hook that "+confined.MayFail)
 	}
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
-	isOn := settings.Sub(s.Users("settings.json").Table(), "enabledPlugins")
+	var own, withProject map[string]bool
+	installed.Read(func(r *installed.Reader) { own, withProject = claudeEnabled(r) }, s.Place)
+	isOn := func(id string) bool { return own[id] || withProject[id] }
 	var hookFiles []string
 	for name, known := range settings.Subs(s.Users("plugins/known_marketplaces.json").Table(), "") {
 		s.ShareNamed(settings.Text(known, "installLocation"))
@@ -524,7 +526,7 @@ func claudeConfined(s *confined.Start) {
 }
 
 // claudeMarketplaceGuards records the hooks that a marketplace gives the plugins that are on, and returns the files of hooks that it names.
-func claudeMarketplaceGuards(s *confined.Start, isOn settings.Table, name, dir string) (files []string) {
+func claudeMarketplaceGuards(s *confined.Start, isOn func(id string) bool, name, dir string) (files []string) {
 	fence, err := paths.Resolve(dir)
 	if err != nil {
 		return nil
@@ -533,7 +535,7 @@ func claudeMarketplaceGuards(s *confined.Start, isOn settings.Table, name, dir s
 	listed, _, err := installed.ReadFenced[struct{ Plugins []settings.Table }](&installed.Reader{Place: s.Place}, fence, file.Path)
 	s.MayHoldGuards(file, err)
 	for _, entry := range listed.Plugins {
-		if isOn[settings.Text(entry, "name")+"@"+name] == true {
+		if isOn(settings.Text(entry, "name") + "@" + name) {
 			s.Guards(file, entry)
 			files = append(files, settings.Texts(entry, "hooks")...)
 		}

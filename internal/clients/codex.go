@@ -669,6 +669,12 @@ func codexConfined(s *confined.Start) {
 	s.ConsiderHookFolder()
 	s.ShareSystem("/etc/codex")
 	s.PluginGuards(codexInstalled)
+	s.OwnGuards("agents")
+	for _, given := range settings.FlagValues(s.Args, "-c", "--config") {
+		if strings.HasPrefix(strings.TrimSpace(given), "hooks") {
+			s.Lose(settings.File{Path: "--config"}, text.Shorten(given, 60), "may have a hook that "+confined.MayFail)
+		}
+	}
 	s.ShareEach("skills") // it unpacks its own there
 	s.ShareInstalled("plugins/cache packages")
 	s.ShareFromHome(".agents/skills .agents/plugins")

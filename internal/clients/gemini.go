@@ -272,6 +272,11 @@ func geminiConfined(s *confined.Start) {
 	s.ConsiderHookFolder()
 	s.ShareSystem("/etc/gemini-cli")
 	s.PluginGuards(geminiInstalled)
+	for _, name := range []string{"GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"} {
+		if path := s.Value(name); path != "" {
+			s.Lose(settings.File{Path: path}, name, "is not passed on, so what this file forbids may be allowed")
+		}
+	}
 	s.ShareInstalled("skills extensions ../.agents/skills")
 	geminiConfinedSettings(s)
 	geminiConfinedTrust(s)

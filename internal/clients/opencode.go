@@ -462,6 +462,9 @@ func openCodeConfined(s *confined.Start) {
 	for _, name := range openCodeOwnFiles {
 		files = append(files, s.Users(name))
 	}
+	for _, dir := range []string{filepath.Join(s.Home, ".opencode"), "/etc/opencode"} {
+		files = append(files, s.Users(paths.Join(dir, "opencode.json")), s.Users(paths.Join(dir, "opencode.jsonc")))
+	}
 	if name := s.Value("OPENCODE_CONFIG"); filepath.IsAbs(name) && !paths.Within(s.Project, name) {
 		s.ShareNamed(name)
 		files = append(files, s.Users(name))

@@ -91,7 +91,8 @@ func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
 // their commands bring no file along.
 func (s *Start) OwnGuards(folders string) {
 	for name := range strings.FieldsSeq(folders) {
-		s.guardsBeneath(s.InOwn(name), mayHoldHooks, nil, state.Read)
+		isWanted := func(file string) bool { return mayHoldHooks(file) || name == "agents" && filepath.Ext(file) == ".toml" }
+		s.guardsBeneath(s.InOwn(name), isWanted, nil, state.Read)
 	}
 }
 
@@ -117,7 +118,11 @@ func (s *Start) GivenGuards(flag, value string) {
 
 // PluginGuards is OwnGuards for each plugin that is on. named holds the paths that a marketplace gives for files of hooks.
 func (s *Start) PluginGuards(find func(*installed.Reader), named ...string) {
-	for _, p := range installed.Read(find, s.Place).Whole {
+	setup := installed.Read(find, s.Place)
+	for _, p := range setup.Problems {
+		s.MayHoldGuards(settings.File{Path: p.Path}, &p)
+	}
+	for _, p := range setup.Whole {
 		s.guardsBeneath(p.Resolved, mayHoldHooks, named, func(path string) ([]byte, error) {
 			raw, _, err := (&installed.Reader{Place: s.Place}).FencedBytes(p.Fence, path)
 			return raw, err
@@ -160,7 +165,7 @@ func (s *Start) guardsIn(path string, raw []byte, errRead error) settings.Table 
 	f := settings.File{Path: path}
 	t, err := hooksIn(path, raw)
 	isLongProse := filepath.Ext(path) == ".md" && !gate.IsSkillFile(path) && errors.Is(errRead, securefs.ErrTooLarge)
-	if !isLongProse {
+	if !isLongProse && !paths.Absent(errRead) {
 		s.MayHoldGuards(f, cmp.Or(errRead, err))
 	}
 	s.Guards(f, t)

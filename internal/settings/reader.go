@@ -30,8 +30,12 @@ func (r *Reader) Err() error { return errors.Join(r.errs...) }
 
 // Fail records what is wrong with a file, if anything.
 func (r *Reader) Fail(path string, err error) {
-	if err != nil {
-		r.errs = append(r.errs, problem.InFile(path, problem.Cause(path, err)))
+	if err == nil {
+		return
+	}
+	err = problem.InFile(path, problem.Cause(path, err))
+	if !slices.ContainsFunc(r.errs, func(known error) bool { return known.Error() == err.Error() }) {
+		r.errs = append(r.errs, err)
 	}
 }
 

@@ -302,7 +302,11 @@ func TestAgentsHome(t *testing.T) {
 			prompt | put $p/odd/place.md; asks claude place.md
 			fails beneath run claude -- --agents "{\"a\": $(hook PreToolUse x)}" true; fails beneath run claude -- --plugin-dir $p true
 			echo '[plugins."p@m"]' | put ~/.codex/config.toml; p=~/.codex/plugins/cache/m/p/local; echo '{"name": "p"}' | put $p/.codex-plugin/plugin.json; as codex true
-			hook PreToolUse x | put $p/hooks/hooks.json; asks codex hooks.json`,
+			hook PreToolUse x | put $p/hooks/hooks.json; asks codex hooks.json
+			echo 'hooks.PreToolUse = [{hooks = [{command = "x"}]}]' | put ~/.codex/agents/a.toml; asks codex a.toml; fails beneath run codex -- -c hooks.PreToolUse=[] true
+			echo '{"plugins": 1}' > ~/.claude/plugins/installed_plugins.json; asks claude installed_plugins.json
+			agent opencode; echo '{"plugin": ["./g.js"]}' | put ~/.opencode/opencode.json; asks opencode g.js
+			agent gemini; as gemini true; export GEMINI_CLI_SYSTEM_SETTINGS_PATH=/srv/settings.json; fails as gemini true`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
 			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,
@@ -376,7 +380,7 @@ func TestWholeRunOnATerminal(t *testing.T) {
 	s.send("", "31 97")
 	s.send(ctrlZ, "Stopped")
 	s.send("fg\nmore\n", "got more.")
-	s.send(ctrlC, "git merge beneath/work")
+	s.send(ctrlC, "beneath run --take")
 	s.send("", "ready> ")
 	s.send("beneath run -- mkdir -p build/x/.git; beneath run -- touch build/y; beneath run --discard\n", "[y/N] ")
 	s.send("n\n", "it is kept")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -40,7 +41,7 @@ func (s *wholeRun) sayStart(start clone.Start) {
 		s.say("Going on with the work on %s, without what you have changed since. To start from your present state, take that branch in or delete it.", start.GoesOn)
 	}
 	if start.Contested != "" {
-		s.say("warning: you have changed the same lines of %q as that work. If you have squashed it, stop, and delete its branch.", start.Contested)
+		s.say("warning: you have changed the same lines of %q as that work. If you have squashed it, stop, and settle that with: %s", start.Contested, s.again("--take"))
 	}
 	if start.KeptOn != "" {
 		s.say("The last run's work, as it came back, is kept on %s.", start.KeptOn)
@@ -144,18 +145,38 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 		s.say("It builds on %s, and leaves out what that holds. Merge or delete that branch first.", o.BuildsOn)
 	}
 	if o.Doubt != nil {
-		s.say("warning: %v", o.Doubt)
+		s.say("You have changed the same lines of %q as the work, so taking it in will ask how much of it you have.", o.Doubt.File)
 	}
 	s.say("Review it first. This takes it in:")
-	if o.MergesPlainly && s.dir == "" {
-		s.say("  git merge %s", o.Branch)
-	} else {
-		s.say("  %s", s.again("--take"))
+	s.say("  %s", s.again("--take"))
+}
+
+func (s *wholeRun) sayDoubt(d *clone.Doubt) {
+	s.say("You have changed the same lines of %q as the work, and Git keeps no record of a squash or a pick.", d.File)
+	list := func(title string, commits []string) {
+		if len(commits) > 0 {
+			s.say("%s", title)
+		}
+		for _, commit := range commits[:min(len(commits), maxListed)] {
+			s.say("  %s", text.Shorten(commit, 100))
+		}
+		if more := len(commits) - maxListed; more > 0 {
+			s.say("  ... and %d older", more)
+		}
 	}
+	list("The work as it is now, newest first:", d.Commits)
+	list("What an earlier run brought back, and has been rewritten since:", d.Rewritten)
+	s.say("If you have taken in one of these and all before it, this brings what has changed since that very commit:")
+	s.say("  %s", s.again("--take --after COMMIT"))
+	s.say("If you have none of them, this merges all. If you have only picked here and there, pick the rest with git.")
+	s.say("  %s", s.again("--take --yes"))
 }
 
 func (s *wholeRun) takeWork(ctx context.Context) error {
-	t, err := s.clone.Take(ctx, clone.Answer{After: s.after, HasNone: s.yes})
+	t, err := s.clone.Take(ctx, clone.Answer{After: s.after, IsSure: s.yes})
+	if doubt, ok := errors.AsType[*clone.Doubt](err); ok {
+		s.sayDoubt(doubt)
+	}
 	if t.CommittedEdits {
 		s.say("Your own edits are now a commit.")
 	}

@@ -27,10 +27,16 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a run that only removes": `run 'echo x > x; echo bad > bad'; run 'rm bad'; squash beneath/work~
 			run 'echo y > y'; said 'If you have squashed it'; doubts bad; after beneath/work~2; test -e x -a -e y -a ! -e bad; run true; not said 'Going on'`,
 		"a run that amends": `run 'sed -i s/1/debug/ a'; run 'sed -i s/debug/1/ a; echo y > y; git add .; git commit -q --amend -m y'; squash beneath/work
-			doubts a; after beneath/work; not grep debug a; test -e y`,
-		"a squash of all of it":           `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,
-		"a squash that you have reworked": `run 'echo x > x'; echo mine > x; git add x; git commit -qm squashed; after beneath/work; is mine run 'cat x'`,
-		"a file that you leave out":       `run 'echo x > x; echo y > y'; git checkout -q beneath/work x; run 'echo z > z'; doubts x; after beneath/work~; test -e z -a ! -e y`,
+			doubts a; said "^  $(git rev-parse --short beneath/work) "; after beneath/work; not grep debug a; test -e y`,
+		"a commit that you merge and a run drops": `run 'echo x > x; git add x; git commit -qm x; echo bad > bad'; run 'git reset -q --hard HEAD~; echo y > y'
+			git merge -q --no-ff --no-edit beneath/work; doubts bad; after beneath/work; test -e x -a -e y -a ! -e bad`,
+		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
+			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'you do not have'`,
+		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,
+		"a squash that you have reworked": `run 'echo x > x'; echo mine > x; git add x; git commit -qm squashed; after beneath/work
+			beneath run --sync 2> ~/said; said 'no commit that you lack'; is mine run 'cat x'`,
+		"a file that you leave out": `run 'echo x > x; echo y > y'; git checkout -q beneath/work x; run 'echo z > z'; doubts x
+			fails after beneath/work~; beneath run --take --after beneath/work~ --yes; test -e z -a ! -e y`,
 		"a change that the work makes twice": `run 'for v in 1 2 1; do echo $v > b; git commit -qam $v; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~2 beneath/work~; run 'grep -q 1 b'; doubts b; after beneath/work~; is 1 cat b`,
 		"a revert of a commit that you rebase": `for v in 1 2; do echo $v > b; git commit -qam $v; done; run 'git revert --no-edit HEAD'

@@ -9,9 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -33,10 +31,9 @@ type Outcome struct {
 
 	Conflicts []string // the files that it has with conflicts unresolved
 
-	BuildsOn      string   // a branch that the user must take in first
-	InTheWay      []string // the user's untracked files that it would replace
-	Doubt         *Doubt
-	MergesPlainly bool // so it needs no [Clone.Take]
+	BuildsOn string   // a branch that the user must take in first
+	InTheWay []string // the user's untracked files that it would replace
+	Doubt    *Doubt
 }
 
 // BringBack commits what is uncommitted in the clone, and puts its HEAD on a branch of the user's.
@@ -67,7 +64,7 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 		o.Changed = c.Branch
 		return o, nil
 	}
-	t, errTake := c.planTakeover(ctx, c.Tip, "")
+	t, errTake := c.planTakeover(ctx, c.Tip, Answer{})
 	start := t.from.Start
 	if errTake != nil { // the changes can be told all the same
 		start = c.From.Start
@@ -98,7 +95,7 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	if err = errors.Join(errTake, err); err != nil {
 		return o, err
 	}
-	o.IsRewritten, o.InTheWay, o.MergesPlainly = !descends, t.inTheWay, c.mergesPlainly(ctx, t)
+	o.IsRewritten, o.InTheWay = !descends, t.inTheWay
 	if o.Doubt, err = c.doubtOf(ctx, t); err != nil {
 		return o, err
 	}
@@ -109,12 +106,6 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 // hookSources returns the folder of the user's hooks, or for husky's "_" the one that those call into.
 func (r *repository) hookSources() string {
 	return strings.TrimSuffix(r.hooks, string(filepath.Separator)+"_")
-}
-
-func (r *repository) hasHooks() bool {
-	entries, _ := os.ReadDir(r.hooks) // most have none
-	isInCheckout := paths.Within(r.Dir, r.hooks) && !paths.Within(r.gitDir, r.hooks)
-	return isInCheckout || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !strings.HasSuffix(e.Name(), ".sample") })
 }
 
 // maxText bounds a file that is compared with other line endings too.

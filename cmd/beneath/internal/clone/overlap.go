@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,6 +20,7 @@ type sides struct {
 	comparer
 	start, work, now string
 	steps            []string // the commits of the work, newest first
+	earlier          []string // where its runs have ended
 	works, users     versions
 }
 
@@ -27,23 +29,23 @@ func (c *Clone) sidesOf(ctx context.Context, now snapshot, start, work string) (
 	if now.Start == start {
 		return s, nil
 	}
-	steps, errSteps := c.stepsOf(ctx, now, start, work)
-	own, err := c.user.Run(ctx, "rev-list", now.Start, "--not", start, work, "--")
-	if err = errors.Join(errSteps, err); err != nil || own == "" {
+	own, errOwn := c.user.Run(ctx, "rev-list", now.Start, "--not", start, work, "--")
+	earlier, errEarlier := existing(ctx, c.user.Runner, c.ends()...)
+	fork, err := c.user.fork(ctx, work, now.Base)
+	if err = errors.Join(errOwn, errEarlier, err); err != nil {
+		return s, err
+	}
+	// A commit that a later run has rewritten is a step, even if the user has merged it.
+	steps, err := c.user.Run(ctx, slices.Concat([]string{"rev-list", work}, earlier, []string{"--not", start, cmp.Or(fork, start), "--"})...)
+	s.steps, s.earlier = git.Lines(steps), earlier
+	if err != nil || own == "" {
 		return s, err
 	}
 	byUser, errUser := changesOfEach(ctx, c.user.Runner, git.Lines(own))
-	bySteps, errSteps := changesOfEach(ctx, c.user.Runner, steps)
+	bySteps, errSteps := changesOfEach(ctx, c.user.Runner, s.steps)
 	net, err := c.user.between(ctx, start, work) // which holds what a rewritten history has dropped
-	s.steps, s.users, s.works = steps, versionsOf(byUser), versionsOf(append(bySteps, net...))
+	s.users, s.works = versionsOf(byUser), versionsOf(append(bySteps, net...))
 	return s, errors.Join(errUser, errSteps, err)
-}
-
-// stepsOf returns the commits of the work that the user's history lacks, also those of earlier runs that a later one has rewritten.
-func (c *Clone) stepsOf(ctx context.Context, now snapshot, start, work string) ([]string, error) {
-	earlier, errEarlier := existing(ctx, c.user.Runner, c.ends()...)
-	out, err := c.user.Run(ctx, slices.Concat([]string{"rev-list", work}, earlier, []string{"--not", start, now.Base, "--"})...)
-	return git.Lines(out), errors.Join(errEarlier, err)
 }
 
 // contested returns a file in which both sides change the same lines, or "".

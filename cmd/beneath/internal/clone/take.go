@@ -24,23 +24,6 @@ type Taking struct {
 	CommittedEdits bool // the user's own, first
 }
 
-// A Doubt is a file in which the user has changed the same lines as the work. They may have copied those from it, and only they know.
-type Doubt struct {
-	File    string
-	Commits string // the range of the work, as git takes it
-}
-
-func (d *Doubt) Error() string {
-	return text.Sprintf("you have changed the same lines of %q as the work, so say how much of it you have. "+
-		"If you have squashed or picked some, add --after with the last such commit of 'git log %s'. If none, add --yes", d.File, d.Commits)
-}
-
-// An Answer settles a [Doubt].
-type Answer struct {
-	After   string // the last commit of the work that the user has copied
-	HasNone bool
-}
-
 // Take brings the branch on which work has come back, as it stands now, onto the user's.
 //
 // Invariant: it drops no commit, edit or untracked file of the user's, and runs no hook, which the work may have changed.
@@ -58,9 +41,10 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 	if work == "" {
 		return done, cmp.Or(err, fmt.Errorf("the branch %s is gone; --sync brings the clone's work back again", c.Branch))
 	}
-	t, err := c.planTakeover(ctx, work, answer.After)
+	t, err := c.planTakeover(ctx, work, answer)
 	if err == nil && answer.After != "" && t.from.Start == work {
-		done.HadAll, c.Taken = true, c.Delivered
+		done.HadAll = true
+		c.Taken, c.Picks, c.PicksFor = c.Delivered, nil, work
 		return done, c.save(c.Phase)
 	}
 	if err == nil {

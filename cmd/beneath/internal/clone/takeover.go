@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
-	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -23,8 +21,7 @@ type takeover struct {
 	inTheWay  []string // the user's untracked files that it would replace
 }
 
-// planTakeover counts the work from after, if the user names such a commit.
-func (c *Clone) planTakeover(ctx context.Context, work, after string) (t takeover, err error) {
+func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t takeover, err error) {
 	t.work = work
 	if t.now, err = c.snapshot(ctx, c.From); err != nil {
 		return t, err
@@ -32,8 +29,8 @@ func (c *Clone) planTakeover(ctx context.Context, work, after string) (t takeove
 	if t.from, err = c.startOf(ctx, t.now, work); err != nil {
 		return t, err
 	}
-	if after != "" {
-		if t.from, err = c.stepNamed(ctx, t, after); err != nil {
+	if answer.After != "" {
+		if t.from, err = c.stateAfter(ctx, t, answer); err != nil {
 			return t, err
 		}
 	}
@@ -55,32 +52,6 @@ func (c *Clone) planTakeover(ctx context.Context, work, after string) (t takeove
 	defer project.Close()
 	t.inTheWay, err = inTheWay(ctx, c.user.Runner, project, t.incoming)
 	return t, err
-}
-
-// stepNamed returns the state at a commit of the work. Counting from any other would undo what only that one has.
-func (c *Clone) stepNamed(ctx context.Context, t takeover, name string) (snapshot, error) {
-	commit, _ := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}") // then it is no step
-	if commit == t.from.Start {
-		return t.from, nil
-	}
-	steps, err := c.stepsOf(ctx, t.now, t.from.Start, t.work)
-	if err == nil && !slices.Contains(steps, commit) {
-		err = text.Errorf("%q is none of the work's commits. This lists them: git log --oneline %s..%s", name, short(t.from.Start), c.Branch)
-	}
-	return c.From.at(commit), err
-}
-
-// doubtOf returns what keeps the work from being merged unasked, or nil.
-func (c *Clone) doubtOf(ctx context.Context, t takeover) (*Doubt, error) {
-	s, err := c.sidesOf(ctx, t.now, t.from.Start, t.work)
-	if err != nil {
-		return nil, err
-	}
-	name, err := s.contested(ctx)
-	if name == "" {
-		return nil, err
-	}
-	return &Doubt{File: name, Commits: short(t.from.Start) + ".." + c.Branch}, err
 }
 
 func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change, error) {
@@ -152,20 +123,4 @@ func pathsOf(changes []Change) (names []string) {
 		names = append(names, change.Path)
 	}
 	return names
-}
-
-// mergesPlainly reports whether "git merge" takes the work in, and stays safe if it is run later.
-func (c *Clone) mergesPlainly(ctx context.Context, t takeover) bool {
-	if !t.isForward || t.picks || t.now.hasEdits() || len(t.now.withheld)+len(t.inTheWay) > 0 || c.user.hasHooks() {
-		return false
-	}
-	// A merge replaces an ignored file without a word, and the user may yet make one.
-	var names strings.Builder
-	for _, change := range t.incoming {
-		if change.Kind == 'A' {
-			names.WriteString("./" + change.Path + "\x00")
-		}
-	}
-	_, err := c.user.Output(ctx, names.String(), "check-ignore", "-z", "--no-index", "--stdin")
-	return git.SaysNo(err)
 }

@@ -1,0 +1,98 @@
+package clone
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/text"
+)
+
+// A Doubt is a file in which the user has changed the same lines as the work. They may have copied those from it, and only they know.
+type Doubt struct {
+	File string
+
+	// These are the commits that the user may have, newest first, each as its name and subject.
+	Commits   []string
+	Rewritten []string // of earlier runs, which the work no longer holds
+}
+
+func (d *Doubt) Error() string {
+	return "nothing was changed, since only you know how much of the work you have"
+}
+
+// An Answer settles a [Doubt].
+type Answer struct {
+	After  string // the commit of the work up to which the user has all of it
+	IsSure bool   // so they have none of it, or mean to leave out what they lack up to After
+}
+
+// doubtOf returns what keeps the work from being merged unasked, or nil.
+func (c *Clone) doubtOf(ctx context.Context, t takeover) (*Doubt, error) {
+	both, err := c.sidesOf(ctx, t.now, t.from.Start, t.work)
+	if err != nil {
+		return nil, err
+	}
+	name, err := both.contested(ctx)
+	if err != nil || name == "" {
+		return nil, err
+	}
+	list := func(tips []string, not string) []string {
+		out, errLog := c.user.Run(ctx, slices.Concat([]string{"rev-list", "--oneline", "--topo-order"}, tips, []string{"--not", t.from.Start, not, "--"})...)
+		err = errors.Join(err, errLog)
+		return git.Lines(out)
+	}
+	doubt := &Doubt{File: name, Commits: list([]string{t.work}, t.now.Base), Rewritten: list(append(both.earlier, t.work), t.work)}
+	return doubt, err
+}
+
+// stateAfter returns the one from which the work counts, by the user's answer.
+//
+// Invariant: it is at a commit of the work, since counting from any other would undo what only that one has. Unless the
+// user is sure, they have at some time changed each place that the work changes up to there.
+func (c *Clone) stateAfter(ctx context.Context, t takeover, answer Answer) (snapshot, error) {
+	commit, _ := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", answer.After+"^{commit}") // then it is no step
+	if commit == t.from.Start {
+		return t.from, nil
+	}
+	both, err := c.sidesOf(ctx, t.now, t.from.Start, t.work)
+	if err != nil {
+		return t.from, err
+	}
+	if !slices.Contains(both.steps, commit) {
+		return t.from, text.Errorf("%q is none of the work's commits that you can have copied; --take alone lists those", answer.After)
+	}
+	if answer.IsSure {
+		return c.From.at(commit), nil
+	}
+	name, err := both.lacking(ctx, commit)
+	if name != "" {
+		const format = "you do not have what the work up to %s does in %q. Name an earlier commit, or add --yes to leave that out"
+		return t.from, text.Errorf(format, short(commit), name)
+	}
+	return c.From.at(commit), err
+}
+
+// lacking returns a file in which the work up to a commit changes a place that the user never has, or "".
+func (s sides) lacking(ctx context.Context, commit string) (string, error) {
+	net, err := s.user.between(ctx, s.start, commit)
+	if err != nil {
+		return "", err
+	}
+	made := versionsOf(net)
+	names := slices.Sorted(maps.Keys(made))
+	bases, err := s.user.filesAt(ctx, s.start, names)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		users := s.spansOfAll(ctx, bases[name], s.users[name])
+		isLacking := func(place span) bool { return !slices.ContainsFunc(users, place.meets) }
+		if slices.ContainsFunc(s.spansOfAll(ctx, bases[name], made[name]), isLacking) {
+			return name, nil
+		}
+	}
+	return "", nil
+}
