@@ -14,6 +14,7 @@ import (
 	"github.com/beneath/beneath/cmd/beneath/internal/audit"
 	"github.com/beneath/beneath/cmd/beneath/internal/collection"
 	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/skills"
 	"github.com/beneath/beneath/trust"
 )
 
@@ -23,9 +24,9 @@ type installer struct {
 	*collection.Shelf
 	counter *counter
 
-	yes     bool
-	ref, as string
-	skills  []string
+	yes, restore bool
+	ref, as      string
+	skills       []string
 }
 
 func (a *app) collectionCommands() []*cobra.Command {
@@ -45,6 +46,7 @@ The copy goes to ~/.agents/collections and is pinned. Each skill is linked into
 		Long:    "Show what has changed at a collection's source, and install that. Without NAME, do so for each.\nYour own edits to the copy are kept.",
 		Example: "  beneath skills update superpowers", ValidArgsFunction: a.complete(a.completeCollection),
 	}, in.prepared(in.update))
+	update.Flags().BoolVar(&in.restore, "restore", false, "bring back the files that you have deleted from the copy")
 	remove := a.leaf(&cobra.Command{
 		Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a collection, or unlink one of its skills",
 		Long:    "Remove a collection with its links and its pin, or unlink one of its skills.\nA copy that you have edited stays where it is.",
@@ -85,6 +87,15 @@ func (a *app) collectionOf(path string) *collection.Record {
 		return nil
 	}
 	return shelf.Holding(path)
+}
+
+// isOtherVersion reports whether a skill is hidden only by its collection's version for another agent.
+func (a *app) isOtherVersion(d skills.Diagnostic) bool {
+	if d.Code != skills.CodeShadowed {
+		return false
+	}
+	hidden, winner := a.collectionOf(d.Path), a.collectionOf(d.Target)
+	return hidden != nil && winner != nil && hidden.Name == winner.Name
 }
 
 func (a *app) completeCollection(context.Context, []string) (names []string) {
@@ -185,7 +196,7 @@ func (in *installer) update(ctx context.Context, names []string) (err error) {
 		if r, _ := in.Record(name); r != nil { // planning reports an error
 			kind = r.Source.Kind
 		}
-		done, err := in.offer(ctx, kind, func(ctx context.Context) (*collection.Change, error) { return in.PlanUpdate(ctx, name) })
+		done, err := in.offer(ctx, kind, func(ctx context.Context) (*collection.Change, error) { return in.PlanUpdate(ctx, name, in.restore) })
 		if done != nil {
 			all = append(all, done)
 		}

@@ -120,7 +120,7 @@ func (a *app) onSkill(ctx context.Context, name string, use func(*skills.Catalog
 	for _, d := range catalog.Diagnostics() {
 		aboutState := d.Code == skills.CodeConfig || d.Code == skills.CodeStaleApproval
 		if (norm.NFC.String(d.Name) == norm.NFC.String(name) || d.Code == skills.CodeStore || aboutState && err != nil) && (cause == nil || d != cause.Diagnostic) {
-			a.note(skillDiagnostic(d))
+			a.noteSkills([]skills.Diagnostic{d})
 		}
 	}
 	if cause != nil {
@@ -163,7 +163,9 @@ func skillNames(catalog *skills.Catalog) (names []string) {
 
 func (a *app) noteSkills(notes []skills.Diagnostic) {
 	for _, d := range notes {
-		a.note(skillDiagnostic(d))
+		if !a.isOtherVersion(d) {
+			a.note(skillDiagnostic(d))
+		}
 	}
 }
 

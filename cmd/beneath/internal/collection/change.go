@@ -25,6 +25,8 @@ type Request struct {
 	Name   string            // default: from the source
 	Skills []string          // default: all, also those that an update brings
 	Roots  map[string]string // as [Shelf.RootsOf] gives them
+
+	restore bool
 }
 
 // A Change is a new version of a collection that waits for the user's answer. Until [Change.Apply] the
@@ -39,6 +41,7 @@ type Change struct {
 	scratch    *state.Scratch
 	old        Record
 	earlier    map[string]Skill // the installed skill that each folder continues
+	left       []string         // the folders whose skills will be elsewhere, or nowhere
 	live, next tree             // the installed copy, and Staged
 	pinned     trust.Manifest   // the pin that is in force
 	journal    journal
@@ -66,13 +69,13 @@ func (s *Shelf) PlanAdd(ctx context.Context, req Request) (*Change, error) {
 	return s.plan(ctx, *old, req)
 }
 
-// PlanUpdate fetches a collection's source again.
-func (s *Shelf) PlanUpdate(ctx context.Context, name string) (*Change, error) {
+// PlanUpdate fetches a collection's source again. With restore, the files that the user has deleted come back.
+func (s *Shelf) PlanUpdate(ctx context.Context, name string, restore bool) (*Change, error) {
 	old, err := s.Record(name)
 	if old == nil {
 		return nil, cmp.Or(err, text.Errorf("%q: %w", name, ErrUnknown))
 	}
-	return s.plan(ctx, *old, Request{Source: old.Source})
+	return s.plan(ctx, *old, Request{Source: old.Source, restore: restore})
 }
 
 func (s *Shelf) newScratch() (*state.Scratch, error) {
@@ -136,7 +139,7 @@ func (c *Change) stage(ctx context.Context, req Request) (err error) {
 	if c.live, err = readTree(ctx, c.Dir); err != nil {
 		return err
 	}
-	if err := c.carryEdits(); err != nil {
+	if err := c.carryEdits(req.restore); err != nil {
 		return err
 	}
 	c.next, err = readTree(ctx, c.Staged)

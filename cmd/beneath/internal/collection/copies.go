@@ -19,27 +19,28 @@ import (
 // A candidate is a skill as its source has it.
 type candidate struct {
 	Skill
-	file string
-	raw  []byte
+	file    string
+	raw     []byte
+	content string   // the same for exact copies
+	places  []string // each folder or link that has this very SKILL.md
 }
 
-// readSkills returns each skill once. The installed ones come first.
+// readSkills returns each skill once. First come the installed ones, those in a folder of their name, and those near the top.
 func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
-	all := c.bySkillFile(root, files)
-	isInstalled := func(each candidate) bool { return c.old.hasSkillIn(each.Folder) }
-	installed := slices.DeleteFunc(slices.Clone(all), func(each candidate) bool { return !isInstalled(each) })
-	byContent := map[string]int{}
-	for _, each := range slices.Concat(installed, slices.DeleteFunc(all, isInstalled)) {
-		content := each.Link + "\x00" + contentOf(files, each)
-		i, isSeen := byContent[content]
-		if !isSeen || isInstalled(each) {
-			byContent[content], found = len(found), append(found, each)
-			continue
-		}
-		found[i].places = append(found[i].places, each.places...)
-		if agentOf(each.file) == "" && c.old.Files[each.file] == (item{}) {
+	all := c.joinVersions(c.bySkillFile(root, files))
+	rank := func(sk candidate) []int {
+		isNamedSo := sk.Folder == "." || path.Base(sk.Folder) == sk.Link
+		return []int{oneIf(!c.old.hasSkillIn(sk.Folder)), oneIf(!isNamedSo), strings.Count(sk.file, "/")}
+	}
+	slices.SortStableFunc(all, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
+	isSeen := map[string]bool{}
+	for _, each := range all {
+		if !isSeen[each.content] || c.old.hasSkillIn(each.Folder) || len(each.versions) > 1 {
+			found = append(found, each)
+		} else if c.old.Files[each.file] == (item{}) {
 			c.shelf.Warn(each.file, text.Sprintf("is not linked, since it is an exact copy of the skill %q", each.Name))
 		}
+		isSeen[each.content] = true
 	}
 	return found
 }
@@ -48,6 +49,7 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 // since all else in the source lies beside that one.
 func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate) {
 	var ends []string
+	top := ""
 	sharing := map[string][]candidate{}
 	for _, file := range c.skillFiles(files) {
 		sk, raw, err := c.readSkill(root, file)
@@ -56,41 +58,68 @@ func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate
 			continue
 		}
 		end, _ := root.Resolve(file) // it has just been read
-		if len(ends) > 0 && agentOf(file) == "" && sharing[ends[0]][0].Folder == "." && bytes.Equal(sharing[ends[0]][0].raw, raw) {
-			end = ends[0]
+		if sk.Folder == "." {
+			top = end
+		} else if top != "" && agentOf(file) == "" && bytes.Equal(sharing[top][0].raw, raw) {
+			end = top
 		}
 		if sharing[end] == nil {
 			ends = append(ends, end)
 		}
 		sharing[end] = append(sharing[end], candidate{Skill: sk, file: file, raw: raw})
 	}
+	links := linkEnds(root, files)
 	for _, end := range ends {
 		best := c.withItsFiles(root, files, sharing[end])
 		for _, each := range sharing[end] {
 			best.places = append(best.places, each.Folder)
 		}
+		for link, end := range links {
+			if liesIn(end, best.file) {
+				best.places = append(best.places, link)
+			}
+		}
+		best.content = best.Link + "\x00" + contentOf(files, links, best)
 		found = append(found, best)
 	}
 	return found
 }
 
-// withItsFiles chooses among the folders that share a SKILL.md. By falling weight, one counts that has more of the paths
-// which the text names, that has files of its own, that is installed, and whose SKILL.md is no link.
+// linkEnds returns where each link leads.
+func linkEnds(root *securefs.Root, files tree) map[string]string {
+	ends := map[string]string{}
+	for name, it := range files {
+		if it.Link != "" {
+			ends[name], _ = root.Resolve(name) // the builder has kept no link that leads nowhere
+		}
+	}
+	return ends
+}
+
+// withItsFiles chooses among the folders that share a SKILL.md: the one with most of the paths that the text names, unless all have them.
+// The top has a README and much else anyway, so it comes after any other that has such a path.
 func (c *Change) withItsFiles(root *securefs.Root, files tree, sharing []candidate) candidate {
 	if len(sharing) == 1 {
 		return sharing[0]
 	}
-	named := pathsIn(sharing[0].raw, maxLookups/len(sharing))
+	named, nested := map[string]int{}, map[string]int{} // by folder
+	for _, name := range pathsIn(sharing[0].raw, maxLookups/len(sharing)) {
+		having := slices.DeleteFunc(slices.Clone(sharing), func(each candidate) bool {
+			_, err := root.Stat(path.Join(each.Folder, name))
+			return err != nil
+		})
+		for _, each := range having {
+			named[each.Folder] += oneIf(len(having) < len(sharing))
+			nested[each.Folder] += oneIf(len(having) < len(sharing) && strings.Contains(name, "/"))
+		}
+	}
 	weights := map[string][]int{}
 	for _, each := range sharing {
-		present := 0
-		for _, name := range named {
-			if _, err := root.Stat(path.Join(each.Folder, name)); err == nil {
-				present++
-			}
+		isOwn := oneIf(each.Folder != ".")
+		weights[each.file] = []int{
+			isOwn * named[each.Folder], nested[each.Folder], isOwn * oneIf(hasFilesBeside(files, each.file)), named[each.Folder],
+			oneIf(c.old.hasSkillIn(each.Folder)), oneIf(files[each.file].Link == ""),
 		}
-		hasOwn := each.Folder != "." && hasFilesBeside(files, each.file) // the top has a README anyway
-		weights[each.file] = []int{present, oneIf(hasOwn), oneIf(c.old.hasSkillIn(each.Folder)), oneIf(files[each.file].Link == "")}
 	}
 	return slices.MaxFunc(sharing, func(a, b candidate) int { return slices.Compare(weights[a.file], weights[b.file]) })
 }
@@ -131,10 +160,11 @@ func hasFilesBeside(files tree, file string) bool {
 }
 
 // contentOf is the same for two skills with the same SKILL.md, whose other files are alike too.
-func contentOf(files tree, sk candidate) string {
+func contentOf(files tree, links map[string]string, sk candidate) string {
 	own := tree{"": {Digest: digest.Of(sk.raw)}}
 	for name, it := range files {
-		if rel, ok := strings.CutPrefix(name, sk.Folder+"/"); ok && it.Link == "" && !gate.IsSkillFile(rel) {
+		if rel, ok := strings.CutPrefix(name, sk.Folder+"/"); ok && !gate.IsSkillFile(rel) {
+			it.Link = strings.TrimPrefix(links[name], sk.Folder+"/")
 			own[rel] = it
 		}
 	}

@@ -6,10 +6,12 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/review"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
@@ -17,8 +19,9 @@ import (
 
 // carryEdits makes the user's edits to the installed copy in the new one too.
 //
-// Invariant: each file or link that the user has added or changed is in the new copy, or there is an error.
-func (c *Change) carryEdits() error {
+// Invariant: each file or link that the user has added, changed or deleted is so in the new copy, and its skill's links
+// still lead there. Or else there is an error.
+func (c *Change) carryEdits(restore bool) error {
 	if c.live == nil {
 		return nil
 	}
@@ -32,13 +35,13 @@ func (c *Change) carryEdits() error {
 		return err
 	}
 	defer to.Close()
+	c.left = c.foldersLeft()
 	var conflicts []string
 	for _, name := range c.live.differences(c.old.Files) {
 		mine, theirs := c.live[name], c.Files[name]
 		isUnchanged := theirs == c.old.Files[name]
 		switch {
-		case mine == theirs:
-		case !isUnchanged && mine == item{}: // so moving an edit aside settles a conflict
+		case mine == theirs, mine == item{} && restore:
 		case !isUnchanged, mine != item{} && c.isOrphan(name):
 			conflicts = append(conflicts, name)
 		default:
@@ -49,8 +52,9 @@ func (c *Change) carryEdits() error {
 		}
 	}
 	if len(conflicts) > 0 {
-		const format = "both you and the source have changed %q or its place (%d in all). Move yours out of %q, update, and edit again"
-		return text.Errorf(format, conflicts[0], len(conflicts), c.Dir)
+		const format = "both you and the source have changed %q or its place (%d in all). Move anything of yours there out of %q, " +
+			"and run 'beneath skills update %s --restore'. Then edit again"
+		return text.Errorf(format, conflicts[0], len(conflicts), c.Dir, c.Name)
 	}
 	for _, name := range c.Kept {
 		if err != nil {
@@ -95,9 +99,28 @@ func (c *Change) carryFolders(from, to *securefs.Root) error {
 	})
 }
 
-// isOrphan reports whether a path lies in the folder of a skill that the source has moved or removed.
+// isOrphan reports whether a path lies in the folder of a skill that the source has moved or removed, or that a link leaves.
 func (c *Change) isOrphan(name string) bool {
-	return slices.ContainsFunc(c.old.Skills, func(old Skill) bool { return liesIn(old.Folder, name) && !c.hasSkillIn(old.Folder) })
+	return slices.ContainsFunc(c.left, func(folder string) bool { return liesIn(folder, name) })
+}
+
+// foldersLeft returns those folders.
+func (c *Change) foldersLeft() (folders []string) {
+	for _, old := range c.old.Skills {
+		if !c.hasSkillIn(old.Folder) {
+			folders = append(folders, old.Folder)
+		}
+	}
+	ends := map[string]string{}
+	for _, l := range c.links() {
+		ends[l.At] = l.end()
+	}
+	for _, l := range c.journal.Unlink {
+		if folder, isInCopy := paths.Rel(c.Dir, l.end()); isInCopy && ends[l.At] != l.end() {
+			folders = append(folders, filepath.ToSlash(folder))
+		}
+	}
+	return folders
 }
 
 func carry(from, to *securefs.Root, name string, it item) error {

@@ -117,7 +117,7 @@ func TestAnEditDuringTheReviewIsKept(t *testing.T) {
 	s := newShelf(t, dir)
 	install(t, s, dir)
 	fstest.Build(t, dir, "kit/a/v=2")
-	c, err := s.PlanUpdate(t.Context(), "kit")
+	c, err := s.PlanUpdate(t.Context(), "kit", false)
 	fstest.Must(t, err)
 	defer c.Close()
 	fstest.Build(t, c.Dir, "a/mine=M")

@@ -97,7 +97,7 @@ func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string,
 
 // linkTo returns the link to a skill in a root. It is relative, so that it lasts when home is moved or mounted elsewhere.
 func (r *Record) linkTo(sk Skill, root string) link {
-	target := filepath.Join(r.Dir, filepath.FromSlash(sk.folderFor(r.Clients[root])))
+	target := filepath.Join(r.Dir, filepath.FromSlash(r.folderFor(sk, root)))
 	if rel, err := filepath.Rel(resolveSoFar(root), target); err == nil {
 		target = rel
 	}
@@ -128,6 +128,11 @@ func (sk Skill) roots() (roots []string) {
 		roots = append(roots, filepath.Dir(l.At))
 	}
 	return roots
+}
+
+// end returns the canonical folder that a link leads to, which need not exist.
+func (l link) end() string {
+	return resolveSoFar(filepath.Join(resolveSoFar(filepath.Dir(l.At)), l.Text))
 }
 
 func (l link) isThere() bool {

@@ -2,21 +2,24 @@ package collection
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/digest"
+	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/securefs"
 )
 
 // continuedBy returns the installed skill that each new folder continues: that of the same folder, or else the
-// likest of its name whose folder has gone.
-func (r *Record) continuedBy(found []candidate, files tree) map[string]Skill {
+// likest of its name whose folder has gone, if it is alike at all.
+func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	earlier := map[string]Skill{}
 	var gone []Skill
-	for _, old := range r.Skills {
-		if slices.ContainsFunc(found, func(c candidate) bool { return c.Folder == old.Folder }) {
+	for _, old := range c.old.Skills {
+		if slices.ContainsFunc(found, func(each candidate) bool { return each.Folder == old.Folder }) {
 			earlier[old.Folder] = old
 		} else {
 			gone = append(gone, old)
@@ -29,9 +32,9 @@ func (r *Record) continuedBy(found []candidate, files tree) map[string]Skill {
 	}
 	var pairs []pair
 	for _, old := range gone {
-		for _, c := range found {
-			if old.isNamedLike(c.Skill) && !isBesideOne(earlier, c) {
-				pairs = append(pairs, pair{old, c.Folder, r.likeness(old, c, files)})
+		for _, each := range found {
+			if old.isNamedLike(each.Skill) && c.resembles(old, each) {
+				pairs = append(pairs, pair{old, each.Folder, c.old.likeness(old, each, files)})
 			}
 		}
 	}
@@ -45,14 +48,29 @@ func (r *Record) continuedBy(found []candidate, files tree) map[string]Skill {
 	return earlier
 }
 
-// isBesideOne reports whether a candidate is only another agent's version of a skill that stays in its dot folder.
-func isBesideOne(staying map[string]Skill, c candidate) bool {
-	for _, sk := range staying {
-		if sk.isNamedLike(c.Skill) && agentOf(sk.Folder) != "" && isVersionOf(sk.Folder, c.Folder) {
-			return true
+// resembles reports whether a candidate has the description of an installed skill, or half of its lines.
+func (c *Change) resembles(old Skill, now candidate) bool {
+	root, err := securefs.OpenRoot(c.Dir, securefs.MaxFileSize(frontmatter.MaxFile))
+	if err != nil {
+		return true // the copy has gone, so only the name is left to go by
+	}
+	defer root.Close()
+	was, raw, err := c.readSkill(root, path.Join(old.Folder, gate.SkillFile))
+	if err != nil || was.Description == now.Description {
+		return true
+	}
+	_, _, body, _ := frontmatter.Read(raw, true, frontmatter.MaxBlock) // readSkill has done that once
+	has := map[string]bool{}
+	for line := range strings.Lines(string(now.raw)) {
+		has[strings.TrimSpace(line)] = true
+	}
+	kept, all := 0, 0
+	for line := range strings.Lines(body) {
+		if line = strings.TrimSpace(line); line != "" {
+			kept, all = kept+oneIf(has[line]), all+1
 		}
 	}
-	return false
+	return kept > 0 && 2*kept >= all
 }
 
 // isNamedLike reports whether an installed skill had the name that the source now gives one.

@@ -60,8 +60,7 @@ type Skill struct {
 
 	Description string `json:"-"`
 
-	places   []string          // each folder of a new copy that has this very skill
-	versions map[string]string // the folder to link, by an agent's dot folder
+	versions family // in a new copy
 }
 
 const (

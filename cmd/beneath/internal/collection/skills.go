@@ -16,14 +16,18 @@ import (
 	"github.com/beneath/beneath/securefs"
 )
 
-// skillFiles returns the SKILL.md of each skill in a tree. Those in plain folders near the top come first.
+// skillFiles returns the SKILL.md of each skill in a tree, from the top down.
 // One that lies in another skill is that skill's file, unless the other is the whole tree.
 func (c *Change) skillFiles(t tree) []string {
 	isSkill := map[string]bool{}
 	var files []string
 	for _, name := range t.names() {
-		if gate.IsSkillFile(name) && !isSkill[path.Dir(name)] && !isFixture(name) {
+		switch {
+		case !gate.IsSkillFile(name) || isSkill[path.Dir(name)]:
+		case !isFixture(name):
 			files, isSkill[path.Dir(name)] = append(files, name), true
+		case c.old.Files[name] == item{}:
+			c.shelf.Warn(name, "is not linked, since it lies among tests or packages. To get it, add its own folder")
 		}
 	}
 	files = slices.DeleteFunc(files, func(name string) bool {
@@ -38,17 +42,25 @@ func (c *Change) skillFiles(t tree) []string {
 		}
 		return false
 	})
-	rank := func(file string) []int { return []int{strings.Count("/"+file, "/."), strings.Count(file, "/")} }
-	slices.SortStableFunc(files, func(a, b string) int { return slices.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(files, func(a, b string) int {
+		return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), strings.Compare(path.Dir(a), path.Dir(b)))
+	})
 	return files
 }
 
-// isFixture reports whether a SKILL.md lies among packages or the data of tests.
+var fixtureFolder = lazy.Regexp(`(?i)^(testdata|(.*[-_.])?fixtures?_*)$`)
+
+// isFixture reports whether a SKILL.md lies among packages or the data of tests. Beneath "skills", a folder "tests" is only a topic.
 func isFixture(file string) bool {
-	above := strings.Split(path.Dir(path.Dir(file)), "/")
-	return above[0] == "test" || above[0] == "tests" || slices.ContainsFunc(above, func(name string) bool {
-		return holdsPackages(name) || name == "testdata" || strings.Trim(name, "_") == "fixtures"
-	})
+	isTopic := false
+	for name := range strings.SplitSeq(path.Dir(path.Dir(file)), "/") {
+		isTests := slices.Contains([]string{"test", "tests"}, strings.Trim(name, "_"))
+		if holdsPackages(name) || fixtureFolder().MatchString(name) || isTests && !isTopic {
+			return true
+		}
+		isTopic = isTopic || name == "skills"
+	}
+	return false
 }
 
 // findSkills reads the skills of a new copy. Where two have one name, it renames the later in the copy, since agents
@@ -60,30 +72,18 @@ func (c *Change) findSkills(files tree) error {
 	}
 	defer root.Close()
 	found := c.readSkills(root, files)
-	c.earlier = c.old.continuedBy(found, files)
+	c.earlier = c.continuedBy(found, files)
 	owners := map[string]string{} // the folder that has each link's name, as a volume may compare those
 	for _, each := range found {
 		if old, isOld := c.earlier[each.Folder]; isOld && old.isNamedLike(each.Skill) {
 			owners[spelling.Fold(old.Link)] = each.Folder
 		}
 	}
-	others := map[string][]candidate{} // other agents' versions, by name
 	for _, each := range found {
-		sk, file, raw := each.Skill, each.file, each.raw
+		sk, file := each.Skill, each.file
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
-		owner := owners[spelling.Fold(sk.Link)]
-		hasTwin := slices.ContainsFunc(c.Skills, func(other Skill) bool {
-			return other.Was == sk.Name && agentOf(other.Folder) != "" && isVersionOf(other.Folder, sk.Folder)
-		})
-		if (hasTwin || isTaken(sk.Link) && isVersionOf(owner, sk.Folder)) && c.earlier[sk.Folder].Was != sk.Name {
-			others[sk.Name] = append(others[sk.Name], each)
-			if !hasTwin && agentOf(owner) == "" && c.old.Files[file] != files[file] {
-				c.shelf.Warn(file, text.Sprintf("is not linked, since %q has its name and serves every agent", owner))
-			}
-			continue
-		}
 		if name := c.freeName(sk, isTaken); name != sk.Link {
-			if err := rename(root, file, raw, name, files); err != nil {
+			if err := each.rename(root, name, files); err != nil {
 				c.shelf.Warn(file, fmt.Sprintf("is not linked: another skill has its name, and %v", err))
 				continue
 			}
@@ -94,10 +94,6 @@ func (c *Change) findSkills(files tree) error {
 		}
 		owners[spelling.Fold(sk.Link)] = sk.Folder
 		c.Skills = append(c.Skills, sk)
-	}
-	for i := range c.Skills {
-		sk := &c.Skills[i]
-		sk.findVersions(root, files, others[cmp.Or(sk.Was, sk.Name)])
 	}
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	c.noteMoves(found)
@@ -152,8 +148,17 @@ func withName(raw []byte, name string) []byte {
 	return raw
 }
 
-// rename gives a skill another name in its frontmatter, if it has one there.
-func rename(root *securefs.Root, file string, raw []byte, name string, files tree) error {
+// rename gives each version of a skill another name.
+func (sk candidate) rename(root *securefs.Root, name string, files tree) error {
+	err := renameIn(root, sk.file, sk.raw, name, files)
+	for _, version := range sk.versions {
+		err = cmp.Or(err, renameIn(root, version.file, version.raw, name, files))
+	}
+	return err
+}
+
+// renameIn changes the name in a frontmatter, if there is one.
+func renameIn(root *securefs.Root, file string, raw []byte, name string, files tree) error {
 	before, _, body, _ := frontmatter.Read(raw, true, frontmatter.MaxBlock) // readSkill has done that once
 	if before.Name == "" {
 		return nil

@@ -2,15 +2,16 @@ package collection
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/clients"
-	"github.com/beneath/beneath/securefs"
+	"github.com/beneath/beneath/internal/text"
 )
 
-// A source may hold a version of a skill for each agent, in dot folders side by side. Those count as one skill, and
-// each root gets the version of its own agent.
+// A source may hold a version of a skill for each agent, in dot folders. Those count as one skill, and each root gets
+// the version of its own agent.
 
 // agentOf returns the first name on a path that starts with a dot, such as ".cursor", or "".
 func agentOf(name string) string {
@@ -28,56 +29,132 @@ func aboveAgent(name string) string {
 	return above
 }
 
-// isVersionOf reports whether a folder holds some agent's version of the skill with the same name in another.
-func isVersionOf(other, folder string) bool {
-	isBeside := aboveAgent(other) == aboveAgent(folder) && agentOf(other) != agentOf(folder)
-	return agentOf(folder) != "" && (agentOf(other) == "" || isBeside)
+// A family holds the versions of one skill, by each agent's dot folder.
+type family map[string]candidate
+
+// joinVersions returns one candidate for each skill. One in a plain folder serves every agent.
+func (c *Change) joinVersions(all []candidate) (found []candidate) {
+	plain, dotted := map[string]string{}, map[string][]candidate{}
+	for _, each := range all {
+		if agentOf(each.Folder) == "" {
+			found, plain[each.Name] = append(found, each), cmp.Or(plain[each.Name], each.Folder)
+		} else {
+			dotted[each.Name] = append(dotted[each.Name], each)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(dotted)) {
+		if first := dotted[name][0]; plain[name] != "" {
+			if c.old.Files[first.file] != c.Files[first.file] {
+				c.shelf.Warn(first.file, text.Sprintf("is not linked, since %q has its name and serves every agent", plain[name]))
+			}
+			continue
+		}
+		for _, f := range c.familiesOf(dotted[name]) {
+			head := c.headOf(f)
+			head.versions = f
+			found = append(found, head)
+		}
+	}
+	return found
 }
 
-// findVersions records the folder that each agent has for a skill. others holds the candidates of its name that are not linked themselves.
-// One that cannot be called as the skill now is does not count.
-func (sk *Skill) findVersions(root *securefs.Root, files tree, others []candidate) {
-	if agentOf(sk.Folder) == "" { // it serves all
-		return
-	}
-	sk.versions = map[string]string{}
-	for _, place := range sk.places {
-		sk.versions[agentOf(place)] = sk.Folder
-	}
-	for _, other := range others {
-		for _, place := range other.places {
-			agent := agentOf(place)
-			if sk.versions[agent] != "" || aboveAgent(place) != aboveAgent(sk.Folder) {
-				continue
-			}
-			if sk.Was == "" || rename(root, other.file, other.raw, sk.Name, files) == nil {
-				sk.versions[agent] = other.Folder
+// familiesOf sorts out candidates of one name. Those side by side belong together, and so do groups with no agent in common.
+// Two that differ and are for one agent are two skills.
+func (c *Change) familiesOf(named []candidate) (all []family) {
+	var sides []family
+	byAbove, isSeen := map[string]family{}, map[string]bool{}
+	for _, each := range named {
+		above, key := aboveAgent(each.Folder), agentOf(each.Folder)+"/"+each.content
+		if isSeen[key] && !c.old.hasSkillIn(each.Folder) {
+			continue
+		}
+		isSeen[key] = true
+		if _, hasOne := byAbove[above][agentOf(each.Folder)]; hasOne || byAbove[above] == nil {
+			byAbove[above] = family{}
+			sides = append(sides, byAbove[above])
+		}
+		for _, place := range each.places {
+			if _, hasOne := byAbove[above][agentOf(place)]; !hasOne && agentOf(place) != "" {
+				byAbove[above][agentOf(place)] = each
 			}
 		}
 	}
-}
-
-// folderFor returns the version for a client, or with "" for the root that agents share.
-func (sk Skill) folderFor(client string) string {
-	wanted := []string{"." + client}
-	if slices.Contains(clients.Names(), client) {
-		for _, r := range slices.Backward(clients.Named(client).Roots) {
-			if r.In == clients.Project {
-				wanted = append(wanted, agentOf(r.Dir))
-			}
+	for _, side := range sides {
+		if i := slices.IndexFunc(all, func(f family) bool { return c.mayJoin(f, side) }); i >= 0 {
+			maps.Copy(all[i], side)
+		} else {
+			all = append(all, side)
 		}
 	}
-	folder := ""
-	for _, agent := range append(wanted, ".agents") {
-		folder = cmp.Or(folder, sk.versions[agent])
+	return all
+}
+
+func (c *Change) mayJoin(a, b family) bool {
+	for agent := range b {
+		if _, isShared := a[agent]; isShared {
+			return false
+		}
 	}
-	return cmp.Or(folder, sk.Folder)
+	return !c.old.hasSkillIn(c.headOf(a).Folder) || !c.old.hasSkillIn(c.headOf(b).Folder)
+}
+
+// headOf returns the version that stands for the skill: the installed one, or else the first by its agent's name.
+func (c *Change) headOf(f family) candidate {
+	agents := slices.Sorted(maps.Keys(f))
+	return f[agents[max(0, slices.IndexFunc(agents, func(agent string) bool { return c.old.hasSkillIn(f[agent].Folder) }))]]
+}
+
+const sharedAgent = ".agents"
+
+// folderFor returns the version for a root: that of its client, of one that this reads, or the shared one.
+func (r *Record) folderFor(sk Skill, root string) string {
+	if len(sk.versions) == 0 {
+		return sk.Folder
+	}
+	var wanted, yielding []string
+	for _, other := range slices.Sorted(maps.Keys(r.Clients)) {
+		client := r.Clients[other]
+		switch {
+		case !slices.Contains(clients.Names(), client):
+		case resolveSoFar(other) == resolveSoFar(root): // the user may have linked one root to another
+			wanted = append(wanted, agentsRead(client)...)
+		case r.Clients[root] == "" && readsSharedFirst(client):
+			yielding = append(yielding, "."+client)
+		}
+	}
+	for _, agent := range slices.Concat(wanted, []string{sharedAgent}, yielding) {
+		if version, ok := sk.versions[agent]; ok {
+			return version.Folder
+		}
+	}
+	return sk.Folder
+}
+
+// agentsRead returns a client's own dot folder, and then those that it reads in a project.
+func agentsRead(client string) []string {
+	agents := []string{"." + client}
+	for _, root := range slices.Backward(clients.Named(client).Roots) {
+		if root.In == clients.Project {
+			agents = append(agents, agentOf(root.Dir))
+		}
+	}
+	return agents
+}
+
+// readsSharedFirst reports whether a skill in the shared root hides one in the client's own.
+func readsSharedFirst(client string) (isShared bool) {
+	for _, root := range clients.Named(client).Roots {
+		if root.In != clients.Project && (root.In == clients.OwnHome || agentOf(root.Dir) == sharedAgent) {
+			isShared = strings.HasSuffix(root.Dir, sharedAgent+"/skills")
+		}
+	}
+	return isShared
 }
 
 // holds reports whether a path lies in any version of the skill.
 func (sk Skill) holds(name string) bool {
-	for _, folder := range sk.versions {
-		if liesIn(folder, name) {
+	for _, version := range sk.versions {
+		if liesIn(version.Folder, name) {
 			return true
 		}
 	}
