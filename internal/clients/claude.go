@@ -489,7 +489,11 @@ func claudeConfined(s *confined.Start) {
 	s.ShareSystem("/etc/claude-code")
 	s.OwnGuards("skills agents commands")
 	for _, given := range settings.FlagValues(s.Args, "--settings") {
-		s.GivenGuards("--settings", given)
+		for id, isOn := range settings.Sub(s.GivenGuards("--settings", given), "enabledPlugins") {
+			if isOn == true {
+				s.Lose(settings.File{Path: "--settings"}, id, "may have a hook that "+confined.MayFail)
+			}
+		}
 	}
 	for _, given := range settings.FlagValues(s.Args, "--agents") {
 		for _, agent := range settings.Subs(s.Given("--agents", given).Table(), "") {
@@ -497,7 +501,7 @@ func claudeConfined(s *confined.Start) {
 		}
 	}
 	for _, given := range settings.FlagValues(s.Args, "--plugin-dir", "--plugin-url") {
-		s.Lose(settings.File{Path: given}, "this plugin", "may have a hook that "+confined.MayFail)
+		s.GivenPlugin(given)
 	}
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
 	var own, withProject map[string]bool

@@ -672,7 +672,7 @@ func codexConfined(s *confined.Start) {
 	s.OwnGuards("agents")
 	for _, given := range settings.FlagValues(s.Args, "-c", "--config") {
 		if strings.HasPrefix(strings.TrimSpace(given), "hooks") {
-			s.Lose(settings.File{Path: "--config"}, text.Shorten(given, 60), "may have a hook that "+confined.MayFail)
+			s.Lose(settings.File{Path: "--config"}, text.Shorten(given, 60)+" "+confined.Mark(given), "may have a hook that "+confined.MayFail)
 		}
 	}
 	s.ShareEach("skills") // it unpacks its own there
@@ -748,7 +748,11 @@ func codexConfinedNeeds(s *confined.Start, f settings.File, t settings.Table) {
 		s.ShareNamed(settings.Text(t, key))
 	}
 	for _, agent := range settings.Subs(t, "agents") {
-		s.ShareNamed(settings.Text(agent, "config_file"))
+		if name := settings.Text(agent, "config_file"); name != "" {
+			s.ShareNamed(name)
+			file := s.InOwn(paths.ExpandHome(name, s.Home))
+			s.GivenGuards(file, file)
+		}
 	}
 	s.ShareHooks(f, t)
 	s.ShareCommands(t["notify"])

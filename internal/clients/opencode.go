@@ -465,22 +465,23 @@ func openCodeConfined(s *confined.Start) {
 	for _, dir := range []string{filepath.Join(s.Home, ".opencode"), "/etc/opencode"} {
 		files = append(files, s.Users(paths.Join(dir, "opencode.json")), s.Users(paths.Join(dir, "opencode.jsonc")))
 	}
-	if name := s.Value("OPENCODE_CONFIG"); filepath.IsAbs(name) && !paths.Within(s.Project, name) {
-		s.ShareNamed(name)
-		files = append(files, s.Users(name))
+	projects := openCodeProjectSettings(&s.Reader)
+	if name := s.Value("OPENCODE_CONFIG"); name != "" {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(s.Dir, name)
+		}
+		if rel, inProject := paths.Rel(s.Project, name); inProject {
+			projects = append(projects, s.Projects(s.Project, filepath.ToSlash(rel)))
+		} else {
+			s.ShareNamed(name)
+			files = append(files, s.Users(name))
+		}
 	}
 	chosen := settings.FlagValues(s.Args, "-m", "--model")
 	for _, f := range files {
 		chosen = append(chosen, openCodeConfinedNeeds(s, f.Table())...)
-		for _, plugin := range settings.List(f.Table(), "plugin") {
-			s.Lose(f, "plugin", fmt.Sprint(plugin)+" "+confined.MayFail)
-		}
 	}
-	for _, dir := range []string{"plugin", "plugins", filepath.Join(s.Home, ".opencode/plugin"), filepath.Join(s.Home, ".opencode/plugins")} {
-		for _, name := range slices.DeleteFunc(s.UsersNames(dir), func(name string) bool { return !mcpjson.IsScript(name) }) {
-			s.Lose(settings.File{Path: filepath.Join(s.InOwn(dir), name)}, "this plugin", confined.MayFail)
-		}
-	}
+	openCodeConfinedPlugins(s, files, projects)
 	for _, provider := range openCodeProviders {
 		s.Allow(provider.hosts)
 		// Once the user has chosen providers, the keys of the others stay out.
@@ -488,7 +489,7 @@ func openCodeConfined(s *confined.Start) {
 			s.PassKeys(provider.keys)
 		}
 	}
-	for _, f := range openCodeProjectSettings(&s.Reader) {
+	for _, f := range projects {
 		s.MustBeInClone(f)
 	}
 	for _, dir := range s.Folders() {
@@ -545,4 +546,27 @@ func openCodeConfinedNeeds(s *confined.Start, t settings.Table) (chosen []string
 		chosen = append(chosen, settings.Texts(agent, "model")...)
 	}
 	return chosen
+}
+
+// openCodeConfinedPlugins records each plugin as a guard. A project's count if only a grant shows them, since the check sees the others.
+func openCodeConfinedPlugins(s *confined.Start, users, projects []settings.File) {
+	granted := slices.DeleteFunc(slices.Clone(projects), func(f settings.File) bool { return !s.IsGranted(f.Path) })
+	for _, f := range slices.Concat(users, granted) {
+		for _, plugin := range settings.List(f.Table(), "plugin") {
+			s.Lose(f, "plugin", fmt.Sprint(plugin)+" "+confined.MayFail)
+		}
+	}
+	tops := []string{s.Own, filepath.Join(s.Home, ".opencode")}
+	for _, dir := range s.Folders() {
+		tops = append(tops, filepath.Join(dir, ".opencode"))
+	}
+	for _, top := range tops {
+		for _, dir := range []string{filepath.Join(top, "plugin"), filepath.Join(top, "plugins")} {
+			for _, name := range s.UsersNames(dir) {
+				if at := filepath.Join(dir, name); mcpjson.IsScript(name) && (!paths.Within(s.Project, at) || s.IsGranted(at)) {
+					s.Lose(settings.File{Path: at}, "this plugin", confined.MayFail)
+				}
+			}
+		}
+	}
 }

@@ -53,7 +53,7 @@ func (s *Start) guardsOfTable(f settings.File, t settings.Table) {
 		for _, entry := range hooks {
 			encoded, _ := json.Marshal(entry) // it was decoded from such a file
 			what := text.Shorten(strings.Join(actionsOf(entry), "; "), 60)
-			s.Lose(f, key, fmt.Sprintf("has a hook (%s #%s) that %s", what, state.ShortDigest(string(encoded))[:6], MayFail))
+			s.Lose(f, key, fmt.Sprintf("has a hook (%s %s) that %s", what, Mark(string(encoded)), MayFail))
 		}
 	}
 }
@@ -99,21 +99,62 @@ func (s *Start) OwnGuards(folders string) {
 // ShareSystem shares the folder of the agent's settings for all users, and records the guards in it.
 func (s *Start) ShareSystem(dir string) {
 	s.Shared = append(s.Shared, dir)
-	isSettings := func(name string) bool { return slices.Contains([]string{".json", ".toml", ".md"}, filepath.Ext(name)) }
 	s.guardsBeneath(dir, isSettings, nil, state.Read)
 }
 
-// GivenGuards is OwnGuards for the value of a flag, which is JSON or the path of a file.
-func (s *Start) GivenGuards(flag, value string) {
+func isSettings(name string) bool {
+	return slices.Contains([]string{".json", ".toml", ".md"}, filepath.Ext(name))
+}
+
+// GrantedGuards records the guards in the agent's settings that the user has granted, which the check of the clone does not see.
+// Those lie in a folder that is called like the agent's own.
+func (s *Start) GrantedGuards() {
+	own := filepath.Base(s.OwnName)
+	for _, at := range s.Granted {
+		if !slices.Contains(strings.Split(at, string(filepath.Separator)), own) {
+			at = filepath.Join(at, own)
+		}
+		if paths.Within(s.Own, at) { // which is searched anyway
+			continue
+		}
+		if info, err := os.Stat(at); err == nil && info.IsDir() {
+			s.guardsBeneath(at, isSettings, nil, state.Read)
+		} else if isSettings(at) {
+			s.GivenGuards(at, at)
+		}
+	}
+}
+
+// IsGranted reports whether the user has named a canonical path, or a folder around it.
+func (s *Start) IsGranted(path string) bool {
+	return slices.ContainsFunc(s.Granted, func(dir string) bool { return paths.Within(dir, path) })
+}
+
+// GivenPlugin records the guards of a plugin that a flag names. One that is no folder may have any.
+func (s *Start) GivenPlugin(value string) {
+	if !filepath.IsAbs(value) {
+		value = paths.Join(s.Dir, value)
+	}
+	if info, err := os.Stat(value); err == nil && info.IsDir() {
+		s.guardsBeneath(filepath.Clean(value), mayHoldHooks, nil, state.Read)
+	} else {
+		s.Lose(settings.File{Path: value}, "this plugin", "may have a hook that "+MayFail)
+	}
+}
+
+// Mark stands for some content in a message, so that the user is asked again when that changes.
+func Mark(content string) string { return "#" + state.ShortDigest(content)[:6] }
+
+// GivenGuards is OwnGuards for a value that is JSON or the path of a file. It returns the settings.
+func (s *Start) GivenGuards(name, value string) settings.Table {
 	if strings.HasPrefix(strings.TrimSpace(value), "{") {
-		s.guardsIn(flag, []byte(value), nil)
-		return
+		return s.guardsIn(name, []byte(value), nil)
 	}
 	if !filepath.IsAbs(value) {
 		value = paths.Join(s.Dir, value)
 	}
 	raw, err := state.Read(value)
-	s.guardsIn(flag, raw, err)
+	return s.guardsIn(name, raw, err)
 }
 
 // PluginGuards is OwnGuards for each plugin that is on. named holds the paths that a marketplace gives for files of hooks.

@@ -35,6 +35,7 @@ type Start struct {
 	InClone   func(path string) bool   // whether the agent will find a file of the project
 	Finds     func(settings.File) bool // whether it will find it as the user has it
 
+	Granted []string        // the canonical paths that the user has named
 	Reports settings.Events // of its hooks
 
 	Env    map[string]string
@@ -199,7 +200,7 @@ func (s *Start) NeedsSandbox(f settings.File, key, base string, names []string) 
 // MustBeInClone records a file of the project's settings that the agent will not find.
 func (s *Start) MustBeInClone(f settings.File) {
 	if f.Raw != nil && !s.Finds(f) {
-		s.Lose(f, "this file", NotInClone)
+		s.Lose(f, "this file ("+Mark(string(f.Raw))+")", NotInClone)
 	}
 }
 

@@ -181,6 +181,8 @@ func FlagValues(args []string, spellings ...string) (values []string) {
 			values = append(values, value)
 		} else if i > 0 && slices.Contains(spellings, args[i-1]) {
 			values = append(values, arg)
+		} else if len(arg) > 2 && slices.Contains(spellings, arg[:2]) { // as in -pNAME
+			values = append(values, arg[2:])
 		}
 	}
 	return values

@@ -169,22 +169,21 @@ func For(ctx context.Context, place Place, name string, args, granted []string) 
 		raw, _ := s.home.ReadFile(name) // the agent makes it anew
 		return raw
 	}
-	isGranted := func(path string) bool {
-		return slices.ContainsFunc(granted, func(dir string) bool { return paths.Within(dir, path) })
-	}
+	s.Granted = granted
 	s.InClone = func(path string) bool {
 		_, err := os.Lstat(place.Shown(path))
-		return isGranted(path) || err == nil && paths.Within(place.Project, path) || paths.Within(path, place.Project)
+		return s.IsGranted(path) || err == nil && paths.Within(place.Project, path) || paths.Within(path, place.Project)
 	}
 	s.Finds = func(f settings.File) bool {
-		return isGranted(f.Path) && paths.Within(place.Project, f.Path) || place.hasSame(f)
+		return s.IsGranted(f.Path) && paths.Within(place.Project, f.Path) || place.hasSame(f)
 	}
 	client.Confined(s.Start)
+	s.GrantedGuards()
 	if err := s.Err(); err != nil {
 		return nil, fmt.Errorf("the agent's settings may hold restrictions, and cannot be read: %w", err)
 	}
 	for _, need := range s.Needs() {
-		if end, err := paths.Resolve(need.Path); err == nil && isGranted(end) {
+		if end, err := paths.Resolve(need.Path); err == nil && s.IsGranted(end) {
 			s.ShareNamed(need.Path) // so that it is found by each of its names
 		}
 	}

@@ -300,13 +300,19 @@ func TestAgentsHome(t *testing.T) {
 			fails as claude true; said 'marketplace.json.*inline'; asks claude one.json
 			echo '{"name": "p", "hooks": "./two.json"}' | put $p/.claude-plugin/plugin.json; asks claude two.json
 			prompt | put $p/odd/place.md; asks claude place.md
-			fails beneath run claude -- --agents "{\"a\": $(hook PreToolUse x)}" true; fails beneath run claude -- --plugin-dir $p true
+			fails beneath run claude -- --agents "{\"a\": $(hook PreToolUse x)}" true; fails beneath run claude -- --plugin-dir p.zip true
 			echo '[plugins."p@m"]' | put ~/.codex/config.toml; p=~/.codex/plugins/cache/m/p/local; echo '{"name": "p"}' | put $p/.codex-plugin/plugin.json; as codex true
 			hook PreToolUse x | put $p/hooks/hooks.json; asks codex hooks.json
 			echo 'hooks.PreToolUse = [{hooks = [{command = "x"}]}]' | put ~/.codex/agents/a.toml; asks codex a.toml; fails beneath run codex -- -c hooks.PreToolUse=[] true
 			echo '{"plugins": 1}' > ~/.claude/plugins/installed_plugins.json; asks claude installed_plugins.json
 			agent opencode; echo '{"plugin": ["./g.js"]}' | put ~/.opencode/opencode.json; asks opencode g.js
 			agent gemini; as gemini true; export GEMINI_CLI_SYSTEM_SETTINGS_PATH=/srv/settings.json; fails as gemini true`,
+		"guards in untracked files": `agent claude; agent codex; agent opencode; mkdir -p .claude .opencode/plugin; f=.claude/settings.local.json
+			hook PreToolUse '~/guard.sh' > $f; as claude true --yes; hook PreToolUse '~/other.sh' > $f; fails as claude true
+			fails as claude true --read $f; said 'other.sh.*guards nothing'; fails as claude true --read .claude; as claude true --read $f --yes
+			fails beneath run codex -- -chooks.PreToolUse=[] true
+			echo '{"permission": "deny"}' > mine.json; (export OPENCODE_CONFIG=mine.json; fails as opencode true; as opencode true --read mine.json)
+			echo > .opencode/plugin/p.js; fails as opencode true --read .opencode; said 'p.js.*guards nothing'`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
 			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,

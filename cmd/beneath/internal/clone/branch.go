@@ -120,11 +120,8 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 	return false, nil
 }
 
-// ends returns where the last runs have ended, oldest first.
-func (r record) ends() []string {
-	const most = 10
-	return append(slices.Clone(r.Earlier[max(0, len(r.Earlier)-most):]), r.Tip)
-}
+// ends returns the last commit of each version of the work.
+func (r record) ends() []string { return append(slices.Clone(r.Earlier), r.Tip) }
 
 // nextRecord returns the record for new work. If the user has changed its branch meanwhile, the clone could not follow,
 // so only what is new counts as the work.
@@ -133,7 +130,9 @@ func (c *Clone) nextRecord(ctx context.Context, tip string) (record, error) {
 	if has, err := c.user.has(ctx, c.Tip); err != nil || !has || !c.hasWork() || tip == c.Tip {
 		return r, err
 	}
-	r.Earlier = c.ends()
+	if isKept, _ := c.inside.Is(ctx, "merge-base", "--is-ancestor", c.Tip, tip); !isKept { // the clone may no longer have it
+		r.Earlier = c.ends()
+	}
 	work, err := c.user.stands(ctx, c.Branch)
 	if err != nil || work == c.Tip {
 		return r, err

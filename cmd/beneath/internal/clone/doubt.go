@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -77,7 +78,11 @@ func (c *Clone) stateAfter(ctx context.Context, t takeover, answer Answer) (snap
 
 // lacking returns a file in which the work up to a commit changes a place that the user never has, or "".
 func (s sides) lacking(ctx context.Context, commit string) (string, error) {
-	net, err := s.user.between(ctx, s.start, commit)
+	fork, err := s.user.fork(ctx, s.start, commit) // which is older than the start if the user has merged into the work since
+	if err != nil {
+		return "", err
+	}
+	net, err := s.user.between(ctx, cmp.Or(fork, s.start), commit)
 	if err != nil {
 		return "", err
 	}

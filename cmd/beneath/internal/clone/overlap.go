@@ -60,7 +60,21 @@ func (s sides) contested(ctx context.Context) (string, error) {
 			return name, nil
 		}
 	}
-	return "", nil
+	return s.addedByBoth(ctx)
+}
+
+// addedByBoth returns a file of the work's that the user has made too, under another name.
+func (s sides) addedByBoth(ctx context.Context) (string, error) {
+	if len(s.users) == 0 {
+		return "", nil
+	}
+	out, err := s.user.Run(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", "--no-rename-empty", "--diff-filter=R", s.work, s.now, "--")
+	for rename := range slices.Chunk(git.Fields(out), 3) { // how alike, and both names
+		if len(rename) == 3 && s.works[rename[1]] != nil && s.users[rename[2]] != nil {
+			return rename[1], err
+		}
+	}
+	return "", err
 }
 
 // maxStates is how many commits of each side are looked at one by one.

@@ -78,9 +78,6 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 	}
 	if tip != from.Start {
 		c.Delivered, c.IsUsers, c.Earlier = tip, true, c.ends()
-		if from.Start != c.From.Start {
-			c.Earlier = nil
-		}
 	} else {
 		c.BuildsOn, c.Earlier = "", nil
 		if strings.HasPrefix(from.Branch, branchFolder+"/") {

@@ -34,7 +34,7 @@ type record struct {
 	Picks    []string `json:"picks,omitempty"`     // the commits that it has last given git to pick
 	PicksFor string   `json:"picks_for,omitempty"` // the work that those stand for; with none, the user has said that they have it
 
-	Earlier   []string `json:"earlier,omitempty"`   // what Tip was when work came back before, since From
+	Earlier   []string `json:"earlier,omitempty"`   // what Tip was before each rewriting of the work
 	Conflicts []string `json:"conflicts,omitempty"` // the files that Tip has with conflicts unresolved
 
 	Left        Leftovers         `json:"left"`

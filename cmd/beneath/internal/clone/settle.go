@@ -32,6 +32,9 @@ func (c *Clone) settle(ctx context.Context, again bool) error {
 			return err
 		}
 	}
+	if now.head, err = c.markGoingBack(ctx, now.head); err != nil {
+		return err
+	}
 	tip := now.head
 	if tip == "" { // a branch with no commit, and no file
 		tip = c.Tip
@@ -57,6 +60,22 @@ func (c *Clone) settle(ctx context.Context, again bool) error {
 	}
 	c.Tip, c.Left = tip, left
 	return c.save(settled)
+}
+
+// markGoingBack returns HEAD. If the program has only taken commits off its branch, it adds an empty one,
+// or no history would tell that work from a part of the old.
+func (c *Clone) markGoingBack(ctx context.Context, head string) (string, error) {
+	if head == "" || c.Tip == "" || head == c.Tip || head == c.From.Start {
+		return head, nil
+	}
+	isBack, _ := c.inside.Is(ctx, "merge-base", "--is-ancestor", head, c.Tip) // the clone may no longer have that
+	if !isBack {
+		return head, nil
+	}
+	if ref, _ := c.inside.Run(ctx, "symbolic-ref", "--quiet", "HEAD"); ref != "refs/heads/"+c.From.headName() { // it only looks at the past
+		return head, nil
+	}
+	return c.commit(ctx, "Drop the commits up to "+short(c.Tip))
 }
 
 // isMissing reports whether work that has come back once must do so again: the user's repository lacks it,
@@ -149,12 +168,23 @@ func (c *Clone) commitRest(ctx context.Context, nested []string) (string, error)
 		return "", err
 	}
 	isSame, err := c.inside.Is(ctx, "diff", "--cached", "--quiet", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "--")
-	if err == nil && (!isSame || c.has(".git/MERGE_HEAD")) {
-		err = c.inside.Do(ctx, "commit", "--quiet", "--no-verify", "--allow-empty", "--message", "Work that was left uncommitted")
-	}
 	if err != nil {
 		return "", err
 	}
+	if isSame && !c.has(".git/MERGE_HEAD") {
+		return c.headInside(ctx)
+	}
+	return c.commit(ctx, "Work that was left uncommitted")
+}
+
+func (c *Clone) commit(ctx context.Context, message string) (string, error) {
+	if err := c.inside.Do(ctx, "commit", "--quiet", "--no-verify", "--allow-empty", "--message", message); err != nil {
+		return "", err
+	}
+	return c.headInside(ctx)
+}
+
+func (c *Clone) headInside(ctx context.Context) (string, error) {
 	head, err := c.inside.Run(ctx, "rev-parse", "--verify", "HEAD")
 	if err == nil && !git.IsID(head) {
 		err = errors.New("the clone's HEAD is no commit")

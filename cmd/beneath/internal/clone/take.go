@@ -41,6 +41,9 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 	if work == "" {
 		return done, cmp.Or(err, fmt.Errorf("the branch %s is gone; --sync brings the clone's work back again", c.Branch))
 	}
+	if answer != (Answer{}) && len(c.Picks) == 0 { // it replaces an earlier one
+		c.PicksFor = ""
+	}
 	t, err := c.planTakeover(ctx, work, answer)
 	if err == nil && answer.After != "" && t.from.Start == work {
 		done.HadAll = true
