@@ -489,9 +489,11 @@ func claudeConfined(s *confined.Start) {
 	s.ShareSystem("/etc/claude-code")
 	s.OwnGuards("skills agents commands")
 	for _, given := range settings.FlagValues(s.Args, "--settings") {
-		for id, isOn := range settings.Sub(s.GivenGuards("--settings", given), "enabledPlugins") {
+		f, from := settings.File{Path: "--settings"}, s.GivenGuards("--settings", given)
+		claudeConfinedSandbox(s, f, from, s.Dir)
+		for id, isOn := range settings.Sub(from, "enabledPlugins") {
 			if isOn == true {
-				s.Lose(settings.File{Path: "--settings"}, id, "may have a hook that "+confined.MayFail)
+				s.Lose(f, id, "may have a hook that "+confined.MayFail)
 			}
 		}
 	}

@@ -670,6 +670,12 @@ func codexConfined(s *confined.Start) {
 	s.ShareSystem("/etc/codex")
 	s.PluginGuards(codexInstalled)
 	s.OwnGuards("agents")
+	for _, name := range s.UsersNames("agents") {
+		f := settings.File{Path: s.InOwn("agents/" + name)}
+		if from, _ := config.ReadTOML(f.Path); choosesSandbox(from) { // one that cannot be read has just been recorded
+			codexConfinedSandbox(s, f, from)
+		}
+	}
 	for _, given := range settings.FlagValues(s.Args, "-c", "--config") {
 		if strings.HasPrefix(strings.TrimSpace(given), "hooks") {
 			s.Lose(settings.File{Path: "--config"}, text.Shorten(given, 60)+" "+confined.Mark(given), "may have a hook that "+confined.MayFail)

@@ -320,8 +320,20 @@ func geminiConfinedSettings(s *confined.Start) {
 			s.Instructions(name)
 		}
 	}
-	for _, name := range settings.Texts(users, "policyPaths") {
-		s.ShareNamed(name)
+	policies := slices.Concat(settings.Texts(users, "policyPaths"), settings.Texts(users, "adminPolicyPaths"))
+	for _, given := range settings.FlagValues(s.Args, "--policy", "--admin-policy") {
+		policies = append(policies, strings.Split(given, ",")...)
+	}
+	for _, name := range policies { // it passes over one that is missing without a word
+		at := paths.ExpandHome(strings.TrimSpace(name), s.Home)
+		if !filepath.IsAbs(at) {
+			at = filepath.Join(s.Dir, at)
+		}
+		if rel, inProject := paths.Rel(s.Project, at); inProject {
+			s.EachMustBeInClone(s.Project, filepath.ToSlash(rel), ".toml")
+		} else {
+			s.ShareNamed(at)
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/installed"
 	"github.com/beneath/beneath/internal/lazy"
+	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/settings"
@@ -79,8 +80,18 @@ func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
 					continue
 				}
 				at := filepath.Join(s.Dir, match[1])
-				if info, err := os.Lstat(at); err == nil && !info.IsDir() && paths.Within(s.Project, at) && !s.InClone(at) {
+				info, err := os.Lstat(at)
+				if err != nil || info.IsDir() || !paths.Within(s.Project, at) {
+					continue
+				}
+				var raw []byte
+				if info.Mode().IsRegular() && info.Size() <= mcpjson.MaxSize && (mcpjson.IsScript(at) || info.Mode()&0o111 != 0) { // a large program is not compared
+					raw = s.Projects(filepath.Dir(at), filepath.Base(at)).Raw
+				}
+				if !s.InClone(at) {
 					s.Lose(f, key, text.Sprintf("uses %q, which the clone lacks unless you grant it, so it may fail and guard nothing", match[1]))
+				} else if raw != nil && !s.Finds(settings.File{Path: at, Raw: raw}) {
+					s.Lose(f, key, text.Sprintf("uses %q (%s), which is different in the clone", match[1], Mark(string(raw))))
 				}
 			}
 		}

@@ -178,6 +178,8 @@ func TestWorkComesBack(t *testing.T) {
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take --yes; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
 		"a commit of yours that was amended inside": `echo s > s; git add s; git commit -qm s; echo t > t; git add t; git commit -qm t
 			run 'echo x > x; git add x; git commit -q --amend -m t'; git reset -q --hard HEAD~2; beneath run --take; test -e x -a ! -e s -a ! -e t`,
+		"a name that another worktree has freed": `run 'echo x > x'; git branch -qD beneath/work; git worktree add -q ../side
+			(cd ../side; run 'echo y > y'; said beneath/work-2); run 'test ! -e y'`,
 		"a branch that was deleted":          `run 'echo x > x'; tip=$(git rev-parse --short=12 beneath/work); git branch -qD beneath/work; run 'test ! -e x'; said $tip`,
 		"a branch that was deleted long ago": `run 'echo x > x'; git branch -qD beneath/work; git gc -q --prune=now; run 'test ! -e x; echo y > y'; take; test ! -e x`,
 		"a project that is cloned anew": `git clone -q . ../copy; run 'echo x > x'; cd ..; rm -rf app; fails beneath run --discard $(basename $(clone))
@@ -313,6 +315,10 @@ func TestAgentsHome(t *testing.T) {
 			fails beneath run codex -- -chooks.PreToolUse=[] true
 			echo '{"permission": "deny"}' > mine.json; (export OPENCODE_CONFIG=mine.json; fails as opencode true; as opencode true --read mine.json)
 			echo > .opencode/plugin/p.js; fails as opencode true --read .opencode; said 'p.js.*guards nothing'`,
+		"policies and scripts": `agent gemini; agent claude; echo p | tee ~/p.toml > p.toml
+			is p beneath run gemini -- --policy ~/p.toml "cat $HOME/p.toml"; fails beneath run gemini -- --admin-policy p.toml true
+			mkdir .claude; echo old > g.sh; hook PreToolUse 'sh g.sh' > .claude/settings.json; git add .; git commit -qm guard; as claude 'echo x > x' --yes
+			echo stricter > g.sh; fails as claude true; said 'g.sh.*different in the clone'`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
 			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,

@@ -97,14 +97,18 @@ func (s *wholeRun) bringBack(ctx context.Context) error {
 	return nil
 }
 
-func (s *wholeRun) sayChanges(o clone.Outcome) {
-	s.say("The work is on the branch %s: %s, %s changed", o.Branch, plural(o.Commits, "commit"), plural(len(o.Changes), "file"))
-	for _, change := range o.Changes[:min(len(o.Changes), maxListed)] {
+func (s *wholeRun) listChanges(changes []clone.Change) {
+	for _, change := range changes[:min(len(changes), maxListed)] {
 		s.say("  %c %s", change.Kind, change.Path)
 	}
-	if more := len(o.Changes) - maxListed; more > 0 {
+	if more := len(changes) - maxListed; more > 0 {
 		s.say("  ... and %d more", more)
 	}
+}
+
+func (s *wholeRun) sayChanges(o clone.Outcome) {
+	s.say("The work is on the branch %s: %s, %s changed", o.Branch, plural(o.Commits, "commit"), plural(len(o.Changes), "file"))
+	s.listChanges(o.Changes)
 	if o.IsRewritten {
 		s.say("It has rewritten history that it was given. Your own commits are as they were.")
 	}
@@ -165,11 +169,15 @@ func (s *wholeRun) sayDoubt(d *clone.Doubt) {
 		}
 	}
 	list("The work as it is now, newest first:", d.Commits)
-	list("What an earlier run brought back, and has been rewritten since:", d.Rewritten)
-	s.say("If you have taken in one of these and all before it, this brings what has changed since that very commit:")
+	s.say("If you have taken in one of these and all before it, this brings the rest:")
 	s.say("  %s", s.again("--take --after COMMIT"))
-	s.say("If you have none of them, this merges all. If you have only picked here and there, pick the rest with git.")
+	list("An earlier run brought these back, and the work no longer holds them:", d.Rewritten)
+	if len(d.Rewritten) > 0 {
+		s.say("If you have taken one in and the work is to replace it, name it with --after. That UNDOES all of it that the work lacks.")
+	}
+	s.say("If you have none of the work as it is now, this merges it and undoes nothing of yours:")
 	s.say("  %s", s.again("--take --yes"))
+	s.say("If you have only picked here and there, pick the rest with git.")
 }
 
 func (s *wholeRun) takeWork(ctx context.Context) error {
@@ -184,6 +192,7 @@ func (s *wholeRun) takeWork(ctx context.Context) error {
 		s.say("You have all the work of %s, so the next run starts from your present state.", t.Branch)
 	} else if err == nil {
 		s.say("Took in the work of %s.", t.Branch)
+		s.listChanges(t.Changes)
 	}
 	return err
 }

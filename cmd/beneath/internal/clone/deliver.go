@@ -3,6 +3,8 @@ package clone
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,6 +44,7 @@ func (c *Clone) deliver(ctx context.Context, tip string) error {
 	name, err := c.putOnBranch(ctx, tip)
 	if err == nil {
 		c.Branch, c.Delivered, c.IsUsers = name, tip, c.IsUsers && name == c.Branch
+		c.Repository = c.user.commonDir
 	}
 	return err
 }
@@ -107,7 +110,8 @@ func (c *Clone) putOnBranch(ctx context.Context, tip string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if i := slices.IndexFunc(all, func(b branch) bool { return b.commit == tip }); i >= 0 {
+	isOthers := c.othersBranches()
+	if i := slices.IndexFunc(all, func(b branch) bool { return b.commit == tip && !isOthers[b.name] }); i >= 0 {
 		return all[i].name, nil
 	}
 	if !c.IsUsers && slices.Contains(all, branch{name: c.Branch, commit: c.Delivered}) {
@@ -123,19 +127,35 @@ func (c *Clone) putOnBranch(ctx context.Context, tip string) (string, error) {
 	return c.newBranch(ctx, c.Name, tip)
 }
 
+// othersBranches returns the names that other clones of the repository go by, as those of its other worktrees do. A clone
+// follows its branch by name, so no other may use that, even once the user has deleted the branch.
+func (c *Clone) othersBranches() map[string]bool {
+	isOthers := map[string]bool{}
+	clones := filepath.Dir(c.folder)
+	entries, _ := os.ReadDir(clones) // it holds this one
+	for _, e := range entries {
+		r, _ := readRecord(filepath.Join(clones, e.Name())) // a clone without a record follows no branch
+		if r.Repository == c.user.commonDir && e.Name() != filepath.Base(c.folder) {
+			isOthers[r.Branch], isOthers[r.BuildsOn] = true, true
+		}
+	}
+	return isOthers
+}
+
 // newBranch makes a branch with a name that is like stem.
 func (c *Clone) newBranch(ctx context.Context, stem, tip string) (string, error) {
 	all, err := c.user.branches(ctx, "refs/heads/"+branchFolder+"/")
 	if err != nil {
 		return "", err
 	}
+	isOthers := c.othersBranches()
 	const attempts = 5 // another run may take a name first, or a killed git may have left its lock
 	for n, failures := 1, 0; failures < attempts; n++ {
 		name := branchFolder + "/" + stem
 		if n > 1 {
 			name += fmt.Sprint("-", n)
 		}
-		if slices.ContainsFunc(all, func(b branch) bool { return strings.HasPrefix(b.name+"/", name+"/") }) {
+		if isOthers[name] || slices.ContainsFunc(all, func(b branch) bool { return strings.HasPrefix(b.name+"/", name+"/") }) {
 			continue
 		}
 		if err = c.user.Do(ctx, "update-ref", "--no-deref", "-m", "beneath run", "refs/heads/"+name, tip, ""); err == nil {

@@ -21,6 +21,7 @@ type sides struct {
 	start, work, now string
 	steps            []string // the commits of the work, newest first
 	earlier          []string // where its runs have ended
+	userAdds         bool     // a file
 	works, users     versions
 }
 
@@ -45,6 +46,7 @@ func (c *Clone) sidesOf(ctx context.Context, now snapshot, start, work string) (
 	bySteps, errSteps := changesOfEach(ctx, c.user.Runner, s.steps)
 	net, err := c.user.between(ctx, start, work) // which holds what a rewritten history has dropped
 	s.users, s.works = versionsOf(byUser), versionsOf(append(bySteps, net...))
+	s.userAdds = slices.ContainsFunc(byUser, func(change Change) bool { return change.Kind == 'A' })
 	return s, errors.Join(errUser, errSteps, err)
 }
 
@@ -63,18 +65,23 @@ func (s sides) contested(ctx context.Context) (string, error) {
 	return s.addedByBoth(ctx)
 }
 
-// addedByBoth returns a file of the work's that the user has made too, under another name.
+// addedByBoth returns a file that the work has at some step, and that the user has made too under another name.
 func (s sides) addedByBoth(ctx context.Context) (string, error) {
-	if len(s.users) == 0 {
+	if !s.userAdds {
 		return "", nil
 	}
-	out, err := s.user.Run(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", "--no-rename-empty", "--diff-filter=R", s.work, s.now, "--")
-	for rename := range slices.Chunk(git.Fields(out), 3) { // how alike, and both names
-		if len(rename) == 3 && s.works[rename[1]] != nil && s.users[rename[2]] != nil {
-			return rename[1], err
+	for _, step := range s.steps[:min(len(s.steps), maxStates)] {
+		out, err := s.user.Run(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", "--no-rename-empty", "--diff-filter=R", step, s.now, "--")
+		if err != nil {
+			return "", err
+		}
+		for rename := range slices.Chunk(git.Fields(out), 3) { // how alike, and both names
+			if len(rename) == 3 && s.works[rename[1]] != nil && s.users[rename[2]] != nil {
+				return rename[1], nil
+			}
 		}
 	}
-	return "", err
+	return "", nil
 }
 
 // maxStates is how many commits of each side are looked at one by one.

@@ -25,11 +25,12 @@ type record struct {
 	Tip     string   `json:"tip,omitempty"`     // the clone's HEAD, when it was last settled
 	Shallow []string `json:"shallow,omitempty"` // the commits whose parents it lacks
 
-	Branch    string `json:"branch,omitempty"`    // the user's, which has had its work last
-	Delivered string `json:"delivered,omitempty"` // where beneath has left that
-	IsUsers   bool   `json:"is_users,omitempty"`  // the user has put it there, so it moves no more
-	BuildsOn  string `json:"builds_on,omitempty"` // an earlier branch of work, which the user has changed or checked out
-	Taken     string `json:"taken,omitempty"`     // the last commit that [Clone.Take] has taken in
+	Repository string `json:"repository,omitempty"` // the Git folder that has its branches
+	Branch     string `json:"branch,omitempty"`     // the user's, which has had its work last
+	Delivered  string `json:"delivered,omitempty"`  // where beneath has left that
+	IsUsers    bool   `json:"is_users,omitempty"`   // the user has put it there, so it moves no more
+	BuildsOn   string `json:"builds_on,omitempty"`  // an earlier branch of work, which the user has changed or checked out
+	Taken      string `json:"taken,omitempty"`      // the last commit that [Clone.Take] has taken in
 
 	Picks    []string `json:"picks,omitempty"`     // the commits that it has last given git to pick
 	PicksFor string   `json:"picks_for,omitempty"` // the work that those stand for; with none, the user has said that they have it

@@ -21,6 +21,7 @@ type repository struct {
 	Identity Identity
 
 	gitDir, format   string
+	commonDir        string // canonical, and the same for all its worktrees
 	isShallow, isCut bool   // isCut: a partial clone, which lacks older files
 	hooks            string // the folder of its hooks
 }
@@ -43,6 +44,12 @@ func openRepository(ctx context.Context, top string) (*repository, error) {
 		return nil, fmt.Errorf("git takes %q for the checkout's top, and not %q", answers[2], top)
 	}
 	r.format, r.isShallow, r.gitDir, r.hooks = answers[0], answers[1] == "true", answers[3], filepath.Join(answers[4], "hooks")
+	if r.commonDir = answers[4]; !filepath.IsAbs(r.commonDir) {
+		r.commonDir = paths.Join(top, r.commonDir)
+	}
+	if r.commonDir, err = paths.Resolve(r.commonDir); err != nil {
+		return nil, err
+	}
 	settings, err := settingsOf(ctx, r.Runner)
 	for key, value := range settings {
 		r.isCut = r.isCut || key == "extensions.partialclone" || strings.HasSuffix(key, ".promisor") && value != "false"

@@ -72,8 +72,10 @@ func (c *Clone) markGoingBack(ctx context.Context, head string) (string, error) 
 	if !isBack {
 		return head, nil
 	}
-	if ref, _ := c.inside.Run(ctx, "symbolic-ref", "--quiet", "HEAD"); ref != "refs/heads/"+c.From.headName() { // it only looks at the past
-		return head, nil
+	isOnBranch, errBranch := c.inside.Is(ctx, "symbolic-ref", "--quiet", "HEAD")
+	holder, err := c.inside.Run(ctx, "for-each-ref", "--count=1", "--contains", c.Tip, "refs/heads/")
+	if err = errors.Join(errBranch, err); err != nil || !isOnBranch || holder != "" { // it has only gone elsewhere
+		return head, err
 	}
 	return c.commit(ctx, "Drop the commits up to "+short(c.Tip))
 }

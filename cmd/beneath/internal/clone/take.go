@@ -20,8 +20,9 @@ import (
 // A Taking says what [Clone.Take] has done.
 type Taking struct {
 	Branch         string
-	HadAll         bool // the user has said so, and nothing was changed
-	CommittedEdits bool // the user's own, first
+	HadAll         bool     // the user has said so, and nothing was changed
+	Changes        []Change // to the user's files, if they have named a commit
+	CommittedEdits bool     // the user's own, first
 }
 
 // Take brings the branch on which work has come back, as it stands now, onto the user's.
@@ -71,7 +72,10 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 		return done, err
 	}
 	c.Taken = c.Delivered
-	return done, c.save(c.Phase)
+	if answer.After != "" { // so the report has shown other changes
+		done.Changes, err = c.user.between(ctx, t.now.Start, "HEAD")
+	}
+	return done, errors.Join(err, c.save(c.Phase))
 }
 
 func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
