@@ -671,10 +671,7 @@ func codexConfined(s *confined.Start) {
 	s.PluginGuards(codexInstalled)
 	s.OwnGuards("agents")
 	for _, name := range s.UsersNames("agents") {
-		f := settings.File{Path: s.InOwn("agents/" + name)}
-		if from, _ := config.ReadTOML(f.Path); choosesSandbox(from) { // one that cannot be read has just been recorded
-			codexConfinedSandbox(s, f, from)
-		}
+		codexConfinedSubagent(s, s.InOwn("agents/"+name))
 	}
 	for _, given := range settings.FlagValues(s.Args, "-c", "--config") {
 		if strings.HasPrefix(strings.TrimSpace(given), "hooks") {
@@ -727,6 +724,11 @@ func codexConfined(s *confined.Start) {
 		if choosesSandbox(from) {
 			codexConfinedSandbox(s, f, users)
 		}
+		for _, each := range codexProjectSubagents(s, dir, from) {
+			if t := each.Table(); choosesSandbox(t) {
+				codexConfinedSandbox(s, each, t)
+			}
+		}
 	}
 	for _, f := range codexRuleFiles(&s.Reader) {
 		s.MustBeInClone(f)
@@ -756,14 +758,37 @@ func codexConfinedNeeds(s *confined.Start, f settings.File, t settings.Table) {
 	for _, agent := range settings.Subs(t, "agents") {
 		if name := settings.Text(agent, "config_file"); name != "" {
 			s.ShareNamed(name)
-			file := s.InOwn(paths.ExpandHome(name, s.Home))
-			s.GivenGuards(file, file)
+			codexConfinedSubagent(s, s.InOwn(paths.ExpandHome(name, s.Home)))
 		}
 	}
 	s.ShareHooks(f, t)
 	s.ShareCommands(t["notify"])
 	s.ShareCommands(t["mcp_servers"])
 	codexConfinedSandbox(s, f, t)
+}
+
+// codexConfinedSubagent records what a file of the user's asks for.
+func codexConfinedSubagent(s *confined.Start, file string) {
+	if filepath.Ext(file) != ".toml" {
+		return
+	}
+	if from := s.GivenGuards(file, file); choosesSandbox(from) {
+		codexConfinedSandbox(s, settings.File{Path: file}, from)
+	}
+}
+
+// codexProjectSubagents returns the files of those in a folder of the project, which has some settings.
+func codexProjectSubagents(s *confined.Start, dir string, from settings.Table) (files []settings.File) {
+	names := slices.DeleteFunc(s.Names(dir, ".codex/agents"), func(name string) bool { return filepath.Ext(name) != ".toml" })
+	for _, name := range names {
+		files = append(files, s.Projects(dir, ".codex/agents/"+name))
+	}
+	for _, agent := range settings.Subs(from, "agents") {
+		if name := settings.Text(agent, "config_file"); name != "" && filepath.IsLocal(filepath.Join(".codex", name)) {
+			files = append(files, s.Projects(dir, filepath.ToSlash(filepath.Join(".codex", name))))
+		}
+	}
+	return files
 }
 
 func codexConfinedSandbox(s *confined.Start, f settings.File, t settings.Table) {

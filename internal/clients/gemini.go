@@ -286,6 +286,11 @@ func geminiConfined(s *confined.Start) {
 	s.MustBeInClone(s.Projects(s.Dir, ".geminiignore"))
 	projects := f.Table()
 	s.HooksMustBeInClone(f, projects)
+	for _, from := range []settings.Table{projects, s.Users("settings.json").Table()} {
+		for _, name := range settings.Texts(from, "context.fileFiltering.customIgnoreFilePaths") {
+			s.EachMustBeInClone(s.Dir, name, "")
+		}
+	}
 	for _, name := range settings.Texts(projects, "policyPaths") {
 		s.EachMustBeInClone(s.Dir, name, ".toml")
 	}

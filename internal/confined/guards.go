@@ -14,8 +14,6 @@ import (
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/installed"
-	"github.com/beneath/beneath/internal/lazy"
-	"github.com/beneath/beneath/internal/mcpjson"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/settings"
@@ -66,36 +64,6 @@ func actionsOf(entry any) (actions []string) {
 		actions = append(actions, cmp.Or(settings.Text(hook, "command"), settings.Text(hook, "type")))
 	}
 	return actions
-}
-
-var projectWord = lazy.Regexp(`^(?:\$\{?\w*PROJECT_DIR\}?/)?([\w.].*)`)
-
-// HooksMustBeInClone records each guard that uses a file of the project which the agent will not find.
-func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
-	for key, hooks := range s.Reports.Guards(t) {
-		for _, line := range commandLines(hooks) {
-			for _, word := range line {
-				match := projectWord().FindStringSubmatch(word)
-				if match == nil {
-					continue
-				}
-				at := filepath.Join(s.Dir, match[1])
-				info, err := os.Lstat(at)
-				if err != nil || info.IsDir() || !paths.Within(s.Project, at) {
-					continue
-				}
-				var raw []byte
-				if info.Mode().IsRegular() && info.Size() <= mcpjson.MaxSize && (mcpjson.IsScript(at) || info.Mode()&0o111 != 0) { // a large program is not compared
-					raw = s.Projects(filepath.Dir(at), filepath.Base(at)).Raw
-				}
-				if !s.InClone(at) {
-					s.Lose(f, key, text.Sprintf("uses %q, which the clone lacks unless you grant it, so it may fail and guard nothing", match[1]))
-				} else if raw != nil && !s.Finds(settings.File{Path: at, Raw: raw}) {
-					s.Lose(f, key, text.Sprintf("uses %q (%s), which is different in the clone", match[1], Mark(string(raw))))
-				}
-			}
-		}
-	}
 }
 
 // OwnGuards records the guards anywhere in some folders of the agent's own. Others may have written those, so

@@ -23,7 +23,10 @@ type Carrier struct {
 
 // Lose records a restriction that does not hold.
 func (c *Carrier) Lose(f File, key, why string) {
-	c.Lost = append(c.Lost, problem.Error{Path: f.Path, Message: text.Sprintf("%s %s", key, why)})
+	lost := problem.Error{Path: f.Path, Message: text.Sprintf("%s %s", key, why)}
+	if !slices.ContainsFunc(c.Lost, func(known problem.Error) bool { return known.Path == lost.Path && known.Message == lost.Message }) {
+		c.Lost = append(c.Lost, lost)
+	}
 }
 
 // The usual reasons.

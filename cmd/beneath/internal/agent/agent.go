@@ -179,6 +179,7 @@ func For(ctx context.Context, place Place, name string, args, granted []string) 
 	}
 	client.Confined(s.Start)
 	s.GrantedGuards()
+	s.FolderMustBeInClone("." + name)
 	if err := s.Err(); err != nil {
 		return nil, fmt.Errorf("the agent's settings may hold restrictions, and cannot be read: %w", err)
 	}

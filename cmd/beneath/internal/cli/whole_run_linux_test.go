@@ -162,7 +162,6 @@ func TestWorkComesBack(t *testing.T) {
 			run 'test ! -e x'; is main git branch --format='%(refname:short)'`,
 		"withdrawn edits behind your rebase": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
 			git rebase -q main beneath/work; git switch -q main; run 'echo h > h'; take; is "b g h" cat b g h`,
-		"a file that an amend removes": `echo d > debug; git add debug; git commit -qm d; run 'git rm -q debug; git commit -q --amend --allow-empty -m d'; take; test ! -e debug`,
 		"a revert after your merge into the work": `echo e >> b; run 'echo x > x'; echo m > m; git add m; git commit -qam mine; git switch -q beneath/work; git merge -q --no-edit main
 			git switch -q main; git rm -q m; git commit -qm less; beneath run --take; test -e x -a ! -e m`,
 		"edits on a branch of work": `run 'echo x > x'; git switch -q beneath/work; echo e >> b; run 'echo y > y'; git checkout -q b; git switch -q main
@@ -319,6 +318,11 @@ func TestAgentsHome(t *testing.T) {
 			is p beneath run gemini -- --policy ~/p.toml "cat $HOME/p.toml"; fails beneath run gemini -- --admin-policy p.toml true
 			mkdir .claude; echo old > g.sh; hook PreToolUse 'sh g.sh' > .claude/settings.json; git add .; git commit -qm guard; as claude 'echo x > x' --yes
 			echo stricter > g.sh; fails as claude true; said 'g.sh.*different in the clone'`,
+		"subagents of the project": `agent claude; agent codex; mkdir -p .claude/agents .codex/agents; echo 'sandbox_mode = "read-only"' > .codex/agents/r.toml
+			printf -- '---\nname: a\ndescription: d\nhooks:\n  PreToolUse:\n  - hooks: [{type: command, command: ./g.sh}]\n---\n' > .claude/agents/a.md
+			git add .; git commit -qm agents; fails as codex true; said 'r.toml.*keep Codex'
+			as claude true --yes; echo > g.sh; fails as claude true; said 'a.md.*g.sh'; as claude 'echo x > x' --yes
+			echo more >> .claude/agents/a.md; fails as claude true; said 'a.md: this file.*different'`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
 			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,

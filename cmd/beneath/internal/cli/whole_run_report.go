@@ -149,14 +149,14 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 		s.say("It builds on %s, and leaves out what that holds. Merge or delete that branch first.", o.BuildsOn)
 	}
 	if o.Doubt != nil {
-		s.say("You have changed the same lines of %q as the work, so taking it in will ask how much of it you have.", o.Doubt.File)
+		s.say("You have changed the same lines of %q as the work, so taking it in will ask about that.", o.Doubt.File)
 	}
 	s.say("Review it first. This takes it in:")
 	s.say("  %s", s.again("--take"))
 }
 
 func (s *wholeRun) sayDoubt(d *clone.Doubt) {
-	s.say("You have changed the same lines of %q as the work, and Git keeps no record of a squash or a pick.", d.File)
+	s.say("You have changed the same lines of %q as the work, and history cannot tell what should come of them.", d.File)
 	list := func(title string, commits []string) {
 		if len(commits) > 0 {
 			s.say("%s", title)
@@ -171,9 +171,9 @@ func (s *wholeRun) sayDoubt(d *clone.Doubt) {
 	list("The work as it is now, newest first:", d.Commits)
 	s.say("If you have taken in one of these and all before it, this brings the rest:")
 	s.say("  %s", s.again("--take --after COMMIT"))
-	list("An earlier run brought these back, and the work no longer holds them:", d.Rewritten)
+	list("The work no longer holds these, which you or an earlier run have made:", d.Rewritten)
 	if len(d.Rewritten) > 0 {
-		s.say("If you have taken one in and the work is to replace it, name it with --after. That UNDOES all of it that the work lacks.")
+		s.say("If you have one and all before it, and the work is to replace those, name it with --after. That UNDOES what the work lacks of them.")
 	}
 	s.say("If you have none of the work as it is now, this merges it and undoes nothing of yours:")
 	s.say("  %s", s.again("--take --yes"))

@@ -33,13 +33,21 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a run that only drops a commit": `run 'git switch -qc fix; echo x > x; git add x; git commit -qm x; echo bad > bad'; run 'git reset -q --hard HEAD~'
 			git merge -q beneath/work; doubts bad; after beneath/work; test -e x -a ! -e bad
 			echo m > m; git add m; git commit -qm m; run 'git switch -q --detach HEAD~'; not said 'D m'; run 'git switch -q main' --name two
-			run 'git reset -q --hard HEAD~' --name two; said 'D m'; take; test ! -e m`,
+			run 'git reset -q --hard HEAD~' --name two; said 'D m'; fails take; beneath run --name two --take --after main; test ! -e m`,
 		"a rewritten commit after your rebase": `run 'echo bad > bad'; run 'git reset -q --hard HEAD~; echo x > x'; git commit -q --allow-empty -m mine
 			git rebase -q main beneath/work-2; git switch -q main; run 'echo y > y'; squash beneath/work; doubts bad; after beneath/work; test -e x -a -e y -a ! -e bad`,
 		"a new file under another name":                       `run 'seq 20 > five'; seq 21 > six; git add six; git commit -qm squashed; doubts five`,
 		"a file that lands under another name and is removed": `run 'seq 20 > debug'; run 'rm debug; echo x > x'; seq 20 > moved; git add moved; git commit -qm squashed; doubts debug`,
 		"work that has gone separately": `run 'git switch -qc one; echo x > x'; run 'git switch -qc two main; echo y > y'; squash beneath/work
 			doubts x; said UNDOES; beneath run --take --yes; is "x y" cat x y`,
+		"work on an older commit": `echo m > m; git add m; git commit -qm m; run 'git switch -qc hotfix HEAD~; echo x > x'; doubts m; beneath run --take --yes; is "m x" cat m x`,
+		"a history of its own":    `run 'git switch -q --orphan pages; echo x > x'; doubts .gitignore; beneath run --take --yes; is "b x" cat b x`,
+		"a run that drops all": `run 'echo bad > bad'; run 'git reset -q --hard HEAD~'; git merge -q beneath/work; doubts bad; after beneath/work; test ! -e bad
+			run 'echo x > x'; run 'git reset -q --hard HEAD~'; echo c > b; is c run 'cat b'`,
+		"a file that an amend removes": `echo d > debug; git add debug; git commit -qm d; run 'git rm -q debug; git commit -q --amend --allow-empty -m d'
+			doubts debug; after main; test ! -e debug`,
+		"a folder that you have renamed": `mkdir d; echo f > d/f; git add d; git commit -qm d; run 'echo n > d/new'; git mv d e; fails take; said 'moved or removed'
+			beneath run --take --yes; test -e d/new`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'you do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,

@@ -105,6 +105,9 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 	if err != nil || start.IsCopied {
 		return false, err
 	}
+	if net, err := c.user.between(ctx, from.Start, commit); err != nil || len(net) == 0 && contested == "" && len(c.Earlier) > 0 { // it has dropped all
+		return false, err
+	}
 	isUsers := func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }
 	switch i := slices.IndexFunc(holders, isUsers); {
 	case i >= 0 && (work == "" || work == c.Tip):

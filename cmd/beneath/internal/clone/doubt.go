@@ -5,29 +5,55 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/text"
 )
 
-// A Doubt is a file in which the user has changed the same lines as the work. They may have copied those from it, and only they know.
+// A Doubt is a file in which the user has changed the same lines as the work. They may have copied those from it, or
+// the work may have left their commit behind by chance. Only they know.
 type Doubt struct {
 	File string
 
 	// These are the commits that the user may have, newest first, each as its name and subject.
 	Commits   []string
-	Rewritten []string // of earlier runs, which the work no longer holds
+	Rewritten []string // their own or an earlier run's, which the work no longer holds
 }
 
 func (d *Doubt) Error() string {
-	return "nothing was changed, since only you know how much of the work you have"
+	return "nothing was changed; choose one of the above"
 }
 
 // An Answer settles a [Doubt].
 type Answer struct {
 	After  string // the commit of the work up to which the user has all of it
-	IsSure bool   // so they have none of it, or mean to leave out what they lack up to After
+	IsSure bool   // so they have none of it and want nothing undone, or mean to leave out what they lack up to After
+}
+
+// checkIsClear fails if only the user can tell what should come of the work.
+func (c *Clone) checkIsClear(ctx context.Context, t takeover) error {
+	doubt, err := c.doubtOf(ctx, t)
+	if doubt != nil && err == nil {
+		return doubt
+	}
+	users, errUsers := c.user.between(ctx, t.from.Start, t.now.Start)
+	isEmptied := map[string]bool{}
+	for _, change := range users {
+		for dir := path.Dir(change.Path); change.Kind == 'D' && dir != "." && !isEmptied[dir] && !mayExist(filepath.Join(c.Project, dir)); dir = path.Dir(dir) {
+			isEmptied[dir] = true
+		}
+	}
+	for _, change := range t.incoming {
+		for dir := path.Dir(change.Path); change.Kind == 'A' && dir != "."; dir = path.Dir(dir) {
+			if isEmptied[dir] {
+				return text.Errorf("the work adds %q, in a folder that you have moved or removed. To get it at that path, add --yes", change.Path)
+			}
+		}
+	}
+	return errors.Join(err, errUsers)
 }
 
 // doubtOf returns what keeps the work from being merged unasked, or nil.
@@ -37,7 +63,7 @@ func (c *Clone) doubtOf(ctx context.Context, t takeover) (*Doubt, error) {
 		return nil, err
 	}
 	name, err := both.contested(ctx)
-	if err != nil || name == "" {
+	if name = cmp.Or(t.undone, name); err != nil || name == "" {
 		return nil, err
 	}
 	list := func(tips []string, not string) []string {
@@ -46,7 +72,37 @@ func (c *Clone) doubtOf(ctx context.Context, t takeover) (*Doubt, error) {
 		return git.Lines(out)
 	}
 	doubt := &Doubt{File: name, Commits: list([]string{t.work}, t.now.Base), Rewritten: list(append(both.earlier, t.work), t.work)}
+	if t.undone != "" {
+		start, errLog := c.user.Run(ctx, "rev-list", "--oneline", "--max-count=1", t.from.Start, "--")
+		doubt.Rewritten, err = append(doubt.Rewritten, start), errors.Join(err, errLog)
+	}
 	return doubt, err
+}
+
+// undoneBy returns a file in which work whose history has left its start changes what the commits that it lacks have made, or "".
+// fork is the last commit that it still has, or "".
+func (r *repository) undoneBy(ctx context.Context, work, start, fork string) (string, error) {
+	if fork == start {
+		return "", nil
+	}
+	net, err := r.between(ctx, start, work)
+	if err != nil {
+		return "", err
+	}
+	made := versionsOf(net)
+	names := slices.Sorted(maps.Keys(made))
+	bases, err := r.filesAt(ctx, start, names)
+	var olds map[string]version
+	if err == nil && fork != "" {
+		olds, err = r.filesAt(ctx, fork, names)
+	}
+	lines := r.comparer()
+	for _, name := range names {
+		if err == nil && lines.overlap(ctx, bases[name], []version{olds[name]}, made[name]) {
+			return name, nil
+		}
+	}
+	return "", err
 }
 
 // stateAfter returns the one from which the work counts, by the user's answer.

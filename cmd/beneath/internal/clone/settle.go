@@ -65,7 +65,7 @@ func (c *Clone) settle(ctx context.Context, again bool) error {
 // markGoingBack returns HEAD. If the program has only taken commits off its branch, it adds an empty one,
 // or no history would tell that work from a part of the old.
 func (c *Clone) markGoingBack(ctx context.Context, head string) (string, error) {
-	if head == "" || c.Tip == "" || head == c.Tip || head == c.From.Start {
+	if head == "" || c.Tip == "" || head == c.Tip {
 		return head, nil
 	}
 	isBack, _ := c.inside.Is(ctx, "merge-base", "--is-ancestor", head, c.Tip) // the clone may no longer have that

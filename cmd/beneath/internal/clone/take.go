@@ -58,10 +58,8 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 		return done, err
 	}
 	if answer == (Answer{}) {
-		if doubt, err := c.doubtOf(ctx, t); err != nil {
+		if err := c.checkIsClear(ctx, t); err != nil {
 			return done, err
-		} else if doubt != nil {
-			return done, doubt
 		}
 	}
 	done.CommittedEdits, err = c.join(ctx, t)

@@ -16,6 +16,7 @@ type takeover struct {
 
 	// picks says that a merge would not make just the change from there to work.
 	picks     bool
+	undone    string   // a file in which that change undoes a commit that the work has left
 	isForward bool     // the user has no commit that the work lacks
 	incoming  []Change // of each commit, so also the files that a later one removes again
 	inTheWay  []string // the user's untracked files that it would replace
@@ -39,8 +40,17 @@ func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t
 	if err = errors.Join(errFork, err); err != nil {
 		return t, err
 	}
-	if t.picks, err = c.mustPick(ctx, t, fork); err != nil {
+	if t.undone, err = c.user.undoneBy(ctx, work, t.from.Start, fork); err != nil {
 		return t, err
+	}
+	isMergeWanted := t.undone != "" && answer == Answer{IsSure: true}
+	if isMergeWanted && fork != "" {
+		t.from = c.From.at(fork)
+	}
+	if !isMergeWanted || fork != "" { // a history of its own has nothing to be picked from
+		if t.picks, err = c.mustPick(ctx, t, fork); err != nil {
+			return t, err
+		}
 	}
 	if t.incoming, err = c.incoming(ctx, t, fork); err != nil {
 		return t, err

@@ -41,9 +41,9 @@ type Change struct {
 	scratch    *state.Scratch
 	old        Record
 	earlier    map[string]Skill // the installed skill that each folder continues
-	left       []string         // the folders whose skills will be elsewhere, or nowhere
-	live, next tree             // the installed copy, and Staged
-	pinned     trust.Manifest   // the pin that is in force
+	shifts     []shift
+	live, next tree           // the installed copy, and Staged
+	pinned     trust.Manifest // the pin that is in force
 	journal    journal
 }
 

@@ -25,12 +25,13 @@ type candidate struct {
 	places  []string // each folder or link that has this very SKILL.md
 }
 
-// readSkills returns each skill once. First come the installed ones, those in a folder of their name, and those near the top.
+// readSkills returns each skill once. First come the installed ones, those that are not hidden, those in a folder of their name, and those near the top.
 func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
 	all := c.joinVersions(c.bySkillFile(root, files))
 	rank := func(sk candidate) []int {
 		isNamedSo := sk.Folder == "." || path.Base(sk.Folder) == sk.Link
-		return []int{oneIf(!c.old.hasSkillIn(sk.Folder)), oneIf(!isNamedSo), strings.Count(sk.file, "/")}
+		at := placeOf(sk.Folder)
+		return []int{oneIf(!c.old.hasSkillIn(sk.Folder)), oneIf(at.isHidden), oneIf(!isNamedSo), at.depth()}
 	}
 	slices.SortStableFunc(all, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
 	isSeen := map[string]bool{}
@@ -41,6 +42,9 @@ func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate)
 			c.shelf.Warn(each.file, text.Sprintf("is not linked, since it is an exact copy of the skill %q", each.Name))
 		}
 		isSeen[each.content] = true
+		for _, version := range each.versions {
+			isSeen[version.content] = true
+		}
 	}
 	return found
 }
@@ -60,7 +64,7 @@ func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate
 		end, _ := root.Resolve(file) // it has just been read
 		if sk.Folder == "." {
 			top = end
-		} else if top != "" && agentOf(file) == "" && bytes.Equal(sharing[top][0].raw, raw) {
+		} else if top != "" && agentOf(sk.Folder) == "" && bytes.Equal(sharing[top][0].raw, raw) {
 			end = top
 		}
 		if sharing[end] == nil {

@@ -6,12 +6,9 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/review"
-	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 	"github.com/beneath/beneath/trust"
@@ -35,13 +32,16 @@ func (c *Change) carryEdits(restore bool) error {
 		return err
 	}
 	defer to.Close()
-	c.left = c.foldersLeft()
+	c.shifts = c.findShifts()
 	var conflicts []string
 	for _, name := range c.live.differences(c.old.Files) {
 		mine, theirs := c.live[name], c.Files[name]
 		isUnchanged := theirs == c.old.Files[name]
 		switch {
-		case mine == theirs, mine == item{} && restore:
+		case mine == item{} && restore:
+		case c.hasMoved(name):
+			conflicts = append(conflicts, name)
+		case mine == theirs:
 		case !isUnchanged, mine != item{} && c.isOrphan(name):
 			conflicts = append(conflicts, name)
 		default:
@@ -97,30 +97,6 @@ func (c *Change) carryFolders(from, to *securefs.Root) error {
 		}
 		return err
 	})
-}
-
-// isOrphan reports whether a path lies in the folder of a skill that the source has moved or removed, or that a link leaves.
-func (c *Change) isOrphan(name string) bool {
-	return slices.ContainsFunc(c.left, func(folder string) bool { return liesIn(folder, name) })
-}
-
-// foldersLeft returns those folders.
-func (c *Change) foldersLeft() (folders []string) {
-	for _, old := range c.old.Skills {
-		if !c.hasSkillIn(old.Folder) {
-			folders = append(folders, old.Folder)
-		}
-	}
-	ends := map[string]string{}
-	for _, l := range c.links() {
-		ends[l.At] = l.end()
-	}
-	for _, l := range c.journal.Unlink {
-		if folder, isInCopy := paths.Rel(c.Dir, l.end()); isInCopy && ends[l.At] != l.end() {
-			folders = append(folders, filepath.ToSlash(folder))
-		}
-	}
-	return folders
 }
 
 func carry(from, to *securefs.Root, name string, it item) error {

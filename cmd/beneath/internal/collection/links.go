@@ -96,8 +96,8 @@ func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string,
 }
 
 // linkTo returns the link to a skill in a root. It is relative, so that it lasts when home is moved or mounted elsewhere.
-func (r *Record) linkTo(sk Skill, root string) link {
-	target := filepath.Join(r.Dir, filepath.FromSlash(r.folderFor(sk, root)))
+func (r *Record) linkTo(sk Skill, root string, roots []string) link {
+	target := filepath.Join(r.Dir, filepath.FromSlash(r.folderFor(sk, root, roots)))
 	if rel, err := filepath.Rel(resolveSoFar(root), target); err == nil {
 		target = rel
 	}
@@ -180,10 +180,11 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 			asked = roots
 		}
 		if !isOld {
-			asked = union(asked, c.old.Roots)
+			asked = union(asked, c.rootsForNew(*sk))
 		}
-		for _, root := range union(old.roots(), asked) {
-			l := c.linkTo(*sk, root)
+		asked = union(old.roots(), asked)
+		for _, root := range asked {
+			l := c.linkTo(*sk, root, asked)
 			if slices.Contains(earlier, l) {
 				sk.Links = append(sk.Links, l)
 				continue
@@ -199,10 +200,38 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 			}
 		}
 	}
+	c.Absent = c.absentChoices()
 	now := c.links()
 	c.journal.Unlink = slices.DeleteFunc(earlier, func(l link) bool { return slices.Contains(now, l) })
 	c.journal.Link = slices.DeleteFunc(c.journal.Link, link.isThere)
 	return nil
+}
+
+// choices returns one for each skill that is installed or absent.
+func (r *Record) choices() []choice {
+	all := slices.Clone(r.Absent)
+	for _, sk := range r.Skills {
+		all = append(all, choice{sk.Link, sk.Folder, sk.roots()})
+	}
+	return all
+}
+
+// rootsForNew returns those for a skill that continues no installed one.
+//
+// Invariant: no update links a name that the user has left unlinked.
+func (c *Change) rootsForNew(sk Skill) []string {
+	for _, was := range c.old.choices() {
+		if was.Link == sk.Link && (was.Folder == sk.Folder || len(was.Roots) == 0) {
+			return was.Roots
+		}
+	}
+	return c.old.Roots
+}
+
+func (c *Change) absentChoices() []choice {
+	return slices.DeleteFunc(c.old.choices(), func(was choice) bool {
+		return slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Link == was.Link })
+	})
 }
 
 func (r *Record) hasSkillIn(folder string) bool {

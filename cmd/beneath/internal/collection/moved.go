@@ -13,13 +13,13 @@ import (
 	"github.com/beneath/beneath/securefs"
 )
 
-// continuedBy returns the installed skill that each new folder continues: that of the same folder, or else the
-// likest of its name whose folder has gone, if it is alike at all.
+// continuedBy returns the installed skill that each new folder continues: that of the same folder and name, or else the
+// likest of its name, if it is alike at all, or else that of the same folder.
 func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	earlier := map[string]Skill{}
 	var gone []Skill
 	for _, old := range c.old.Skills {
-		if slices.ContainsFunc(found, func(each candidate) bool { return each.Folder == old.Folder }) {
+		if slices.ContainsFunc(found, func(each candidate) bool { return each.Folder == old.Folder && old.isNamedLike(each.Skill) }) {
 			earlier[old.Folder] = old
 		} else {
 			gone = append(gone, old)
@@ -33,7 +33,8 @@ func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	var pairs []pair
 	for _, old := range gone {
 		for _, each := range found {
-			if old.isNamedLike(each.Skill) && c.resembles(old, each) {
+			wasItsVersion := agentOf(old.Folder) != "" && agentOf(each.Folder) != "" && c.old.Files[each.file] != item{}
+			if old.isNamedLike(each.Skill) && (wasItsVersion || c.resembles(old, each)) {
 				pairs = append(pairs, pair{old, each.Folder, c.old.likeness(old, each, files)})
 			}
 		}
@@ -43,6 +44,12 @@ func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	for _, p := range pairs {
 		if _, isTaken := earlier[p.folder]; !isTaken && !isContinued[p.old.Folder] {
 			earlier[p.folder], isContinued[p.old.Folder] = p.old, true
+		}
+	}
+	for _, old := range gone {
+		_, isTaken := earlier[old.Folder]
+		if !isTaken && !isContinued[old.Folder] && slices.ContainsFunc(found, func(each candidate) bool { return each.Folder == old.Folder }) {
+			earlier[old.Folder] = old
 		}
 	}
 	return earlier
@@ -107,6 +114,9 @@ func (c *Change) noteMoves(found []candidate) {
 			continue
 		}
 		now := c.Skills[i].Folder
+		if _, isContinued := c.earlier[now]; !isContinued && len(c.old.Roots) == 0 { // so it is not linked
+			continue
+		}
 		hadTwin := slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) })
 		isDoubtful := slices.ContainsFunc(found, func(other candidate) bool {
 			return old.isNamedLike(other.Skill) && (other.Folder != now || c.old.Files[other.file] != item{})

@@ -45,7 +45,8 @@ type Record struct {
 	Roots   []string          `json:"roots"`             // that get each skill which an update brings
 	Clients map[string]string `json:"clients,omitempty"` // whose own each root is
 	Skills  []Skill           `json:"skills"`
-	Files   tree              `json:"files"` // as they came, so that the user's edits can be told
+	Absent  []choice          `json:"absent,omitempty"` // for skills that the source has had, and may have again
+	Files   tree              `json:"files"`            // as they came, so that the user's edits can be told
 
 	pinnedAt string // Dir, when the record was saved
 }
@@ -61,6 +62,13 @@ type Skill struct {
 	Description string `json:"-"`
 
 	versions family // in a new copy
+}
+
+// A choice says into which roots a skill was linked.
+type choice struct {
+	Link   string   `json:"link"`
+	Folder string   `json:"folder"`
+	Roots  []string `json:"roots,omitempty"`
 }
 
 const (
@@ -158,6 +166,11 @@ func (r *Record) follow(home, dir string) {
 	}
 	for i, root := range r.Roots {
 		r.Roots[i] = moved(root)
+	}
+	for _, was := range r.Absent {
+		for i, root := range was.Roots {
+			was.Roots[i] = moved(root)
+		}
 	}
 	clients := map[string]string{}
 	for root, client := range r.Clients {

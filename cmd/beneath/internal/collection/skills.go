@@ -48,7 +48,7 @@ func (c *Change) skillFiles(t tree) []string {
 	return files
 }
 
-var fixtureFolder = lazy.Regexp(`(?i)^(testdata|(.*[-_.])?fixtures?_*)$`)
+var fixtureFolder = lazy.Regexp(`(?i)^(test[-_]?(data|skills)|(.*[-_.])?fixtures?_*)$`)
 
 // isFixture reports whether a SKILL.md lies among packages or the data of tests. Beneath "skills", a folder "tests" is only a topic.
 func isFixture(file string) bool {
@@ -132,7 +132,7 @@ func (c *Change) readSkill(root *securefs.Root, file string) (Skill, []byte, err
 // prefixOf returns the name that tells a skill's folder from the others, such as its plugin's.
 func prefixOf(folder string) string {
 	for _, part := range slices.Backward(strings.Split(path.Dir(folder), "/")) {
-		if plain := strings.ToLower(slug(part)); plain != "" && plain != "skills" && agentOf(part) == "" {
+		if plain := strings.ToLower(slug(part)); plain != "" && plain != "skills" && "."+plain != agentOf(folder) {
 			return plain
 		}
 	}

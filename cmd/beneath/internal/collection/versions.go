@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,42 +12,29 @@ import (
 // A source may hold a version of a skill for each agent, in dot folders. Those count as one skill, and each root gets
 // the version of its own agent.
 
-// agentOf returns the first name on a path that starts with a dot, such as ".cursor", or "".
-func agentOf(name string) string {
-	for part := range strings.SplitSeq(name, "/") {
-		if len(part) > 1 && part[0] == '.' {
-			return part
-		}
-	}
-	return ""
-}
-
-// aboveAgent returns what precedes that name.
-func aboveAgent(name string) string {
-	above, _, _ := strings.Cut("/"+name+"/", "/"+agentOf(name)+"/")
-	return above
-}
-
 // A family holds the versions of one skill, by each agent's dot folder.
 type family map[string]candidate
 
-// joinVersions returns one candidate for each skill. One in a plain folder serves every agent.
+// joinVersions returns one candidate for each skill.
 func (c *Change) joinVersions(all []candidate) (found []candidate) {
-	plain, dotted := map[string]string{}, map[string][]candidate{}
+	plain, dotted := map[string][]string{}, map[string][]candidate{}
 	for _, each := range all {
 		if agentOf(each.Folder) == "" {
-			found, plain[each.Name] = append(found, each), cmp.Or(plain[each.Name], each.Folder)
-		} else {
+			found, plain[each.Name] = append(found, each), append(plain[each.Name], each.Folder)
+		}
+	}
+	for _, each := range all {
+		at := placeOf(each.Folder)
+		i := slices.IndexFunc(plain[each.Name], func(folder string) bool { return placeOf(folder).serves(at) })
+		switch {
+		case at.agent == "":
+		case i < 0:
 			dotted[each.Name] = append(dotted[each.Name], each)
+		case c.old.Files[each.file] != c.Files[each.file]:
+			c.shelf.Warn(each.file, text.Sprintf("is not linked, since %q has its name and serves every agent", plain[each.Name][i]))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(dotted)) {
-		if first := dotted[name][0]; plain[name] != "" {
-			if c.old.Files[first.file] != c.Files[first.file] {
-				c.shelf.Warn(first.file, text.Sprintf("is not linked, since %q has its name and serves every agent", plain[name]))
-			}
-			continue
-		}
 		for _, f := range c.familiesOf(dotted[name]) {
 			head := c.headOf(f)
 			head.versions = f
@@ -64,7 +50,7 @@ func (c *Change) familiesOf(named []candidate) (all []family) {
 	var sides []family
 	byAbove, isSeen := map[string]family{}, map[string]bool{}
 	for _, each := range named {
-		above, key := aboveAgent(each.Folder), agentOf(each.Folder)+"/"+each.content
+		above, key := placeOf(each.Folder).above, agentOf(each.Folder)+"/"+each.content
 		if isSeen[key] && !c.old.hasSkillIn(each.Folder) {
 			continue
 		}
@@ -73,9 +59,9 @@ func (c *Change) familiesOf(named []candidate) (all []family) {
 			byAbove[above] = family{}
 			sides = append(sides, byAbove[above])
 		}
-		for _, place := range each.places {
-			if _, hasOne := byAbove[above][agentOf(place)]; !hasOne && agentOf(place) != "" {
-				byAbove[above][agentOf(place)] = each
+		for _, folder := range each.places {
+			if _, hasOne := byAbove[above][agentOf(folder)]; !hasOne && agentOf(folder) != "" {
+				byAbove[above][agentOf(folder)] = each
 			}
 		}
 	}
@@ -104,10 +90,9 @@ func (c *Change) headOf(f family) candidate {
 	return f[agents[max(0, slices.IndexFunc(agents, func(agent string) bool { return c.old.hasSkillIn(f[agent].Folder) }))]]
 }
 
-const sharedAgent = ".agents"
-
-// folderFor returns the version for a root: that of its client, of one that this reads, or the shared one.
-func (r *Record) folderFor(sk Skill, root string) string {
+// folderFor returns the version for one of a skill's roots: that of its client, of one that this reads, or the shared one.
+// Failing that, the shared root gets the version of a client for which it would hide another.
+func (r *Record) folderFor(sk Skill, root string, roots []string) string {
 	if len(sk.versions) == 0 {
 		return sk.Folder
 	}
@@ -115,7 +100,7 @@ func (r *Record) folderFor(sk Skill, root string) string {
 	for _, other := range slices.Sorted(maps.Keys(r.Clients)) {
 		client := r.Clients[other]
 		switch {
-		case !slices.Contains(clients.Names(), client):
+		case !slices.Contains(clients.Names(), client) || !slices.Contains(roots, other):
 		case resolveSoFar(other) == resolveSoFar(root): // the user may have linked one root to another
 			wanted = append(wanted, agentsRead(client)...)
 		case r.Clients[root] == "" && readsSharedFirst(client):

@@ -1,0 +1,88 @@
+package confined
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/beneath/beneath/internal/lazy"
+	"github.com/beneath/beneath/internal/mcpjson"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/problem"
+	"github.com/beneath/beneath/internal/settings"
+	"github.com/beneath/beneath/internal/text"
+)
+
+// The clone lacks what is untracked, and while work is waiting it lacks what the user has changed since. So
+// the project may guard less inside than outside.
+
+var projectWord = lazy.Regexp(`^(?:\$\{?\w*PROJECT_DIR\}?/|.*--show-toplevel\)/|\./)?([\w.].*)`)
+
+// HooksMustBeInClone records each guard that uses a file of the project which the agent will not find as it is.
+func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
+	for key, hooks := range s.Reports.Guards(t) {
+		for _, word := range slices.Concat(commandLines(hooks)...) {
+			match := projectWord().FindStringSubmatch(word)
+			if match == nil {
+				continue
+			}
+			for _, dir := range slices.Compact([]string{s.Dir, s.Project}) {
+				s.mustHaveSame(f, key, dir, match[1])
+			}
+		}
+	}
+}
+
+func (s *Start) mustHaveSame(f settings.File, key, dir, name string) {
+	at := filepath.Join(dir, name)
+	info, err := os.Lstat(at)
+	if err != nil || info.IsDir() || !paths.Within(s.Project, at) {
+		return
+	}
+	if !s.InClone(at) {
+		s.Lose(f, key, text.Sprintf("uses %q, which the clone lacks unless you grant it, so it may fail and guard nothing", name))
+	} else if used := s.readIfAble(dir, name); used.Raw != nil && !s.Finds(used) {
+		s.Lose(f, key, text.Sprintf("uses %q (%s), which is different in the clone", name, Mark(string(used.Raw))))
+	}
+}
+
+// readIfAble leaves Raw nil for a file of the project that is large or refused.
+func (s *Start) readIfAble(dir, name string) settings.File {
+	return (&settings.Reader{Place: s.Place}).Projects(dir, name)
+}
+
+// maxCompared bounds the files of one [Start.FolderMustBeInClone].
+const maxCompared = 5000
+
+// FolderMustBeInClone goes through the agent's folder in the project, such as ".claude". It records each file that is
+// different in the clone, whatever that is for, each script that is missing there, and what the hooks in any of them use.
+func (s *Start) FolderMustBeInClone(name string) {
+	for _, dir := range s.Folders() {
+		queue := []string{name}
+		for i := 0; i < len(queue) && i < maxCompared; i++ {
+			at := filepath.Join(dir, filepath.FromSlash(queue[i]))
+			info, err := os.Lstat(at)
+			switch {
+			case err != nil:
+			case info.IsDir() && (s.InClone(at) || path.Base(queue[i]) == hookFolder || i == 0):
+				for _, e := range entries(at) {
+					queue = append(queue, path.Join(queue[i], e.Name()))
+				}
+			case info.Mode().IsRegular():
+				s.compare(s.readIfAble(dir, queue[i]), mcpjson.IsScript(at))
+			}
+		}
+	}
+}
+
+func (s *Start) compare(f settings.File, isScript bool) {
+	isKnown := slices.ContainsFunc(s.Lost, func(l problem.Error) bool { return l.Path == f.Path })
+	if (isScript || s.InClone(f.Path)) && !isKnown {
+		s.MustBeInClone(f)
+	}
+	if filepath.Ext(f.Path) == ".md" && s.InClone(f.Path) {
+		t, _ := hooksIn(f.Path, f.Raw) // the check reports one that cannot be read
+		s.HooksMustBeInClone(f, t)
+	}
+}
