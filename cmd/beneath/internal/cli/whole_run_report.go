@@ -76,13 +76,14 @@ func (s *wholeRun) bringBack(ctx context.Context) error {
 	if err != nil && o.Branch == "" {
 		return err
 	}
-	if o.Branch != "" {
+	switch {
+	case o.Branch != "":
 		s.sayChanges(o)
 		s.sayFindings(ctx, s.clone.Baseline(), o.Left.Ignored)
-	} else if o.Changed != "" {
+	case o.Changed != "":
 		s.say("You have changed %s since the work came back. This takes it in as it stands:", o.Changed)
 		s.say("  %s", s.again("--take"))
-	} else if s.sync || s.agentName != "" {
+	case s.sync || s.agentName != "":
 		s.say("The clone has no commit that you lack.")
 	}
 	if !o.Left.IsEmpty() {
