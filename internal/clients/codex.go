@@ -673,6 +673,9 @@ func codexConfined(s *confined.Start) {
 	for _, name := range s.UsersNames("agents") {
 		codexConfinedSubagent(s, s.InOwn("agents/"+name))
 	}
+	for _, mode := range settings.FlagValues(s.Args, "-s", "--sandbox") {
+		codexConfinedSandbox(s, settings.File{Path: "--sandbox"}, settings.Table{"sandbox_mode": mode})
+	}
 	for _, given := range settings.FlagValues(s.Args, "-c", "--config") {
 		if strings.HasPrefix(strings.TrimSpace(given), "hooks") {
 			s.Lose(settings.File{Path: "--config"}, text.Shorten(given, 60)+" "+confined.Mark(given), "may have a hook that "+confined.MayFail)

@@ -32,7 +32,6 @@ const MayFail = "runs inside, where most of your home is absent. If it fails the
 func (s *Start) ShareHooks(f settings.File, t settings.Table) {
 	s.ShareCommands(t["hooks"])
 	s.HooksMustBeInClone(f, t)
-	s.Guards(f, t)
 }
 
 // Guards records those in some settings.

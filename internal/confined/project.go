@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/beneath/beneath/internal/lazy"
 	"github.com/beneath/beneath/internal/mcpjson"
@@ -17,10 +18,11 @@ import (
 // The clone lacks what is untracked, and while work is waiting it lacks what the user has changed since. So
 // the project may guard less inside than outside.
 
-var projectWord = lazy.Regexp(`^(?:\$\{?\w*PROJECT_DIR\}?/|.*--show-toplevel\)/|\./)?([\w.].*)`)
+var projectWord = lazy.Regexp(`^(?:\$\{?\w*PROJECT_DIR(?::?-[^}]*)?\}?/|.*--show-toplevel\)/|\./)?([\w.].*)`)
 
-// HooksMustBeInClone records each guard that uses a file of the project which the agent will not find as it is.
+// HooksMustBeInClone records each guard in a file, and each file of the project that one uses and that the agent will not find as it is.
 func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
+	s.Guards(f, t)
 	for key, hooks := range s.Reports.Guards(t) {
 		for _, word := range slices.Concat(commandLines(hooks)...) {
 			match := projectWord().FindStringSubmatch(word)
@@ -28,23 +30,41 @@ func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
 				continue
 			}
 			for _, dir := range slices.Compact([]string{s.Dir, s.Project}) {
-				s.mustHaveSame(f, key, dir, match[1])
+				for _, name := range s.scriptsNamedBy(s.mustHaveSame(f, key, dir, match[1])) {
+					s.mustHaveSame(f, key, s.Project, name)
+				}
 			}
 		}
 	}
 }
 
-func (s *Start) mustHaveSame(f settings.File, key, dir, name string) {
+// mustHaveSame returns the file as the user has it, if the clone has one there.
+func (s *Start) mustHaveSame(f settings.File, key, dir, name string) (used settings.File) {
 	at := filepath.Join(dir, name)
 	info, err := os.Lstat(at)
 	if err != nil || info.IsDir() || !paths.Within(s.Project, at) {
-		return
+		return used
 	}
 	if !s.InClone(at) {
 		s.Lose(f, key, text.Sprintf("uses %q, which the clone lacks unless you grant it, so it may fail and guard nothing", name))
-	} else if used := s.readIfAble(dir, name); used.Raw != nil && !s.Finds(used) {
+	} else if used = s.readIfAble(dir, name); used.Raw != nil && !s.Finds(used) {
 		s.Lose(f, key, text.Sprintf("uses %q (%s), which is different in the clone", name, Mark(string(used.Raw))))
 	}
+	return used
+}
+
+// scriptsNamedBy returns those that a script of the project may use, by their paths from its top.
+func (s *Start) scriptsNamedBy(script settings.File) (names []string) {
+	if !mcpjson.IsScript(script.Path) {
+		return nil
+	}
+	content := unquoted(string(script.Raw))
+	for _, at := range slices.Concat(s.namedBy(script.Path, content), s.namedBy(filepath.Join(s.Project, "top.sh"), content)) {
+		if name, isInside := paths.Rel(s.Project, at); isInside && mcpjson.IsScript(name) {
+			names = append(names, name)
+		}
+	}
+	return names[:min(len(names), maxCompared)]
 }
 
 // readIfAble leaves Raw nil for a file of the project that is large or refused.
@@ -56,7 +76,7 @@ func (s *Start) readIfAble(dir, name string) settings.File {
 const maxCompared = 5000
 
 // FolderMustBeInClone goes through the agent's folder in the project, such as ".claude". It records each file that is
-// different in the clone, whatever that is for, each script that is missing there, and what the hooks in any of them use.
+// different in the clone, whatever that is for, each script, subagent or file of a hook that is missing there, and what the hooks in any of them use.
 func (s *Start) FolderMustBeInClone(name string) {
 	for _, dir := range s.Folders() {
 		queue := []string{name}
@@ -65,20 +85,25 @@ func (s *Start) FolderMustBeInClone(name string) {
 			info, err := os.Lstat(at)
 			switch {
 			case err != nil:
-			case info.IsDir() && (s.InClone(at) || path.Base(queue[i]) == hookFolder || i == 0):
+			case info.IsDir() && (s.InClone(at) || mayRestrict(queue[i]+"/") || i == 0):
 				for _, e := range entries(at) {
 					queue = append(queue, path.Join(queue[i], e.Name()))
 				}
 			case info.Mode().IsRegular():
-				s.compare(s.readIfAble(dir, queue[i]), mcpjson.IsScript(at))
+				s.compare(s.readIfAble(dir, queue[i]), mcpjson.IsScript(at) || mayRestrict(queue[i]))
 			}
 		}
 	}
 }
 
-func (s *Start) compare(f settings.File, isScript bool) {
+// mayRestrict reports whether a path in the agent's folder is a subagent's or a hook's.
+func mayRestrict(name string) bool {
+	return !strings.Contains(name, "/__pycache__/") && (strings.Contains(name, "/agents/") || strings.Contains(name, "/"+hookFolder+"/"))
+}
+
+func (s *Start) compare(f settings.File, isNeeded bool) {
 	isKnown := slices.ContainsFunc(s.Lost, func(l problem.Error) bool { return l.Path == f.Path })
-	if (isScript || s.InClone(f.Path)) && !isKnown {
+	if (isNeeded || s.InClone(f.Path)) && !isKnown {
 		s.MustBeInClone(f)
 	}
 	if filepath.Ext(f.Path) == ".md" && s.InClone(f.Path) {

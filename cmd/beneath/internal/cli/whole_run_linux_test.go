@@ -321,7 +321,9 @@ func TestAgentsHome(t *testing.T) {
 		"subagents of the project": `agent claude; agent codex; mkdir -p .claude/agents .codex/agents; echo 'sandbox_mode = "read-only"' > .codex/agents/r.toml
 			printf -- '---\nname: a\ndescription: d\nhooks:\n  PreToolUse:\n  - hooks: [{type: command, command: ./g.sh}]\n---\n' > .claude/agents/a.md
 			git add .; git commit -qm agents; fails as codex true; said 'r.toml.*keep Codex'
-			as claude true --yes; echo > g.sh; fails as claude true; said 'a.md.*g.sh'; as claude 'echo x > x' --yes
+			fails as claude true; said 'a.md.*guards nothing'; as claude true --yes
+			echo '. lib/rules.sh' > g.sh; fails as claude true; said 'a.md.*uses "g.sh'; mkdir lib; echo 1 > lib/rules.sh; git add .; as claude 'echo x > x' --yes
+			echo 2 > lib/rules.sh; fails as claude true; said rules.sh; as claude true --yes; echo > .claude/agents/new.md; fails as claude true
 			echo more >> .claude/agents/a.md; fails as claude true; said 'a.md: this file.*different'`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json

@@ -86,6 +86,9 @@ func (s *wholeRun) bringBack(ctx context.Context) error {
 	case s.sync || s.agentName != "":
 		s.say("The clone has no commit that you lack.")
 	}
+	if len(o.Earlier) > 0 {
+		s.say("Earlier work that the clone no longer holds stays on %s.", some(o.Earlier))
+	}
 	if !o.Left.IsEmpty() {
 		s.say("Still only in the clone: %s", describeLeft(o.Left))
 	}
@@ -150,14 +153,14 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 		s.say("It builds on %s, and leaves out what that holds. Merge or delete that branch first.", o.BuildsOn)
 	}
 	if o.Doubt != nil {
-		s.say("You have changed the same lines of %q as the work, so taking it in will ask about that.", o.Doubt.File)
+		s.say("You and the work have changed the same lines of %q, so taking it in will ask about that.", o.Doubt.File)
 	}
 	s.say("Review it first. This takes it in:")
 	s.say("  %s", s.again("--take"))
 }
 
 func (s *wholeRun) sayDoubt(d *clone.Doubt) {
-	s.say("You have changed the same lines of %q as the work, and history cannot tell what should come of them.", d.File)
+	s.say("You and the work have changed the same lines of %q, and history cannot tell what should come of them.", d.File)
 	list := func(title string, commits []string) {
 		if len(commits) > 0 {
 			s.say("%s", title)

@@ -38,7 +38,7 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			git rebase -q main beneath/work-2; git switch -q main; run 'echo y > y'; squash beneath/work; doubts bad; after beneath/work; test -e x -a -e y -a ! -e bad`,
 		"a new file under another name":                       `run 'seq 20 > five'; seq 21 > six; git add six; git commit -qm squashed; doubts five`,
 		"a file that lands under another name and is removed": `run 'seq 20 > debug'; run 'rm debug; echo x > x'; seq 20 > moved; git add moved; git commit -qm squashed; doubts debug`,
-		"work that has gone separately": `run 'git switch -qc one; echo x > x'; run 'git switch -qc two main; echo y > y'; squash beneath/work
+		"work that has gone separately": `run 'git switch -qc one; echo x > x'; run 'git switch -qc two main; echo y > y'; said 'stays on beneath/work\.'; squash beneath/work
 			doubts x; said UNDOES; beneath run --take --yes; is "x y" cat x y`,
 		"work on an older commit": `echo m > m; git add m; git commit -qm m; run 'git switch -qc hotfix HEAD~; echo x > x'; doubts m; beneath run --take --yes; is "m x" cat m x`,
 		"a history of its own":    `run 'git switch -q --orphan pages; echo x > x'; doubts .gitignore; beneath run --take --yes; is "b x" cat b x`,
@@ -48,6 +48,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			doubts debug; after main; test ! -e debug`,
 		"a folder that you have renamed": `mkdir d; echo f > d/f; git add d; git commit -qm d; run 'echo n > d/new'; git mv d e; fails take; said 'moved or removed'
 			beneath run --take --yes; test -e d/new`,
+		"an amend of what you have withdrawn": `echo e | tee -a a b > /dev/null; run 'sed -i s/e/E/ a; git commit -q -a --amend -m mine'; git checkout -q .
+			doubts a; fails beneath run --take --yes; is b cat b`,
+		"work from a branch that you only tried": `run 'echo x > x'; git switch -qc review beneath/work; run 'echo y > y'; git switch -q main; fails take; said 'that you lack here'`,
+		"a task that is done anew": `run 'echo bad > bad'; one=$(git rev-parse beneath/work); run 'git reset -q --hard HEAD~'; run 'echo x > x'; squash $one
+			doubts bad; after $one; test -e x -a ! -e bad`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'you do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,

@@ -105,7 +105,9 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 	if err != nil || start.IsCopied {
 		return false, err
 	}
-	if net, err := c.user.between(ctx, from.Start, commit); err != nil || len(net) == 0 && contested == "" && len(c.Earlier) > 0 { // it has dropped all
+	net, err := c.user.between(ctx, from.Start, commit)
+	start.hasDroppedAll = len(net) == 0 && contested == "" && len(c.Earlier) > 0
+	if err != nil || start.hasDroppedAll {
 		return false, err
 	}
 	isUsers := func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }

@@ -39,6 +39,11 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover) error {
 	if doubt != nil && err == nil {
 		return doubt
 	}
+	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.from.Base)
+	if !hasBase && errBase == nil && (t.now.Branch != t.from.Branch || t.from.Branch == "") {
+		const format = "the work started on %s, at a commit that you lack here. Merge %s first, or add --yes to get only what came after it"
+		return text.Errorf(format, cmp.Or(t.from.Branch, "a detached HEAD"), short(t.from.Base))
+	}
 	users, errUsers := c.user.between(ctx, t.from.Start, t.now.Start)
 	isEmptied := map[string]bool{}
 	for _, change := range users {
@@ -53,7 +58,7 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover) error {
 			}
 		}
 	}
-	return errors.Join(err, errUsers)
+	return errors.Join(err, errBase, errUsers)
 }
 
 // doubtOf returns what keeps the work from being merged unasked, or nil.
@@ -79,16 +84,8 @@ func (c *Clone) doubtOf(ctx context.Context, t takeover) (*Doubt, error) {
 	return doubt, err
 }
 
-// undoneBy returns a file in which work whose history has left its start changes what the commits that it lacks have made, or "".
-// fork is the last commit that it still has, or "".
-func (r *repository) undoneBy(ctx context.Context, work, start, fork string) (string, error) {
-	if fork == start {
-		return "", nil
-	}
-	net, err := r.between(ctx, start, work)
-	if err != nil {
-		return "", err
-	}
+// undoneBy returns a file in which some changes to start alter what the commits after fork have made, or "". Without a fork, that is all of start.
+func (r *repository) undoneBy(ctx context.Context, net []Change, start, fork string) (string, error) {
 	made := versionsOf(net)
 	names := slices.Sorted(maps.Keys(made))
 	bases, err := r.filesAt(ctx, start, names)
@@ -156,4 +153,36 @@ func (s sides) lacking(ctx context.Context, commit string) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// undoneFile returns one in which work whose history has left its start undoes a commit that it lacks, or "".
+func (c *Clone) undoneFile(ctx context.Context, t takeover, fork string) (string, error) {
+	if fork == t.from.Start {
+		return "", nil
+	}
+	net, err := c.user.between(ctx, t.from.Start, t.work)
+	if err != nil {
+		return "", err
+	}
+	return c.user.undoneBy(ctx, net, t.from.Start, fork)
+}
+
+// checkBringsNothingBack fails if such work has its own copy of a change that the user has altered since. A merge would take that for new.
+func (c *Clone) checkBringsNothingBack(ctx context.Context, t takeover, fork string) error {
+	users, errUsers := c.user.between(ctx, t.from.Start, t.now.Start)
+	copies, err := c.user.filesAt(ctx, t.work, pathsOf(users))
+	var olds map[string]version
+	if err == nil && fork != "" {
+		olds, err = c.user.filesAt(ctx, fork, pathsOf(users))
+	}
+	if err = errors.Join(errUsers, err); err != nil {
+		return err
+	}
+	users = slices.DeleteFunc(users, func(change Change) bool { return copies[change.Path] == olds[change.Path] })
+	name, err := c.user.undoneBy(ctx, users, t.from.Start, fork)
+	if name != "" {
+		const format = "the work has rewritten your change in %q, which you have altered since, so a merge could bring it back. Use --after %s, or pick from %s with git"
+		return text.Errorf(format, name, short(t.from.Start), c.Branch)
+	}
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,7 +20,8 @@ import (
 // An Outcome is the work that has come back, and has not been taken in.
 type Outcome struct {
 	Left    Leftovers
-	Changed string // a branch of work that the user has changed since it came back, and has not taken in
+	Earlier []string // the branches with work that the clone has left behind, and that the user lacks
+	Changed string   // a branch of work that the user has changed since it came back, and has not taken in
 
 	// The rest is set only if there is such work.
 	Branch      string
@@ -47,7 +49,7 @@ func (c *Clone) BringBack(ctx context.Context, again bool) error {
 
 // Outcome describes a clone that is settled.
 func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
-	o.Left = c.Left
+	o.Left, o.Earlier = c.Left, c.earlierBranches(ctx)
 	if !c.hasWork() {
 		return o, nil
 	}
@@ -101,6 +103,23 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	}
 	o.BuildsOn, err = c.waitingBase(ctx, t.now)
 	return o, err
+}
+
+func (c *Clone) earlierBranches(ctx context.Context) (names []string) {
+	ends := c.Earlier
+	if c.Tip != c.Delivered && c.Taken != c.Delivered && c.Tip != c.From.Start {
+		ends = append(slices.Clone(ends), c.Delivered)
+	}
+	if len(ends) == 0 {
+		return nil
+	}
+	all, _ := c.user.branches(ctx, "--no-merged=HEAD", "refs/heads/"+branchFolder+"/") // it is only a reminder
+	for _, b := range all {
+		if slices.Contains(ends, b.commit) && b.commit != c.Tip {
+			names = append(names, b.name)
+		}
+	}
+	return names
 }
 
 // hookSources returns the folder of the user's hooks, or for husky's "_" the one that those call into.

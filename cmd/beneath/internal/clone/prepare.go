@@ -22,6 +22,8 @@ type Start struct {
 	Stale     []string // the submodules that are not at the user's commit, since they hold work
 	SetAside  []string // ignored files that were in the way, and now lie in AsideIn
 	AsideIn   string
+
+	hasDroppedAll bool // the last run has left nothing of the work
 }
 
 // IsUnsettled reports whether the clone may hold work that has not come back, as after a kill.
@@ -79,7 +81,10 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 	if tip != from.Start {
 		c.Delivered, c.IsUsers, c.Earlier = tip, true, c.ends()
 	} else {
-		c.BuildsOn, c.Earlier = "", nil
+		c.BuildsOn = ""
+		if c.hasWork() && !start.hasDroppedAll { // otherwise the user may yet take in what was dropped
+			c.Earlier = nil
+		}
 		if strings.HasPrefix(from.Branch, branchFolder+"/") {
 			c.BuildsOn = from.Branch
 		} else if from.Branch == "" && from.Base == c.Delivered {

@@ -21,7 +21,7 @@ import (
 type Taking struct {
 	Branch         string
 	HadAll         bool     // the user has said so, and nothing was changed
-	Changes        []Change // to the user's files, if they have named a commit
+	Changes        []Change // to the user's files, if they have given an answer
 	CommittedEdits bool     // the user's own, first
 }
 
@@ -70,7 +70,7 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 		return done, err
 	}
 	c.Taken = c.Delivered
-	if answer.After != "" { // so the report has shown other changes
+	if answer != (Answer{}) { // so the report may have shown other changes
 		done.Changes, err = c.user.between(ctx, t.now.Start, "HEAD")
 	}
 	return done, errors.Join(err, c.save(c.Phase))

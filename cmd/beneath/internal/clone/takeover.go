@@ -40,10 +40,15 @@ func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t
 	if err = errors.Join(errFork, err); err != nil {
 		return t, err
 	}
-	if t.undone, err = c.user.undoneBy(ctx, work, t.from.Start, fork); err != nil {
+	if t.undone, err = c.undoneFile(ctx, t, fork); err != nil {
 		return t, err
 	}
 	isMergeWanted := t.undone != "" && answer == Answer{IsSure: true}
+	if isMergeWanted {
+		if err := c.checkBringsNothingBack(ctx, t, fork); err != nil {
+			return t, err
+		}
+	}
 	if isMergeWanted && fork != "" {
 		t.from = c.From.at(fork)
 	}

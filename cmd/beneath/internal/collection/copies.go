@@ -25,14 +25,10 @@ type candidate struct {
 	places  []string // each folder or link that has this very SKILL.md
 }
 
-// readSkills returns each skill once. First come the installed ones, those that are not hidden, those in a folder of their name, and those near the top.
+// readSkills returns each skill once. The installed ones come first, and the others by their standing.
 func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
 	all := c.joinVersions(c.bySkillFile(root, files))
-	rank := func(sk candidate) []int {
-		isNamedSo := sk.Folder == "." || path.Base(sk.Folder) == sk.Link
-		at := placeOf(sk.Folder)
-		return []int{oneIf(!c.old.hasSkillIn(sk.Folder)), oneIf(at.isHidden), oneIf(!isNamedSo), at.depth()}
-	}
+	rank := func(sk candidate) []int { return []int{oneIf(!c.old.hasSkillIn(sk.Folder)), int(files.standingOf(sk))} }
 	slices.SortStableFunc(all, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
 	isSeen := map[string]bool{}
 	for _, each := range all {

@@ -39,7 +39,7 @@ func (c *Change) carryEdits(restore bool) error {
 		isUnchanged := theirs == c.old.Files[name]
 		switch {
 		case mine == item{} && restore:
-		case c.hasMoved(name):
+		case c.hasMoved(name), mine == item{} && theirs == item{} && c.comesBack(name):
 			conflicts = append(conflicts, name)
 		case mine == theirs:
 		case !isUnchanged, mine != item{} && c.isOrphan(name):
@@ -71,7 +71,7 @@ func (c *Change) noPlace(name string, cause error) error {
 	return text.Errorf("your %q in %q has no place in the new version; move it out first: %w", name, c.Dir, cause)
 }
 
-// carryFolders makes the folders that the user has added, and keeps private those that they have made so.
+// carryFolders makes the folders that the user has added, and keeps private each file and folder that is so.
 func (c *Change) carryFolders(from, to *securefs.Root) error {
 	isSources := map[string]bool{}
 	for name := range c.old.Files {
@@ -80,20 +80,20 @@ func (c *Change) carryFolders(from, to *securefs.Root) error {
 		}
 	}
 	return from.Walk(".", func(name string, e fs.DirEntry, err error) error {
-		if err != nil || !e.IsDir() {
+		if err != nil || !e.IsDir() && !e.Type().IsRegular() {
 			return err
 		}
-		if isLitter(path.Base(name)) {
+		if e.IsDir() && isLitter(path.Base(name)) {
 			return fs.SkipDir
 		}
-		if !isSources[name] && !c.isOrphan(name) {
+		if e.IsDir() && !isSources[name] && !c.isOrphan(name) {
 			if err := to.MkdirAll(name, 0o755); err != nil {
 				return c.noPlace(name, err)
 			}
 		}
 		info, err := e.Info()
-		if next, errNext := to.Lstat(name); err == nil && errNext == nil && next.IsDir() && info.Mode()&0o044 == 0 {
-			return to.Chmod(name, 0o700)
+		if next, errNext := to.Lstat(name); err == nil && errNext == nil && next.Mode().Type() == e.Type() && info.Mode()&0o044 == 0 {
+			return to.Chmod(name, next.Mode().Perm()&0o700)
 		}
 		return err
 	})

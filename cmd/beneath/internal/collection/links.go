@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,6 +124,8 @@ func (r *Record) links() (all []link) {
 // IsLinked reports whether the skill is in any root.
 func (sk Skill) IsLinked() bool { return len(sk.Links) > 0 }
 
+func (sk Skill) isCalled(name string) bool { return sk.Name == name || sk.Link == name }
+
 func (sk Skill) roots() (roots []string) {
 	for _, l := range sk.Links {
 		roots = append(roots, filepath.Dir(l.At))
@@ -133,6 +136,11 @@ func (sk Skill) roots() (roots []string) {
 // end returns the canonical folder that a link leads to, which need not exist.
 func (l link) end() string {
 	return resolveSoFar(filepath.Join(resolveSoFar(filepath.Dir(l.At)), l.Text))
+}
+
+// replaces reports whether another link lies in its place. One root may be a link to another.
+func (l link) replaces(old link) bool {
+	return filepath.Base(old.At) == filepath.Base(l.At) && resolveSoFar(filepath.Dir(old.At)) == resolveSoFar(filepath.Dir(l.At)) && old.isThere()
 }
 
 func (l link) isThere() bool {
@@ -159,7 +167,7 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		return err
 	}
 	for _, name := range req.Skills {
-		if !slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Name == name || sk.Link == name }) {
+		if !slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.isCalled(name) }) {
 			return c.noSuchSkill(name)
 		}
 	}
@@ -174,7 +182,7 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	for i := range c.Skills {
 		sk := &c.Skills[i]
 		old, isOld := c.earlier[sk.Folder]
-		isNamed := slices.Contains(req.Skills, sk.Name) || slices.Contains(req.Skills, sk.Link)
+		isNamed := slices.ContainsFunc(req.Skills, sk.isCalled)
 		var asked []string
 		if isNamed || len(req.Skills) == 0 {
 			asked = roots
@@ -211,21 +219,25 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 func (r *Record) choices() []choice {
 	all := slices.Clone(r.Absent)
 	for _, sk := range r.Skills {
-		all = append(all, choice{sk.Link, sk.Folder, sk.roots()})
+		all = append(all, choice{sk.Link, cmp.Or(sk.Was, sk.Name), sk.roots()})
 	}
 	return all
 }
 
 // rootsForNew returns those for a skill that continues no installed one.
 //
-// Invariant: no update links a name that the user has left unlinked.
+// Invariant: no update links a skill with the name of one that the user has left unlinked.
 func (c *Change) rootsForNew(sk Skill) []string {
+	roots := c.old.Roots
 	for _, was := range c.old.choices() {
-		if was.Link == sk.Link && (was.Folder == sk.Folder || len(was.Roots) == 0) {
-			return was.Roots
+		if was.Name == cmp.Or(sk.Was, sk.Name) && len(was.Roots) == 0 {
+			return nil
+		}
+		if was.Link == sk.Link {
+			roots = was.Roots
 		}
 	}
-	return c.old.Roots
+	return roots
 }
 
 func (c *Change) absentChoices() []choice {
@@ -280,7 +292,7 @@ func (j *journal) checkLinks() error {
 		}
 	}
 	for _, l := range j.Link {
-		isFreed := slices.ContainsFunc(j.Unlink, func(old link) bool { return old.At == l.At && old.isThere() })
+		isFreed := slices.ContainsFunc(j.Unlink, l.replaces)
 		if !isFreed && lookAt(l.At) == nil {
 			return fmt.Errorf("%s has appeared since you were shown this; run the command again", l.At)
 		}
@@ -290,7 +302,7 @@ func (j *journal) checkLinks() error {
 
 // obstacle returns the path of what the user has under a skill's name, or "".
 func obstacle(sk Skill, l link, taken map[string]string, earlier []link) string {
-	isOurs := l.isThere() || slices.ContainsFunc(earlier, func(old link) bool { return old.At == l.At && old.isThere() })
+	isOurs := l.isThere() || slices.ContainsFunc(earlier, l.replaces)
 	if !isOurs && lookAt(l.At) == nil {
 		return l.At
 	}
@@ -301,9 +313,15 @@ func obstacle(sk Skill, l link, taken map[string]string, earlier []link) string 
 }
 
 func (c *Change) noSuchSkill(name string) error {
-	var names []string
+	var names, renamed []string
 	for _, sk := range c.Skills {
 		names = append(names, sk.Name)
+		if sk.Was == name {
+			renamed = append(renamed, sk.Name)
+		}
+	}
+	if len(renamed) > 0 {
+		return text.Errorf("the source has several skills %q; choose among %s", name, strings.Join(renamed, ", "))
 	}
 	if meant := text.Nearest(name, names); meant != "" {
 		return text.Errorf("the source has no skill %q; did you mean %q?", name, meant)

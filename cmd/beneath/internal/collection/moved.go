@@ -14,7 +14,7 @@ import (
 )
 
 // continuedBy returns the installed skill that each new folder continues: that of the same folder and name, or else the
-// likest of its name, if it is alike at all, or else that of the same folder.
+// likest of its name, if it is the only one or alike at all, or else that of the same folder.
 func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	earlier := map[string]Skill{}
 	var gone []Skill
@@ -34,7 +34,7 @@ func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	for _, old := range gone {
 		for _, each := range found {
 			wasItsVersion := agentOf(old.Folder) != "" && agentOf(each.Folder) != "" && c.old.Files[each.file] != item{}
-			if old.isNamedLike(each.Skill) && (wasItsVersion || c.resembles(old, each)) {
+			if old.isNamedLike(each.Skill) && (wasItsVersion || c.isOnly(old, found) || c.resembles(old, each)) {
 				pairs = append(pairs, pair{old, each.Folder, c.old.likeness(old, each, files)})
 			}
 		}
@@ -53,6 +53,13 @@ func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 		}
 	}
 	return earlier
+}
+
+// isOnly reports whether an installed skill's name is that of just one skill, before and after.
+func (c *Change) isOnly(old Skill, found []candidate) bool {
+	namesakes := slices.DeleteFunc(slices.Clone(found), func(each candidate) bool { return !old.isNamedLike(each.Skill) })
+	hadNamesake := slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) })
+	return len(namesakes) == 1 && !hadNamesake
 }
 
 // resembles reports whether a candidate has the description of an installed skill, or half of its lines.

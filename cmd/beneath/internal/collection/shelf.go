@@ -66,9 +66,9 @@ type Skill struct {
 
 // A choice says into which roots a skill was linked.
 type choice struct {
-	Link   string   `json:"link"`
-	Folder string   `json:"folder"`
-	Roots  []string `json:"roots,omitempty"`
+	Link  string   `json:"link"`
+	Name  string   `json:"name"` // in the source
+	Roots []string `json:"roots,omitempty"`
 }
 
 const (

@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -16,14 +17,30 @@ type shift struct {
 
 func (s shift) holds(name string) bool { return name == s.from || liesIn(s.from, name) }
 
-// isOrphan reports whether a path lies in any.
+// isOrphan reports whether something that the user has added at a path would go out of use.
 func (c *Change) isOrphan(name string) bool {
-	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.holds(name) })
+	dir := path.Dir(name)
+	for dir != "." && !c.old.Files.hasFolder(dir) {
+		dir = path.Dir(dir)
+	}
+	return c.hasMoved(name) || dir != "." && !c.Files.hasFolder(dir) || slices.ContainsFunc(c.shifts, func(s shift) bool { return s.from != "." && s.holds(name) })
 }
 
-// hasMoved reports whether another file may take a path's place, so that even a deletion would be undone.
+// hasMoved reports whether another file may take a path's place, so that even a deletion would be undone. Any
+// skill may use a shared file, by a path from its own folder.
 func (c *Change) hasMoved(name string) bool {
-	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.isReplaced && s.holds(name) })
+	isShared := !slices.ContainsFunc(c.old.Skills, func(sk Skill) bool { return sk.Folder != "." && liesIn(sk.Folder, name) })
+	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.isReplaced && (isShared && agentOf(name) == "" || s.holds(name)) })
+}
+
+// comesBack reports whether a file that both sides have deleted is in the new copy all the same: through a link, as a folder, or moved.
+func (c *Change) comesBack(name string) bool {
+	for other, it := range c.Files {
+		if it == c.old.Files[name] && c.old.Files[other] == (item{}) {
+			return true
+		}
+	}
+	return endIn(c.Staged, name) != ""
 }
 
 // findShifts follows the skills, the links in the roots, and the links in the copy.
@@ -39,11 +56,12 @@ func (c *Change) findShifts() (all []shift) {
 			all = append(all, shift{old.Folder, folders[old.Folder] != ""})
 		}
 	}
+	isLinked := map[string]bool{}
 	for _, l := range c.links() {
-		ends[l.At] = l.end()
+		ends[l.At], isLinked[l.end()] = l.end(), true
 	}
 	for _, l := range c.journal.Unlink {
-		if folder, isInCopy := paths.Rel(c.Dir, l.end()); isInCopy && ends[l.At] != l.end() {
+		if folder, isInCopy := paths.Rel(c.Dir, l.end()); isInCopy && ends[l.At] != l.end() && (ends[l.At] != "" || !isLinked[l.end()]) {
 			all = append(all, shift{filepath.ToSlash(folder), ends[l.At] != ""})
 		}
 	}

@@ -63,8 +63,9 @@ func isFixture(file string) bool {
 	return false
 }
 
-// findSkills reads the skills of a new copy. Where two have one name, it renames the later in the copy, since agents
-// go by that name. One that had its name in the earlier version keeps it.
+// findSkills reads the skills of a new copy. Where several have one name, it renames them in the copy, since agents go by that.
+//
+// Invariant: a name stays with the installed skill that has it. Otherwise only one whose standing is surer than all the others' gets it.
 func (c *Change) findSkills(files tree) error {
 	root, err := securefs.OpenRoot(c.Staged, securefs.MaxFileSize(frontmatter.MaxFile))
 	if err != nil {
@@ -74,13 +75,18 @@ func (c *Change) findSkills(files tree) error {
 	found := c.readSkills(root, files)
 	c.earlier = c.continuedBy(found, files)
 	owners := map[string]string{} // the folder that has each link's name, as a volume may compare those
+	named := map[string][]candidate{}
 	for _, each := range found {
+		named[spelling.Fold(each.Link)] = append(named[spelling.Fold(each.Link)], each)
 		if old, isOld := c.earlier[each.Folder]; isOld && old.isNamedLike(each.Skill) {
 			owners[spelling.Fold(old.Link)] = each.Folder
 		}
 	}
 	for _, each := range found {
 		sk, file := each.Skill, each.file
+		if key := spelling.Fold(sk.Link); owners[key] == "" && hasRival(each, named[key], files) {
+			owners[key] = "/" // which is no folder
+		}
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
 		if name := c.freeName(sk, isTaken); name != sk.Link {
 			if err := each.rename(root, name, files); err != nil {
@@ -98,6 +104,12 @@ func (c *Change) findSkills(files tree) error {
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	c.noteMoves(found)
 	return nil
+}
+
+func hasRival(sk candidate, named []candidate, files tree) bool {
+	return slices.ContainsFunc(named, func(other candidate) bool {
+		return other.Folder != sk.Folder && files.standingOf(other) <= files.standingOf(sk)
+	})
 }
 
 // freeName returns the name by which a skill is linked. One that it was given before stays.
@@ -136,7 +148,7 @@ func prefixOf(folder string) string {
 			return plain
 		}
 	}
-	return strings.ToLower(slug(path.Base(folder)))
+	return strings.ToLower(slug(cmp.Or(agentOf(folder), path.Base(folder))))
 }
 
 var nameLine = lazy.Regexp(`(?m)^["']?name["']?[ \t]*:[^\r\n]*`)

@@ -87,6 +87,15 @@ func describe(root *securefs.Root, name string) (item, error) {
 
 func (t tree) names() []string { return slices.Sorted(maps.Keys(t)) }
 
+func (t tree) hasFolder(dir string) bool {
+	for name := range t {
+		if liesIn(dir, name) {
+			return true
+		}
+	}
+	return false
+}
+
 // sum is the same for equal trees only. It is "" for a folder that does not exist.
 func (t tree) sum() string {
 	if t == nil {

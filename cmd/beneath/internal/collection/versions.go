@@ -25,7 +25,7 @@ func (c *Change) joinVersions(all []candidate) (found []candidate) {
 	}
 	for _, each := range all {
 		at := placeOf(each.Folder)
-		i := slices.IndexFunc(plain[each.Name], func(folder string) bool { return placeOf(folder).serves(at) })
+		i := slices.IndexFunc(plain[each.Name], func(folder string) bool { return c.Files.serves(folder, each.Folder) })
 		switch {
 		case at.agent == "":
 		case i < 0:
@@ -44,9 +44,10 @@ func (c *Change) joinVersions(all []candidate) (found []candidate) {
 	return found
 }
 
-// familiesOf sorts out candidates of one name. Those side by side belong together, and so do groups with no agent in common.
+// familiesOf sorts out candidates of one name. Those side by side belong together, and so do groups with one description and no agent in common.
 // Two that differ and are for one agent are two skills.
 func (c *Change) familiesOf(named []candidate) (all []family) {
+	slices.SortStableFunc(named, func(a, b candidate) int { return oneIf(placeOf(b.Folder).isInRoot) - oneIf(placeOf(a.Folder).isInRoot) })
 	var sides []family
 	byAbove, isSeen := map[string]family{}, map[string]bool{}
 	for _, each := range named {
@@ -81,13 +82,16 @@ func (c *Change) mayJoin(a, b family) bool {
 			return false
 		}
 	}
-	return !c.old.hasSkillIn(c.headOf(a).Folder) || !c.old.hasSkillIn(c.headOf(b).Folder)
+	one, other := c.headOf(a), c.headOf(b)
+	return one.Description == other.Description && (!c.old.hasSkillIn(one.Folder) || !c.old.hasSkillIn(other.Folder))
 }
 
-// headOf returns the version that stands for the skill: the installed one, or else the first by its agent's name.
+// headOf returns the version that stands for the skill: the installed one, or else the first of a known agent.
 func (c *Change) headOf(f family) candidate {
-	agents := slices.Sorted(maps.Keys(f))
-	return f[agents[max(0, slices.IndexFunc(agents, func(agent string) bool { return c.old.hasSkillIn(f[agent].Folder) }))]]
+	rank := func(agent string) []int {
+		return []int{oneIf(c.old.hasSkillIn(f[agent].Folder)), oneIf(isKnownAgent(agent))}
+	}
+	return f[slices.MaxFunc(slices.Sorted(maps.Keys(f)), func(a, b string) int { return slices.Compare(rank(a), rank(b)) })]
 }
 
 // folderFor returns the version for one of a skill's roots: that of its client, of one that this reads, or the shared one.
