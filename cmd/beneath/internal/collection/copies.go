@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/digest"
+	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/lazy"
 	"github.com/beneath/beneath/internal/text"
@@ -25,10 +26,12 @@ type candidate struct {
 	places  []string // each folder or link that has this very SKILL.md
 }
 
-// readSkills returns each skill once. The installed ones come first, and the others by their standing.
+// readSkills returns each skill once. The installed ones come first, and the others by their claims.
 func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
-	all := c.joinVersions(c.bySkillFile(root, files))
-	rank := func(sk candidate) []int { return []int{oneIf(!c.old.hasSkillIn(sk.Folder)), int(files.standingOf(sk))} }
+	all := c.joinVersions(root, c.bySkillFile(root, files))
+	rank := func(sk candidate) []int {
+		return append([]int{oneIf(!c.old.hasSkillIn(sk.Folder))}, files.claimOf(sk)...)
+	}
 	slices.SortStableFunc(all, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
 	isSeen := map[string]bool{}
 	for _, each := range all {
@@ -122,6 +125,25 @@ func (c *Change) withItsFiles(root *securefs.Root, files tree, sharing []candida
 		}
 	}
 	return slices.MaxFunc(sharing, func(a, b candidate) int { return slices.Compare(weights[a.file], weights[b.file]) })
+}
+
+// isAlike reports whether two skills have one description, or the second has half of the first's lines.
+func isAlike(one, other candidate) bool {
+	if one.Description == other.Description {
+		return true
+	}
+	_, _, body, _ := frontmatter.Read(one.raw, true, frontmatter.MaxBlock) // readSkill has done that once
+	has := map[string]bool{}
+	for line := range strings.Lines(string(other.raw)) {
+		has[strings.TrimSpace(line)] = true
+	}
+	kept, all := 0, 0
+	for line := range strings.Lines(body) {
+		if line = strings.TrimSpace(line); line != "" {
+			kept, all = kept+oneIf(has[line]), all+1
+		}
+	}
+	return kept > 0 && 2*kept >= all
 }
 
 func oneIf(is bool) int {

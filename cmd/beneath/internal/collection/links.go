@@ -226,15 +226,15 @@ func (r *Record) choices() []choice {
 
 // rootsForNew returns those for a skill that continues no installed one.
 //
-// Invariant: no update links a skill with the name of one that the user has left unlinked.
+// Invariant: unless the user has chosen this very name, no update links a namesake of a skill that they have left unlinked.
 func (c *Change) rootsForNew(sk Skill) []string {
 	roots := c.old.Roots
 	for _, was := range c.old.choices() {
-		if was.Name == cmp.Or(sk.Was, sk.Name) && len(was.Roots) == 0 {
-			return nil
-		}
 		if was.Link == sk.Link {
-			roots = was.Roots
+			return was.Roots
+		}
+		if was.Name == cmp.Or(sk.Was, sk.Name) && len(was.Roots) == 0 {
+			roots = nil
 		}
 	}
 	return roots

@@ -62,7 +62,7 @@ func (c *Change) isOnly(old Skill, found []candidate) bool {
 	return len(namesakes) == 1 && !hadNamesake
 }
 
-// resembles reports whether a candidate has the description of an installed skill, or half of its lines.
+// resembles reports whether a candidate is like an installed skill.
 func (c *Change) resembles(old Skill, now candidate) bool {
 	root, err := securefs.OpenRoot(c.Dir, securefs.MaxFileSize(frontmatter.MaxFile))
 	if err != nil {
@@ -70,21 +70,7 @@ func (c *Change) resembles(old Skill, now candidate) bool {
 	}
 	defer root.Close()
 	was, raw, err := c.readSkill(root, path.Join(old.Folder, gate.SkillFile))
-	if err != nil || was.Description == now.Description {
-		return true
-	}
-	_, _, body, _ := frontmatter.Read(raw, true, frontmatter.MaxBlock) // readSkill has done that once
-	has := map[string]bool{}
-	for line := range strings.Lines(string(now.raw)) {
-		has[strings.TrimSpace(line)] = true
-	}
-	kept, all := 0, 0
-	for line := range strings.Lines(body) {
-		if line = strings.TrimSpace(line); line != "" {
-			kept, all = kept+oneIf(has[line]), all+1
-		}
-	}
-	return kept > 0 && 2*kept >= all
+	return err != nil || isAlike(candidate{Skill: was, raw: raw}, now)
 }
 
 // isNamedLike reports whether an installed skill had the name that the source now gives one.

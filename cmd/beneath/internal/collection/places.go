@@ -8,83 +8,86 @@ import (
 	"github.com/beneath/beneath/internal/clients"
 )
 
-// A place says where a skill's folder lies in its source. For "web/.cursor/skills/lint", above is "web" and agent is ".cursor".
-type place struct {
-	above    string // what precedes its root, or ""
-	agent    string // the dot folder of the agent that it is for, or ""
-	isHidden bool   // it lies in another dot folder, such as ".archive"
-	isInRoot bool   // it lies at the top, or right in that or in a folder "skills"
-}
-
 const sharedAgent = ".agents"
 
-func placeOf(folder string) place {
+// splitAtAgent returns the dot folder of the agent that a skill's folder is for, and what precedes that. For
+// "web/.cursor/skills/lint" those are "web" and ".cursor". Both are "" for a plain folder.
+func splitAtAgent(folder string) (above, agent string) {
 	parts := strings.Split(folder, "/")
-	p := place{isInRoot: slices.Contains([]string{".", "skills", "skill"}, path.Base(path.Dir(folder)))}
 	dot := slices.IndexFunc(parts, func(part string) bool { return len(part) > 1 && part[0] == '.' })
 	if dot < 0 {
-		root := slices.Index(parts, "skills")
-		if root < 0 {
-			root = len(parts) - 1
-		}
-		p.above = path.Join(parts[:root]...)
-		return p
+		return "", ""
 	}
-	p.above, p.agent = path.Join(parts[:dot]...), parts[dot]
-	if p.agent == ".config" && dot+1 < len(parts) {
-		p.agent = "." + parts[dot+1]
+	if agent = parts[dot]; agent == ".config" && dot+1 < len(parts) {
+		agent = "." + parts[dot+1]
 	}
-	if !isKnownAgent(p.agent) && !slices.Contains(parts[dot:], "skills") {
-		p.agent, p.isHidden = "", true
+	if !isKnownAgent(agent) && !slices.Contains(parts[dot:], "skills") {
+		return "", ""
 	}
-	return p
+	return path.Join(parts[:dot]...), agent
+}
+
+func agentOf(folder string) string {
+	_, agent := splitAtAgent(folder)
+	return agent
 }
 
 func isKnownAgent(dotted string) bool {
-	return dotted == sharedAgent || dotted == ".github" || slices.Contains(clients.Names(), dotted[1:])
+	return dotted == sharedAgent || dotted == ".github" || slices.Contains(clients.Names(), strings.TrimPrefix(dotted, "."))
 }
 
-func agentOf(folder string) string { return placeOf(folder).agent }
-
-// isPlugin reports whether a folder of the source is that of a plugin.
-func (t tree) isPlugin(dir string) bool {
-	hasManifest := func(name string) bool { return t[path.Join(dir, name)] != item{} }
-	return path.Base(dir) == "plugin" || path.Base(path.Dir(dir)) == "plugins" ||
-		slices.ContainsFunc([]string{".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json", "gemini-extension.json"}, hasManifest)
-}
-
-// serves reports whether a skill in a folder is the one for all agents, of which that in an agent's folder is a version.
-func (t tree) serves(folder, agents string) bool {
-	p := placeOf(folder)
-	return p.agent == "" && !p.isHidden && p.isInRoot && (p.above == "" || p.above == placeOf(agents).above || t.isPlugin(p.above))
-}
-
-// A standing says how surely a skill is the one that its author means by its name. The lowest is the surest.
+// A standing says how surely a folder holds the skill that its author means by a name. The lowest is the surest.
 type standing int
 
 const (
-	atTheTop standing = iota
-	inAPlugin
-	inASharedRoot // at the top, for an agent whose folder most others read
+	inSkills   standing = iota // skills/NAME
+	atTheTop                   // the top itself, or NAME
+	inAPlugin                  // plugin/skills/NAME, plugins/ANY/skills/NAME, or ANY/skills/NAME with a manifest
+	forAnAgent                 // .AGENT/skills/NAME
+	inATopic                   // skills/TOPIC/NAME
 	elsewhere
-	aside // hidden, or in a folder of another name
 )
 
-func (t tree) standingOf(sk candidate) standing {
-	p := placeOf(sk.Folder)
-	_, isShared := sk.versions[sharedAgent]
-	_, isClaudes := sk.versions[".claude"]
+func (t tree) standingOf(folder string) standing {
+	root := path.Dir(folder)
+	top, isInRoot := path.Dir(root), path.Base(root) == "skills" || path.Base(root) == "skill"
+	above, agent := splitAtAgent(folder)
 	switch {
-	case p.isHidden, sk.Folder != "." && path.Base(sk.Folder) != sk.Link, p.agent != "" && !isKnownAgent(p.agent):
-		return aside
-	case !p.isInRoot:
-		return elsewhere
-	case p.agent == "" && p.above == "":
+	case agent != "":
+		if above == "" && isKnownAgent(agent) && isInRoot && (path.Dir(top) == "." || path.Dir(top) == ".config") {
+			return forAnAgent
+		}
+	case root == "skills":
+		return inSkills
+	case root == "." && (folder == "." || folder[0] != '.'):
 		return atTheTop
-	case p.agent == "" && t.isPlugin(p.above):
+	case isInRoot && t.isPlugin(top):
 		return inAPlugin
-	case p.above == "" && (isShared || isClaudes):
-		return inASharedRoot
+	case top == "skills" && !strings.ContainsAny(path.Base(root)[:1], "._"):
+		return inATopic
 	}
 	return elsewhere
+}
+
+func (t tree) isPlugin(dir string) bool {
+	has := func(name string) bool { return t[path.Join(dir, name)] != item{} }
+	hasManifest := slices.ContainsFunc([]string{".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json", "gemini-extension.json"}, has)
+	return dir == "plugin" || path.Dir(dir) == "plugins" || path.Dir(dir) == "." && hasManifest
+}
+
+// claimOf is the lower the surer a skill's claim to its name is. It goes by its best version, and then by its folder's name.
+func (t tree) claimOf(sk candidate) []int {
+	best := t.standingOf(sk.Folder)
+	for _, version := range sk.versions {
+		best = min(best, t.standingOf(version.Folder))
+	}
+	return []int{int(best), oneIf(sk.Folder != "." && path.Base(sk.Folder) != sk.Link)}
+}
+
+// isSurest reports whether a skill is the only one of its name, or lies in a usual place and has a surer claim than each other.
+func (t tree) isSurest(sk candidate, named []candidate) bool {
+	claim := t.claimOf(sk)
+	return !slices.ContainsFunc(named, func(other candidate) bool {
+		return other.Folder != sk.Folder && (standing(claim[0]) == elsewhere || slices.Compare(t.claimOf(other), claim) <= 0)
+	})
 }

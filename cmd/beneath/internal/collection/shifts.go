@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
@@ -29,8 +30,11 @@ func (c *Change) isOrphan(name string) bool {
 // hasMoved reports whether another file may take a path's place, so that even a deletion would be undone. Any
 // skill may use a shared file, by a path from its own folder.
 func (c *Change) hasMoved(name string) bool {
-	isShared := !slices.ContainsFunc(c.old.Skills, func(sk Skill) bool { return sk.Folder != "." && liesIn(sk.Folder, name) })
-	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.isReplaced && (isShared && agentOf(name) == "" || s.holds(name)) })
+	isShared := true
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		isShared = isShared && c.old.Files[path.Join(dir, gate.SkillFile)] == item{}
+	}
+	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.isReplaced && (isShared || s.holds(name)) })
 }
 
 // comesBack reports whether a file that both sides have deleted is in the new copy all the same: through a link, as a folder, or moved.

@@ -65,7 +65,7 @@ func isFixture(file string) bool {
 
 // findSkills reads the skills of a new copy. Where several have one name, it renames them in the copy, since agents go by that.
 //
-// Invariant: a name stays with the installed skill that has it. Otherwise only one whose standing is surer than all the others' gets it.
+// Invariant: a name stays with the installed skill that has it. Otherwise only the surest gets it.
 func (c *Change) findSkills(files tree) error {
 	root, err := securefs.OpenRoot(c.Staged, securefs.MaxFileSize(frontmatter.MaxFile))
 	if err != nil {
@@ -84,7 +84,7 @@ func (c *Change) findSkills(files tree) error {
 	}
 	for _, each := range found {
 		sk, file := each.Skill, each.file
-		if key := spelling.Fold(sk.Link); owners[key] == "" && hasRival(each, named[key], files) {
+		if key := spelling.Fold(sk.Link); owners[key] == "" && !files.isSurest(each, named[key]) {
 			owners[key] = "/" // which is no folder
 		}
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
@@ -104,12 +104,6 @@ func (c *Change) findSkills(files tree) error {
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	c.noteMoves(found)
 	return nil
-}
-
-func hasRival(sk candidate, named []candidate, files tree) bool {
-	return slices.ContainsFunc(named, func(other candidate) bool {
-		return other.Folder != sk.Folder && files.standingOf(other) <= files.standingOf(sk)
-	})
 }
 
 // freeName returns the name by which a skill is linked. One that it was given before stays.
