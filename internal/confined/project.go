@@ -79,17 +79,18 @@ const maxCompared = 5000
 // different in the clone, whatever that is for, each script, subagent or file of a hook that is missing there, and what the hooks in any of them use.
 func (s *Start) FolderMustBeInClone(name string) {
 	for _, dir := range s.Folders() {
-		queue := []string{name}
+		queue, isSeen := []string{name}, map[string]bool{}
 		for i := 0; i < len(queue) && i < maxCompared; i++ {
 			at := filepath.Join(dir, filepath.FromSlash(queue[i]))
-			info, err := os.Lstat(at)
+			route, err := paths.Trace(at)
 			switch {
-			case err != nil:
-			case info.IsDir() && (s.InClone(at) || mayRestrict(queue[i]+"/") || i == 0):
-				for _, e := range entries(at) {
+			case err != nil || !paths.Within(s.Project, route.Real): // the check stops at a link that leaves
+			case route.Kind.IsDir() && !isSeen[route.Real] && (s.InClone(at) || mayRestrict(queue[i]+"/") || i == 0):
+				isSeen[route.Real] = true
+				for _, e := range entries(route.Real) {
 					queue = append(queue, path.Join(queue[i], e.Name()))
 				}
-			case info.Mode().IsRegular():
+			case route.Kind.IsRegular():
 				s.compare(s.readIfAble(dir, queue[i]), mcpjson.IsScript(at) || mayRestrict(queue[i]))
 			}
 		}
@@ -98,7 +99,8 @@ func (s *Start) FolderMustBeInClone(name string) {
 
 // mayRestrict reports whether a path in the agent's folder is a subagent's or a hook's.
 func mayRestrict(name string) bool {
-	return !strings.Contains(name, "/__pycache__/") && (strings.Contains(name, "/agents/") || strings.Contains(name, "/"+hookFolder+"/"))
+	isOutput := slices.Contains([]string{".pyc", ".log", ".jsonl"}, path.Ext(name))
+	return !isOutput && (strings.Contains(name, "/agents/") || strings.Contains(name, "/"+hookFolder+"/"))
 }
 
 func (s *Start) compare(f settings.File, isNeeded bool) {

@@ -205,7 +205,7 @@ func (s *Start) MustBeInClone(f settings.File) {
 }
 
 // NotInClone is why a restriction of the project's is lost.
-const NotInClone = "is missing or different in the clone, so what it forbids may be allowed. If it is untracked, grant it with --read"
+const NotInClone = "is missing or different in the clone, so what it forbids may be allowed. Grant it with --read if it is untracked, or else take the waiting work in"
 
 // EachMustBeInClone is MustBeInClone for a file of the project, or for the files with one ending in a folder.
 func (s *Start) EachMustBeInClone(dir, name, ending string) {

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/inventory"
 	"github.com/beneath/beneath/internal/digest"
@@ -30,4 +31,9 @@ func digestOfScripts(inv *inventory.Inventory) string {
 // Leaves reports whether a finding is an error about a link or an import that leaves the repository.
 func (f Finding) Leaves() bool {
 	return f.Level == Error && (f.Rule == linkEscape || f.Rule == pathEscape)
+}
+
+// IsHook reports whether the finding is a hook, in a file of any kind.
+func (f Finding) IsHook() bool {
+	return f.Rule == runsCommand && strings.HasPrefix(f.Message, "hooks.")
 }

@@ -55,7 +55,7 @@ func (s *wholeRun) check(ctx context.Context, stay *agent.Stay) error {
 	return nil
 }
 
-// askAbout asks about the errors and the lost restrictions, unless the user has accepted them as they are.
+// askAbout asks about the errors, the hooks and the lost restrictions, unless the user has accepted them as they are.
 func (s *wholeRun) askAbout(report audit.Report, lost []problem.Error) error {
 	record := agent.AcceptedAt(s.place, s.agentName)
 	accepted := record.Digests()
@@ -67,7 +67,7 @@ func (s *wholeRun) askAbout(report audit.Report, lost []problem.Error) error {
 		return !accepted[identity]
 	}
 	s.listFindings(slices.DeleteFunc(slices.Clone(report.Findings), func(f audit.Finding) bool {
-		return f.Level != audit.Error || !isOpen(report.Identity(f))
+		return f.Level != audit.Error && !f.IsHook() || !isOpen(report.Identity(f))
 	}))
 	for _, l := range lost {
 		if isOpen(digest.Of([]byte(l.Path + "\x00" + l.Message))) {

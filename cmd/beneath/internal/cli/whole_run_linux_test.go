@@ -325,6 +325,10 @@ func TestAgentsHome(t *testing.T) {
 			echo '. lib/rules.sh' > g.sh; fails as claude true; said 'a.md.*uses "g.sh'; mkdir lib; echo 1 > lib/rules.sh; git add .; as claude 'echo x > x' --yes
 			echo 2 > lib/rules.sh; fails as claude true; said rules.sh; as claude true --yes; echo > .claude/agents/new.md; fails as claude true
 			echo more >> .claude/agents/a.md; fails as claude true; said 'a.md: this file.*different'`,
+		"guards behind links and in packages": `agent claude; mkdir -p .claude shared pkg/.claude/skills/d; ln -s ../shared .claude/agents; echo one > shared/a.md
+			git add .; git commit -qm agents; as claude 'echo x > x' --yes; echo two > shared/a.md; fails as claude true; said 'agents/a.md.*different'; beneath run --take
+			printf -- '---\nname: d\ndescription: d\nhooks:\n  PreToolUse:\n  - hooks: [{type: command, command: g}]\n---\n' > pkg/.claude/skills/d/SKILL.md
+			git add .; fails as claude true; said 'SKILL.md.*PreToolUse'`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
 			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,

@@ -159,6 +159,18 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 	s.say("  %s", s.again("--take"))
 }
 
+func (s *wholeRun) sayQuestion(q *clone.Question) {
+	for _, caution := range q.Cautions {
+		s.say("%s", caution)
+	}
+	if q.Doubt != nil {
+		s.sayDoubt(q.Doubt)
+		return
+	}
+	s.say("To take it in all the same:")
+	s.say("  %s", s.again("--take --yes"))
+}
+
 func (s *wholeRun) sayDoubt(d *clone.Doubt) {
 	s.say("You and the work have changed the same lines of %q, and history cannot tell what should come of them.", d.File)
 	list := func(title string, commits []string) {
@@ -186,8 +198,8 @@ func (s *wholeRun) sayDoubt(d *clone.Doubt) {
 
 func (s *wholeRun) takeWork(ctx context.Context) error {
 	t, err := s.clone.Take(ctx, clone.Answer{After: s.after, IsSure: s.yes})
-	if doubt, ok := errors.AsType[*clone.Doubt](err); ok {
-		s.sayDoubt(doubt)
+	if q, ok := errors.AsType[*clone.Question](err); ok {
+		s.sayQuestion(q)
 	}
 	if t.CommittedEdits {
 		s.say("Your own edits are now a commit.")

@@ -51,8 +51,12 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"an amend of what you have withdrawn": `echo e | tee -a a b > /dev/null; run 'sed -i s/e/E/ a; git commit -q -a --amend -m mine'; git checkout -q .
 			doubts a; fails beneath run --take --yes; is b cat b`,
 		"work from a branch that you only tried": `run 'echo x > x'; git switch -qc review beneath/work; run 'echo y > y'; git switch -q main; fails take; said 'that you lack here'`,
-		"a task that is done anew": `run 'echo bad > bad'; one=$(git rev-parse beneath/work); run 'git reset -q --hard HEAD~'; run 'echo x > x'; squash $one
-			doubts bad; after $one; test -e x -a ! -e bad`,
+		"a task that is done anew": `run 'echo bad > bad'; one=$(git rev-parse beneath/work); run 'git reset -q --hard HEAD~'; echo debug >> b; run 'echo x > x'
+			git checkout -q b; squash $one; doubts bad; after $one; test ! -e bad; is "b x" cat b x`,
+		"a folder that the work has renamed": `mkdir d; echo f > d/f; git add d; git commit -qm d; run 'git mv d e; echo x > b'; echo n > d/new; echo y > b; git add .
+			doubts b; said 'd/new.*moved or removed'`,
+		"a branch that you rename during a run": `run 'echo x > x'; echo y > $(clone)work/y; sed -i s/settled/working/ $(clone)record.json; git branch -m beneath/work feature
+			beneath run --sync 2> ~/said; said 'builds on feature'; fails take; git merge -q feature; beneath run --take; is "x y" cat x y`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'you do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,
@@ -84,9 +88,10 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 
 func TestWorkThatIsSquashedWholeEnds(t *testing.T) {
 	eachWithTakeHelpers(t, map[string]string{
-		"as it is":             `run 'echo x > x'; squash beneath/work; echo c > b; is c run 'cat b'; said 'under other commits'`,
-		"and is changed since": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; run 'test -e x -a ! -e y'`,
-		"and is reverted":      `run 'echo x > x'; squash beneath/work; git revert --no-edit HEAD; run 'test ! -e x'`,
+		"as it is":                         `run 'echo x > x'; squash beneath/work; echo c > b; is c run 'cat b'; said 'under other commits'`,
+		"and is changed since":             `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; run 'test -e x -a ! -e y'`,
+		"but not while that is only tried": `run 'echo x > x'; git merge -q --squash beneath/work; run 'echo y > y'; git reset -q --hard; take; is "x y" cat x y`,
+		"and is reverted":                  `run 'echo x > x'; squash beneath/work; git revert --no-edit HEAD; run 'test ! -e x'`,
 		"beside a change of yours": `run 'sed -i s/1/one/ a; git commit -qam one; echo bad > bad'; sed -i s/9/nine/ a; git commit -qam nine
 			squash beneath/work; run 'grep -q nine a; rm bad'; take; test ! -e bad`,
 	})

@@ -94,13 +94,14 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 	if err != nil || from.Start == commit {
 		return false, err
 	}
-	both, err := c.sidesOf(ctx, c.onOwnBranch(ctx, now), from.Start, commit)
+	own := c.onOwnBranch(ctx, now)
+	both, err := c.sidesOf(ctx, own, from.Start, commit)
 	if err != nil {
 		return false, err
 	}
 	contested, err := both.contested(ctx)
 	if err == nil && contested != "" {
-		start.IsCopied, err = both.isCopied(ctx)
+		start.IsCopied, err = both.isCopied(ctx, own.Base)
 	}
 	if err != nil || start.IsCopied {
 		return false, err
@@ -151,6 +152,15 @@ func (c *Clone) nextRecord(ctx context.Context, tip string) (record, error) {
 		}
 		if isEmptied, err := c.user.holds(ctx, c.From.Start, work); err != nil || !isEmptied {
 			r.BuildsOn = c.Branch
+		}
+	}
+	if work == "" {
+		renamed, err := c.user.branches(ctx, "--points-at", c.Tip, "refs/heads/")
+		if err != nil {
+			return r, err
+		}
+		if len(renamed) > 0 {
+			r.BuildsOn = renamed[0].name
 		}
 	}
 	r.From, r.Earlier = c.From.at(c.Tip), nil

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
@@ -23,42 +22,68 @@ type Doubt struct {
 	Rewritten []string // their own or an earlier run's, which the work no longer holds
 }
 
-func (d *Doubt) Error() string {
-	return "nothing was changed; choose one of the above"
-}
-
-// An Answer settles a [Doubt].
+// An Answer settles a [Question].
 type Answer struct {
 	After  string // the commit of the work up to which the user has all of it
 	IsSure bool   // so they have none of it and want nothing undone, or mean to leave out what they lack up to After
 }
 
-// checkIsClear fails if only the user can tell what should come of the work.
+// A Question is all that only the user can settle before some work is taken in. One [Answer] settles it whole.
+type Question struct {
+	Cautions []string // each says what the work would do all the same
+	Doubt    *Doubt   // may be nil
+}
+
+func (q *Question) Error() string { return "nothing was changed, since that is for you to decide" }
+
+// checkIsClear fails with a [Question] if there is one.
 func (c *Clone) checkIsClear(ctx context.Context, t takeover) error {
-	doubt, err := c.doubtOf(ctx, t)
-	if doubt != nil && err == nil {
-		return doubt
-	}
+	doubt, errDoubt := c.doubtOf(ctx, t)
 	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.from.Base)
-	if !hasBase && errBase == nil && (t.now.Branch != t.from.Branch || t.from.Branch == "") {
-		const format = "the work started on %s, at a commit that you lack here. Merge %s first, or add --yes to get only what came after it"
-		return text.Errorf(format, cmp.Or(t.from.Branch, "a detached HEAD"), short(t.from.Base))
+	stray, err := c.inEmptiedFolder(ctx, t)
+	if err = errors.Join(errDoubt, errBase, err); err != nil {
+		return err
 	}
+	q := &Question{Doubt: doubt}
+	if !hasBase && (t.now.Branch != t.from.Branch || t.from.Branch == "") {
+		const format = "The work started on %s, at a commit that you lack here. Unless you merge %s first, you get only what came after it."
+		q.Cautions = append(q.Cautions, text.Sprintf(format, cmp.Or(t.from.Branch, "a detached HEAD"), short(t.from.Base)))
+	}
+	if stray != "" {
+		q.Cautions = append(q.Cautions, text.Sprintf("%q is new, in a folder that the other side has moved or removed. It will stay at that path.", stray))
+	}
+	if q.Doubt == nil && len(q.Cautions) == 0 {
+		return nil
+	}
+	return q
+}
+
+// inEmptiedFolder returns a file that one side adds to a folder which the other no longer has, or "".
+func (c *Clone) inEmptiedFolder(ctx context.Context, t takeover) (string, error) {
 	users, errUsers := c.user.between(ctx, t.from.Start, t.now.Start)
-	isEmptied := map[string]bool{}
-	for _, change := range users {
-		for dir := path.Dir(change.Path); change.Kind == 'D' && dir != "." && !isEmptied[dir] && !mayExist(filepath.Join(c.Project, dir)); dir = path.Dir(dir) {
-			isEmptied[dir] = true
+	works, err := c.user.between(ctx, t.from.Start, t.work)
+	if err = errors.Join(errUsers, err); err != nil {
+		return "", err
+	}
+	return cmp.Or(c.addedToEmptied(ctx, works, users, t.now.Start), c.addedToEmptied(ctx, users, works, t.work)), nil
+}
+
+func (c *Clone) addedToEmptied(ctx context.Context, adding, removing []Change, removed string) string {
+	isThinned := map[string]bool{}
+	for _, change := range removing {
+		for dir := path.Dir(change.Path); change.Kind == 'D' && dir != "."; dir = path.Dir(dir) {
+			isThinned[dir] = true
 		}
 	}
-	for _, change := range t.incoming {
+	for _, change := range adding {
 		for dir := path.Dir(change.Path); change.Kind == 'A' && dir != "."; dir = path.Dir(dir) {
-			if isEmptied[dir] {
-				return text.Errorf("the work adds %q, in a folder that you have moved or removed. To get it at that path, add --yes", change.Path)
+			if isThinned[dir] && c.user.Do(ctx, "cat-file", "-e", removed+":"+dir) != nil {
+				return change.Path
 			}
+			isThinned[dir] = false
 		}
 	}
-	return errors.Join(err, errBase, errUsers)
+	return ""
 }
 
 // doubtOf returns what keeps the work from being merged unasked, or nil.

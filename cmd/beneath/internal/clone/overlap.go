@@ -87,9 +87,9 @@ func (s sides) addedByBoth(ctx context.Context) (string, error) {
 // maxStates is how many commits of each side are looked at one by one.
 const maxStates = 50
 
-// isCopied reports whether the user has had each line of the work as its end has it, as after a squash of all of it, and is not
+// isCopied reports whether the user has committed each line of the work as its end has it, as after a squash of all of it, and is not
 // now at an earlier step. That decides only where the next run starts: nothing is merged or dropped by it.
-func (s sides) isCopied(ctx context.Context) (bool, error) {
+func (s sides) isCopied(ctx context.Context, head string) (bool, error) {
 	names := slices.Sorted(maps.Keys(s.works))
 	bases, err := s.user.filesAt(ctx, s.start, names)
 	filesAt := func(commit string) map[string]version {
@@ -102,11 +102,11 @@ func (s sides) isCopied(ctx context.Context) (bool, error) {
 			return s.overlap(ctx, step[name], []version{users[name]}, append([]version{bases[name]}, s.works[name]...))
 		})
 	}
-	present, end := filesAt(s.now), filesAt(s.work)
+	present, end := filesAt(head), filesAt(s.work)
 	if isAt(present, end) {
 		return err == nil, err
 	}
-	states, errStates := s.ownThatChange(ctx, names)
+	states, errStates := s.ownThatChange(ctx, head, names)
 	hasHad := slices.ContainsFunc(states, func(commit string) bool { return isAt(filesAt(commit), end) })
 	earlier := slices.Clone(s.steps[:min(len(s.steps), maxStates)])
 	hasStart, errStart := s.user.holds(ctx, s.now, s.start)
@@ -119,8 +119,8 @@ func (s sides) isCopied(ctx context.Context) (bool, error) {
 }
 
 // ownThatChange returns the user's oldest commits that change one of some files.
-func (s sides) ownThatChange(ctx context.Context, names []string) ([]string, error) {
-	args := []string{"rev-list", "--reverse", "--full-history", s.now, "--not", s.start, s.work, "--"}
+func (s sides) ownThatChange(ctx context.Context, head string, names []string) ([]string, error) {
+	args := []string{"rev-list", "--reverse", "--full-history", head, "--not", s.start, s.work, "--"}
 	for _, name := range names[:min(len(names), maxPaths)] {
 		args = append(args, literal(name))
 	}

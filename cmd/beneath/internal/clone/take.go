@@ -171,16 +171,29 @@ func (c *Clone) picksOf(ctx context.Context, g git.Runner, t takeover) (string, 
 	if err != nil {
 		return "", err
 	}
-	if isOld, err := c.user.holds(ctx, start, cmp.Or(shared, start)); err != nil || !isOld {
-		tree, err := g.Run(ctx, "merge-tree", "--write-tree", "--no-messages", start, shared)
-		if err != nil {
-			return "", fmt.Errorf("%s holds commits of yours that cannot be told from the work; review it, and merge it with git", c.Branch)
-		}
-		if start, err = g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", "A trial", tree); err != nil {
+	for _, users := range []string{shared, t.given} {
+		if start, err = c.including(ctx, g, start, users, t.work); err != nil {
 			return "", err
 		}
 	}
 	message := "The work of " + c.Branch + ", up to " + short(t.work)
 	whole, err := g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-m", message, t.work+"^{tree}")
 	return start + ".." + whole, err
+}
+
+// including returns a commit like start that also has what the work holds of a commit of the user's, so that this does not pass for work.
+func (c *Clone) including(ctx context.Context, g git.Runner, start, users, work string) (string, error) {
+	if users == "" {
+		return start, nil
+	}
+	isOld, errOld := c.user.holds(ctx, start, users)
+	isInWork, err := c.user.holds(ctx, work, users)
+	if err = errors.Join(errOld, err); err != nil || isOld || !isInWork {
+		return start, err
+	}
+	tree, err := g.Run(ctx, "merge-tree", "--write-tree", "--no-messages", start, users)
+	if err != nil {
+		return "", fmt.Errorf("%s holds commits of yours that cannot be told from the work; review it, and merge it with git", c.Branch)
+	}
+	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-p", users, "-m", "A trial", tree)
 }

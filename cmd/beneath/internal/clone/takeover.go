@@ -13,6 +13,7 @@ import (
 type takeover struct {
 	now, from snapshot // the user's state, and the one that the work starts from
 	work      string
+	given     string // the commit that the clone was given, if the user names another to count from
 
 	// picks says that a merge would not make just the change from there to work.
 	picks     bool
@@ -31,6 +32,7 @@ func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t
 		return t, err
 	}
 	if answer.After != "" {
+		t.given = t.from.Start
 		if t.from, err = c.stateAfter(ctx, t, answer); err != nil {
 			return t, err
 		}
