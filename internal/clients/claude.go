@@ -574,11 +574,16 @@ func claudeConfinedSettings(s *confined.Start) settings.Table {
 	return users
 }
 
-// hasUncarried reports whether a project's file restricts in a way that carryClaudePermissions leaves out.
+// claudeHarmless are the settings that restrict nothing, or that are looked at one by one.
+const claudeHarmless = `$schema permissions sandbox hooks model effortLevel alwaysThinkingEnabled outputStyle language theme statusLine spinnerTipsEnabled
+	prefersReducedMotion attribution includeCoAuthoredBy enabledMcpjsonServers enableAllProjectMcpServers extraKnownMarketplaces cleanupPeriodDays`
+
+// hasUncarried reports whether a project's file has a setting that may restrict, and that carryClaudePermissions leaves out.
 func hasUncarried(s *confined.Start, f settings.File, from settings.Table) bool {
-	trial := &settings.Carrier{Reader: settings.Reader{Place: s.Place}}
+	trial, carried := &settings.Carrier{Reader: settings.Reader{Place: s.Place}}, settings.Table{}
 	loseClaudeRestrictions(trial, f, from)
-	trial.LoseEach(f, from, "skillOverrides", settings.NoWayAcross)
+	carryClaudePermissions(carried, from, s.Dir, s.Home)
+	trial.LoseOthers(f, from, "", claudeHarmless+" "+strings.Join(slices.Collect(maps.Keys(carried)), " "))
 	return len(trial.Lost) > 0
 }
 

@@ -77,7 +77,13 @@ const maxCompared = 5000
 
 // FolderMustBeInClone goes through the agent's folder in the project, such as ".claude". It records each file that is
 // different in the clone, whatever that is for, each script, subagent or file of a hook that is missing there, and what the hooks in any of them use.
-func (s *Start) FolderMustBeInClone(name string) {
+// behind holds the paths that the user has changed since the clone's start. Those count in such a folder at any depth.
+func (s *Start) FolderMustBeInClone(name string, behind []string) {
+	for _, file := range behind {
+		if strings.Contains("/"+file, "/"+name+"/") {
+			s.compare(s.readIfAble(s.Project, file), mcpjson.IsScript(file) || mayRestrict(file))
+		}
+	}
 	for _, dir := range s.Folders() {
 		queue, isSeen := []string{name}, map[string]bool{}
 		for i := 0; i < len(queue) && i < maxCompared; i++ {
@@ -108,7 +114,7 @@ func (s *Start) compare(f settings.File, isNeeded bool) {
 	if (isNeeded || s.InClone(f.Path)) && !isKnown {
 		s.MustBeInClone(f)
 	}
-	if filepath.Ext(f.Path) == ".md" && s.InClone(f.Path) {
+	if slices.Contains([]string{".md", ".toml"}, filepath.Ext(f.Path)) && s.InClone(f.Path) {
 		t, _ := hooksIn(f.Path, f.Raw) // the check reports one that cannot be read
 		s.HooksMustBeInClone(f, t)
 	}

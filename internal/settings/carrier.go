@@ -78,6 +78,9 @@ func Strict(to, from Table, keys string, strictest any) {
 // Events are those of an agent's hooks that only report what has happened. A hook of any other event may refuse something.
 type Events string
 
+// Has reports whether an event is among them.
+func (e Events) Has(event string) bool { return slices.Contains(strings.Fields(string(e)), event) }
+
 // Guards yields the hooks of each other event in a file, by their dotted key.
 func (e Events) Guards(t Table) iter.Seq2[string, []any] {
 	return func(yield func(string, []any) bool) {
@@ -85,7 +88,7 @@ func (e Events) Guards(t Table) iter.Seq2[string, []any] {
 		for _, event := range slices.Sorted(maps.Keys(byEvent)) {
 			hooks, _ := byEvent[event].([]any)
 			hasHook := slices.ContainsFunc(hooks, func(hook any) bool { return !isEmpty(hook) && !isText(hook) })
-			if hasHook && !slices.Contains(strings.Fields(string(e)), event) && !yield("hooks."+event, hooks) {
+			if hasHook && !e.Has(event) && !yield("hooks."+event, hooks) {
 				return
 			}
 		}

@@ -43,7 +43,8 @@ func Names() (names []string) {
 type Place struct {
 	config.Layers
 	Project, Dir string
-	Work         string // where the files lie that it finds at Project: a clone, or the project itself
+	Behind       []string // the files that the user has changed and the clone does not follow, by their paths from Project
+	Work         string   // where the files lie that it finds at Project: a clone, or the project itself
 }
 
 // Shown returns where the file lies that the program finds at an absolute path.
@@ -179,7 +180,7 @@ func For(ctx context.Context, place Place, name string, args, granted []string) 
 	}
 	client.Confined(s.Start)
 	s.GrantedGuards()
-	s.FolderMustBeInClone("." + name)
+	s.FolderMustBeInClone("."+name, place.Behind)
 	if err := s.Err(); err != nil {
 		return nil, fmt.Errorf("the agent's settings may hold restrictions, and cannot be read: %w", err)
 	}

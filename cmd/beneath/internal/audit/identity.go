@@ -33,7 +33,12 @@ func (f Finding) Leaves() bool {
 	return f.Level == Error && (f.Rule == linkEscape || f.Rule == pathEscape)
 }
 
-// IsHook reports whether the finding is a hook, in a file of any kind.
-func (f Finding) IsHook() bool {
-	return f.Rule == runsCommand && strings.HasPrefix(f.Message, "hooks.")
+// HookEvent returns the event of a hook in a file of any kind, or "" for another finding.
+func (f Finding) HookEvent() string {
+	rest, isHook := strings.CutPrefix(f.Message, "hooks.")
+	if f.Rule != runsCommand || !isHook {
+		return ""
+	}
+	event, _, _ := strings.Cut(rest, " ")
+	return event
 }

@@ -193,6 +193,7 @@ func (s *wholeRun) prepareClone(ctx context.Context) error {
 	}
 	start, err := s.clone.Prepare(ctx)
 	if err == nil {
+		s.place.Behind = start.Behind
 		s.sayStart(start)
 	}
 	return err

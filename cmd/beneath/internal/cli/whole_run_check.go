@@ -12,7 +12,6 @@ import (
 	"github.com/beneath/beneath/cmd/beneath/internal/agent"
 	"github.com/beneath/beneath/cmd/beneath/internal/audit"
 	"github.com/beneath/beneath/internal/digest"
-	"github.com/beneath/beneath/internal/problem"
 )
 
 // check audits what the program is about to find. An agent's sign-in is within reach inside, so for
@@ -45,7 +44,7 @@ func (s *wholeRun) check(ctx context.Context, stay *agent.Stay) error {
 	if err := s.offerParts(stay); err != nil {
 		return err
 	}
-	if err := s.askAbout(report, stay.Lost); err != nil {
+	if err := s.askAbout(report, stay); err != nil {
 		return err
 	}
 	s.noteSkills(stay.Skills)
@@ -55,8 +54,8 @@ func (s *wholeRun) check(ctx context.Context, stay *agent.Stay) error {
 	return nil
 }
 
-// askAbout asks about the errors, the hooks and the lost restrictions, unless the user has accepted them as they are.
-func (s *wholeRun) askAbout(report audit.Report, lost []problem.Error) error {
+// askAbout asks about the errors, the guards and the lost restrictions, unless the user has accepted them as they are.
+func (s *wholeRun) askAbout(report audit.Report, stay *agent.Stay) error {
 	record := agent.AcceptedAt(s.place, s.agentName)
 	accepted := record.Digests()
 	var open []string
@@ -67,9 +66,10 @@ func (s *wholeRun) askAbout(report audit.Report, lost []problem.Error) error {
 		return !accepted[identity]
 	}
 	s.listFindings(slices.DeleteFunc(slices.Clone(report.Findings), func(f audit.Finding) bool {
-		return f.Level != audit.Error && !f.IsHook() || !isOpen(report.Identity(f))
+		isGuard := f.HookEvent() != "" && !stay.Reports.Has(f.HookEvent())
+		return f.Level != audit.Error && !isGuard || !isOpen(report.Identity(f))
 	}))
-	for _, l := range lost {
+	for _, l := range stay.Lost {
 		if isOpen(digest.Of([]byte(l.Path + "\x00" + l.Message))) {
 			s.say("  %s: %s [restriction-lost]", l.Path, l.Message)
 		} else {

@@ -328,13 +328,15 @@ func TestAgentsHome(t *testing.T) {
 		"guards behind links and in packages": `agent claude; mkdir -p .claude shared pkg/.claude/skills/d; ln -s ../shared .claude/agents; echo one > shared/a.md
 			git add .; git commit -qm agents; as claude 'echo x > x' --yes; echo two > shared/a.md; fails as claude true; said 'agents/a.md.*different'; beneath run --take
 			printf -- '---\nname: d\ndescription: d\nhooks:\n  PreToolUse:\n  - hooks: [{type: command, command: g}]\n---\n' > pkg/.claude/skills/d/SKILL.md
-			git add .; fails as claude true; said 'SKILL.md.*PreToolUse'`,
+			git add .; fails as claude true; said 'SKILL.md.*PreToolUse'
+			as claude 'echo y > y' --yes; echo more >> pkg/.claude/skills/d/SKILL.md; fails as claude true; said 'd/SKILL.md.*different'`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
 			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,
 		"untracked restrictions": `agent claude; agent opencode; agent gemini; mkdir -p .claude .opencode/agent .gemini/p
 			echo '{"disabledMcpjsonServers": ["theirs"], "permissions": {"defaultMode": "plan"}}' > .claude/settings.local.json
 			as claude 'grep theirs ~/.claude/settings.json | grep -q plan'; echo '{"availableModels": ["x"]}' > .claude/settings.local.json; fails as claude true
+			echo '{"model": "m"}' > .claude/settings.local.json; as claude true; echo '{"enabledPlugins": {"p@m": false}}' > .claude/settings.local.json; fails as claude true
 			echo x > .opencode/agent/build.md; fails as opencode true; as opencode true --read .opencode
 			echo '{"policyPaths": [".gemini/p"]}' > .gemini/settings.json; git add .gemini; as gemini true --yes; echo x > .gemini/p/a.toml; fails as gemini true; said a.toml`,
 		"the check": `agent claude; mkdir .claude; echo 'echo 1' > x.sh

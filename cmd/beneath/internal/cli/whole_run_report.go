@@ -167,8 +167,7 @@ func (s *wholeRun) sayQuestion(q *clone.Question) {
 		s.sayDoubt(q.Doubt)
 		return
 	}
-	s.say("To take it in all the same:")
-	s.say("  %s", s.again("--take --yes"))
+	s.say("To take it in all the same, add --yes.")
 }
 
 func (s *wholeRun) sayDoubt(d *clone.Doubt) {

@@ -56,7 +56,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a folder that the work has renamed": `mkdir d; echo f > d/f; git add d; git commit -qm d; run 'git mv d e; echo x > b'; echo n > d/new; echo y > b; git add .
 			doubts b; said 'd/new.*moved or removed'`,
 		"a branch that you rename during a run": `run 'echo x > x'; echo y > $(clone)work/y; sed -i s/settled/working/ $(clone)record.json; git branch -m beneath/work feature
-			beneath run --sync 2> ~/said; said 'builds on feature'; fails take; git merge -q feature; beneath run --take; is "x y" cat x y`,
+			beneath run --sync 2> ~/said; fails take; said 'earlier run.s work'; git merge -q feature; beneath run --take; is "x y" cat x y`,
+		"a folder that you rename after a squash": `run 'mkdir d; echo x > d/x'; run 'echo y > d/y'; squash beneath/work~; git mv d e; git commit -qm moved
+			fails after beneath/work~ 2> ~/said; said 'd/y.*moved or removed'`,
+		"an earlier branch that you change": `run 'echo x > x; git add x; git commit -qm x; echo bad > bad'; git worktree add -q ../side beneath/work; run 'echo y > y'
+			git -C ../side reset -q --hard HEAD~; fails take; said 'changed beneath/work since'`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'you do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,

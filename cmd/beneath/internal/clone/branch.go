@@ -154,16 +154,8 @@ func (c *Clone) nextRecord(ctx context.Context, tip string) (record, error) {
 			r.BuildsOn = c.Branch
 		}
 	}
-	if work == "" {
-		renamed, err := c.user.branches(ctx, "--points-at", c.Tip, "refs/heads/")
-		if err != nil {
-			return r, err
-		}
-		if len(renamed) > 0 {
-			r.BuildsOn = renamed[0].name
-		}
-	}
 	r.From, r.Earlier = c.From.at(c.Tip), nil
+	r.From.IsWork = work == ""
 	return r, nil
 }
 

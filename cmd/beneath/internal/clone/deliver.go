@@ -3,6 +3,7 @@ package clone
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,6 +43,11 @@ func (c *Clone) deliver(ctx context.Context, tip string) error {
 		return err
 	}
 	name, err := c.putOnBranch(ctx, tip)
+	if err == nil && c.hasWork() && name != c.Branch {
+		former := map[string]string{c.Branch: c.Delivered}
+		maps.Copy(former, c.Former)
+		c.Former = former
+	}
 	if err == nil {
 		c.Branch, c.Delivered, c.IsUsers = name, tip, c.IsUsers && name == c.Branch
 		c.Repository = c.user.commonDir

@@ -37,17 +37,29 @@ type Question struct {
 func (q *Question) Error() string { return "nothing was changed, since that is for you to decide" }
 
 // checkIsClear fails with a [Question] if there is one.
-func (c *Clone) checkIsClear(ctx context.Context, t takeover) error {
-	doubt, errDoubt := c.doubtOf(ctx, t)
-	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.from.Base)
+func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) error {
+	q := &Question{}
+	var errDoubt error
+	if answer.After == "" {
+		q.Doubt, errDoubt = c.doubtOf(ctx, t)
+	}
+	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.given.Base)
 	stray, err := c.inEmptiedFolder(ctx, t)
 	if err = errors.Join(errDoubt, errBase, err); err != nil {
 		return err
 	}
-	q := &Question{Doubt: doubt}
-	if !hasBase && (t.now.Branch != t.from.Branch || t.from.Branch == "") {
+	origin := cmp.Or(t.given.Branch, "a detached HEAD")
+	if t.given.IsWork {
+		origin = "an earlier run's work"
+	}
+	if !hasBase && origin != t.now.Branch {
 		const format = "The work started on %s, at a commit that you lack here. Unless you merge %s first, you get only what came after it."
-		q.Cautions = append(q.Cautions, text.Sprintf(format, cmp.Or(t.from.Branch, "a detached HEAD"), short(t.from.Base)))
+		q.Cautions = append(q.Cautions, text.Sprintf(format, origin, short(t.given.Base)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Former)) {
+		if c.hasChangedSince(ctx, t, name) {
+			q.Cautions = append(q.Cautions, text.Sprintf("You have changed %s since the work left it for %s, which does not follow that.", name, c.Branch))
+		}
 	}
 	if stray != "" {
 		q.Cautions = append(q.Cautions, text.Sprintf("%q is new, in a folder that the other side has moved or removed. It will stay at that path.", stray))
@@ -56,6 +68,20 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover) error {
 		return nil
 	}
 	return q
+}
+
+// hasChangedSince reports whether the user has moved an earlier branch of the work: off a commit that the work
+// still has, or to one that neither side has.
+func (c *Clone) hasChangedSince(ctx context.Context, t takeover, name string) bool {
+	commit, _ := c.user.stands(ctx, name) // then it has gone
+	if commit == "" || commit == c.Former[name] || name == c.Branch || name == c.BuildsOn {
+		return false
+	}
+	isAdded, _ := c.user.holds(ctx, commit, c.Former[name]) // in doubt, it is asked about
+	isInWork, _ := c.user.holds(ctx, t.work, commit)
+	isMerged, _ := c.user.holds(ctx, t.now.Base, commit)
+	hasOld, _ := c.user.holds(ctx, t.work, c.Former[name])
+	return hasOld && !isAdded || !isInWork && !isMerged
 }
 
 // inEmptiedFolder returns a file that one side adds to a folder which the other no longer has, or "".

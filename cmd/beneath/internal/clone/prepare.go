@@ -14,6 +14,7 @@ import (
 type Start struct {
 	GoesOn    string   // the branch whose work it goes on with, in place of the user's present state
 	Contested string   // a file in which the user has changed the same lines as that work
+	Behind    []string // the files that the user has changed since that work started
 	KeptOn    string   // the branch that has the last run's work, if the clone no longer does and the user has not taken it in
 	Dropped   string   // or its last commit, if the user has deleted its branch
 	IsCopied  bool     // the user has that work under other commits
@@ -59,6 +60,8 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		goesOn, err := c.followBranch(ctx, now, &start)
 		if goesOn || err != nil {
 			start.HasEdits, start.Withheld = false, nil
+			changes, _ := c.user.between(ctx, c.From.Start, now.Start) // their repository may have lost that start
+			start.Behind = pathsOf(changes)
 			return start, err
 		}
 	}
@@ -81,7 +84,7 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 	if tip != from.Start {
 		c.Delivered, c.IsUsers, c.Earlier = tip, true, c.ends()
 	} else {
-		c.BuildsOn = ""
+		c.BuildsOn, c.Former = "", nil
 		if c.hasWork() && !start.hasDroppedAll { // otherwise the user may yet take in what was dropped
 			c.Earlier = nil
 		}

@@ -33,10 +33,12 @@ type record struct {
 	Taken      string `json:"taken,omitempty"`      // the last commit that [Clone.Take] has taken in
 
 	Picks    []string `json:"picks,omitempty"`     // the commits that it has last given git to pick
-	PicksFor string   `json:"picks_for,omitempty"` // the work that those stand for; with none, the user has said that they have it
+	PicksFor string   `json:"picks_for,omitempty"` // the work that those stand for
+	SaidAt   string   `json:"said_at,omitempty"`   // with no picks, the user's commit at which they have said that they have it
 
-	Earlier   []string `json:"earlier,omitempty"`   // what Tip was before each rewriting of the work
-	Conflicts []string `json:"conflicts,omitempty"` // the files that Tip has with conflicts unresolved
+	Earlier   []string          `json:"earlier,omitempty"`   // what Tip was before each rewriting of the work
+	Former    map[string]string `json:"former,omitempty"`    // where the work has left each of its earlier branches
+	Conflicts []string          `json:"conflicts,omitempty"` // the files that Tip has with conflicts unresolved
 
 	Left        Leftovers         `json:"left"`
 	Submodules  map[string]string `json:"submodules,omitempty"`   // the commit that each was given, by path
@@ -68,7 +70,7 @@ func readRecord(folder string) (r record, _ error) {
 	if r.Version > recordVersion {
 		return r, fmt.Errorf("%s has version %d: %w", file, r.Version, state.ErrNewer)
 	}
-	commits := slices.Concat([]string{r.From.Base, r.From.Start, r.Tip, r.Delivered}, r.Shallow, r.Earlier)
+	commits := slices.Concat([]string{r.From.Base, r.From.Start, r.Tip, r.Delivered, r.SaidAt}, r.Shallow, r.Earlier)
 	isOdd := slices.ContainsFunc(commits, func(id string) bool { return id != "" && !git.IsID(id) })
 	if err != nil || isOdd || !slices.Contains([]phase{empty, filling, working, settled}, r.Phase) {
 		return record{}, nil //nolint:nilerr // the caller then assumes the worst

@@ -16,10 +16,11 @@ import (
 
 // A snapshot is the user's state at one moment.
 type snapshot struct {
-	Branch string `json:"branch"` // "" if HEAD is detached
-	Base   string `json:"base"`   // HEAD
-	Start  string `json:"start"`  // Base, or a commit on top of it with the user's edits
-	Edits  string `json:"edits"`  // stands for those, so that the same ones give the same commit
+	Branch string `json:"branch"`            // "" if HEAD is detached
+	Base   string `json:"base"`              // HEAD
+	Start  string `json:"start"`             // Base, or a commit on top of it with the user's edits
+	Edits  string `json:"edits"`             // stands for those, so that the same ones give the same commit
+	IsWork bool   `json:"is_work,omitempty"` // Base is an earlier run's, whose branch has gone
 
 	withheld []string // each .env* that may have edits, which are left out
 }

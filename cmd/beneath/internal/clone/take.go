@@ -48,7 +48,7 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 	t, err := c.planTakeover(ctx, work, answer)
 	if err == nil && answer.After != "" && t.from.Start == work {
 		done.HadAll = true
-		c.Taken, c.Picks, c.PicksFor = c.Delivered, nil, work
+		c.Taken, c.Picks, c.PicksFor, c.SaidAt = c.Delivered, nil, work, t.now.Base
 		return done, c.save(c.Phase)
 	}
 	if err == nil {
@@ -57,8 +57,8 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 	if err != nil {
 		return done, err
 	}
-	if answer == (Answer{}) {
-		if err := c.checkIsClear(ctx, t); err != nil {
+	if !answer.IsSure {
+		if err := c.checkIsClear(ctx, t, answer); err != nil {
 			return done, err
 		}
 	}
@@ -171,7 +171,7 @@ func (c *Clone) picksOf(ctx context.Context, g git.Runner, t takeover) (string, 
 	if err != nil {
 		return "", err
 	}
-	for _, users := range []string{shared, t.given} {
+	for _, users := range []string{shared, t.given.Start} {
 		if start, err = c.including(ctx, g, start, users, t.work); err != nil {
 			return "", err
 		}

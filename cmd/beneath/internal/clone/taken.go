@@ -25,6 +25,10 @@ func (c *Clone) hasTaken(ctx context.Context, now snapshot, commit string) (bool
 	if isMerged, err := c.user.holds(ctx, now.Base, commit); err != nil || isMerged || c.PicksFor != commit {
 		return isMerged, err
 	}
+	if len(c.Picks) == 0 {
+		isThere, _ := c.user.holds(ctx, now.Base, c.SaidAt) // they may no longer have that commit
+		return isThere, nil
+	}
 	messages, err := c.user.Run(ctx, "rev-list", "--format=%B", "--fixed-strings", "--grep="+pickedFrom, now.Base, "--not", commit, "--")
 	isSaid := setOf(git.Lines(messages))
 	return !slices.ContainsFunc(c.Picks, func(pick string) bool { return !isSaid[pickedFrom+pick+")"] }), err

@@ -13,7 +13,7 @@ import (
 type takeover struct {
 	now, from snapshot // the user's state, and the one that the work starts from
 	work      string
-	given     string // the commit that the clone was given, if the user names another to count from
+	given     snapshot // that one, whatever the user has answered
 
 	// picks says that a merge would not make just the change from there to work.
 	picks     bool
@@ -31,8 +31,8 @@ func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t
 	if t.from, err = c.startOf(ctx, t.now, work); err != nil {
 		return t, err
 	}
+	t.given = t.from
 	if answer.After != "" {
-		t.given = t.from.Start
 		if t.from, err = c.stateAfter(ctx, t, answer); err != nil {
 			return t, err
 		}

@@ -2,7 +2,9 @@ package collection
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,32 +22,73 @@ import (
 // A candidate is a skill as its source has it.
 type candidate struct {
 	Skill
-	file    string
-	raw     []byte
-	content string   // the same for exact copies
-	places  []string // each folder or link that has this very SKILL.md
+	file string
+	raw  []byte
+
+	content string          // the same for exact copies
+	around  map[string]item // the files outside its folder that its text names
+	places  []string        // each folder that has this very skill, also through a link
+	at      string          // the one of those for which it stands in a family
 }
 
 // readSkills returns each skill once. The installed ones come first, and the others by their claims.
-func (c *Change) readSkills(root *securefs.Root, files tree) (found []candidate) {
-	all := c.joinVersions(root, c.bySkillFile(root, files))
+func (c *Change) readSkills(root *securefs.Root, files tree) []candidate {
+	byName := map[string][]candidate{}
+	for _, each := range c.bySkillFile(root, files) {
+		byName[each.Name] = append(byName[each.Name], each)
+	}
+	var found []candidate
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		found = append(found, c.joinVersions(c.withoutCopies(byName[name]))...)
+	}
 	rank := func(sk candidate) []int {
 		return append([]int{oneIf(!c.old.hasSkillIn(sk.Folder))}, files.claimOf(sk)...)
 	}
-	slices.SortStableFunc(all, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
-	isSeen := map[string]bool{}
-	for _, each := range all {
-		if !isSeen[each.content] || c.old.hasSkillIn(each.Folder) || len(each.versions) > 1 {
-			found = append(found, each)
-		} else if c.old.Files[each.file] == (item{}) {
-			c.shelf.Warn(each.file, text.Sprintf("is not linked, since it is an exact copy of the skill %q", each.Name))
+	slices.SortStableFunc(found, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
+	return found
+}
+
+// withoutCopies lets one candidate take the places of its exact copies. Two that are both installed stay two.
+func (c *Change) withoutCopies(named []candidate) (distinct []candidate) {
+	rank := func(sk candidate) []int {
+		return []int{-len(sk.around), oneIf(!c.old.hasSkillIn(sk.Folder)), int(c.Files.standingOf(sk.Folder))}
+	}
+	slices.SortStableFunc(named, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
+	for _, each := range named {
+		i := slices.IndexFunc(distinct, func(other candidate) bool { return other.standsIn(each) })
+		if i < 0 || c.old.hasSkillIn(each.Folder) {
+			distinct = append(distinct, each)
+			continue
 		}
-		isSeen[each.content] = true
-		for _, version := range each.versions {
-			isSeen[version.content] = true
+		distinct[i].places = append(distinct[i].places, each.places...)
+		if agentOf(each.Folder) == "" && c.old.Files[each.file] == (item{}) {
+			c.shelf.Warn(each.file, text.Sprintf("is not linked, since %q is an exact copy", distinct[i].Folder))
 		}
 	}
-	return found
+	return distinct
+}
+
+// standsIn reports whether a skill is an exact copy of another, with the same files around it.
+func (sk candidate) standsIn(other candidate) bool {
+	for name, it := range other.around {
+		if sk.around[name] != it {
+			return false
+		}
+	}
+	return sk.content == other.content
+}
+
+func filesAround(root *securefs.Root, files tree, sk candidate) map[string]item {
+	around := map[string]item{}
+	for _, name := range pathsIn(sk.raw, maxLookups) {
+		if !strings.HasPrefix(name, "../") {
+			continue
+		}
+		if end, err := root.Resolve(path.Join(sk.Folder, name)); err == nil {
+			around[name] = item{Digest: cmp.Or(files[end].Digest, "a folder")}
+		}
+	}
+	return around
 }
 
 // bySkillFile returns one candidate for each SKILL.md, however many links lead to it. A copy at the top counts as such a link,
@@ -72,17 +115,18 @@ func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate
 		sharing[end] = append(sharing[end], candidate{Skill: sk, file: file, raw: raw})
 	}
 	links := linkEnds(root, files)
+	linkNames := slices.Sorted(maps.Keys(links))
 	for _, end := range ends {
 		best := c.withItsFiles(root, files, sharing[end])
 		for _, each := range sharing[end] {
 			best.places = append(best.places, each.Folder)
 		}
-		for link, end := range links {
-			if liesIn(end, best.file) {
-				best.places = append(best.places, link)
+		for _, link := range linkNames {
+			if liesIn(links[link], best.file) {
+				best.places = append(best.places, link+strings.TrimPrefix(best.Folder, links[link]))
 			}
 		}
-		best.content = best.Link + "\x00" + contentOf(files, links, best)
+		best.content, best.around = contentOf(files, links, best), filesAround(root, files, best)
 		found = append(found, best)
 	}
 	return found
@@ -127,11 +171,13 @@ func (c *Change) withItsFiles(root *securefs.Root, files tree, sharing []candida
 	return slices.MaxFunc(sharing, func(a, b candidate) int { return slices.Compare(weights[a.file], weights[b.file]) })
 }
 
-// isAlike reports whether two skills have one description, or the second has half of the first's lines.
+// isAlike reports whether two skills have one description, or much of one text.
 func isAlike(one, other candidate) bool {
-	if one.Description == other.Description {
-		return true
-	}
+	return one.Description == other.Description || sharesText(one, other)
+}
+
+// sharesText reports whether the second skill has half of the first's lines. Headings and fences say too little.
+func sharesText(one, other candidate) bool {
 	_, _, body, _ := frontmatter.Read(one.raw, true, frontmatter.MaxBlock) // readSkill has done that once
 	has := map[string]bool{}
 	for line := range strings.Lines(string(other.raw)) {
@@ -139,7 +185,7 @@ func isAlike(one, other candidate) bool {
 	}
 	kept, all := 0, 0
 	for line := range strings.Lines(body) {
-		if line = strings.TrimSpace(line); line != "" {
+		if line = strings.TrimSpace(line); line != "" && !strings.ContainsAny(line[:1], "#`") {
 			kept, all = kept+oneIf(has[line]), all+1
 		}
 	}

@@ -33,7 +33,7 @@ func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	var pairs []pair
 	for _, old := range gone {
 		for _, each := range found {
-			wasItsVersion := agentOf(old.Folder) != "" && agentOf(each.Folder) != "" && c.old.Files[each.file] != item{}
+			wasItsVersion := slices.Contains(old.Folders, each.Folder)
 			if old.isNamedLike(each.Skill) && (wasItsVersion || c.isOnly(old, found) || c.resembles(old, each)) {
 				pairs = append(pairs, pair{old, each.Folder, c.old.likeness(old, each, files)})
 			}
@@ -78,7 +78,7 @@ func (sk Skill) isNamedLike(now Skill) bool {
 	return now.Name == cmp.Or(sk.Was, sk.Name) || now.Link == sk.Link
 }
 
-// likeness counts, by falling weight: whether the folder is new, the files that are equal, and the names that both paths hold.
+// likeness counts, by falling weight: whether the folder is a usual place, whether it is new, the files that are equal, and the names that both paths hold.
 func (r *Record) likeness(old Skill, now candidate, files tree) []int {
 	var isNew, equal, shared int
 	if r.Files[now.file] == (item{}) {
@@ -96,7 +96,7 @@ func (r *Record) likeness(old Skill, now candidate, files tree) []int {
 			shared++
 		}
 	}
-	return []int{isNew, equal, shared}
+	return []int{oneIf(standing(files.claimOf(now)[0]) != elsewhere), isNew, equal, shared}
 }
 
 // noteMoves tells the user of each link that will lead to another folder, unless the only skill of its name has moved to a new one.

@@ -75,19 +75,29 @@ func (t tree) isPlugin(dir string) bool {
 	return dir == "plugin" || path.Dir(dir) == "plugins" || path.Dir(dir) == "." && hasManifest
 }
 
-// claimOf is the lower the surer a skill's claim to its name is. It goes by its best version, and then by its folder's name.
+// claimOf is the lower the surer a skill's claim to its name is. It goes by its best version's place, and then by that folder's name.
 func (t tree) claimOf(sk candidate) []int {
-	best := t.standingOf(sk.Folder)
-	for _, version := range sk.versions {
-		best = min(best, t.standingOf(version.Folder))
+	if len(sk.versions) > 0 {
+		return t.claimOfAll(sk.versions)
 	}
-	return []int{int(best), oneIf(sk.Folder != "." && path.Base(sk.Folder) != sk.Link)}
+	return []int{int(t.standingOf(sk.at)), oneIf(sk.at != "." && path.Base(sk.at) != sk.Link)}
+}
+
+func (t tree) claimOfAll(f family) (best []int) {
+	for _, version := range f {
+		if claim := t.claimOf(version); best == nil || slices.Compare(claim, best) < 0 {
+			best = claim
+		}
+	}
+	return best
 }
 
 // isSurest reports whether a skill is the only one of its name, or lies in a usual place and has a surer claim than each other.
+// No topic counts for more than another folder in "skills".
 func (t tree) isSurest(sk candidate, named []candidate) bool {
 	claim := t.claimOf(sk)
 	return !slices.ContainsFunc(named, func(other candidate) bool {
-		return other.Folder != sk.Folder && (standing(claim[0]) == elsewhere || slices.Compare(t.claimOf(other), claim) <= 0)
+		isUnsure := standing(claim[0]) == elsewhere || standing(claim[0]) == inATopic && liesIn("skills", other.at)
+		return other.Folder != sk.Folder && (isUnsure || slices.Compare(t.claimOf(other), claim) <= 0)
 	})
 }

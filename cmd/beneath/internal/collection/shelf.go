@@ -53,11 +53,12 @@ type Record struct {
 
 // A Skill is one of a collection, linked or not.
 type Skill struct {
-	Name   string `json:"name"`
-	Folder string `json:"folder"`        // in the collection, with forward slashes
-	Link   string `json:"link"`          // its name in each root
-	Was    string `json:"was,omitempty"` // the name that the source gives it, if the copy gives another
-	Links  []link `json:"links,omitempty"`
+	Name    string   `json:"name"`
+	Folder  string   `json:"folder"`            // in the collection, with forward slashes
+	Link    string   `json:"link"`              // its name in each root
+	Was     string   `json:"was,omitempty"`     // the name that the source gives it, if the copy gives another
+	Folders []string `json:"folders,omitempty"` // of all its versions
+	Links   []link   `json:"links,omitempty"`
 
 	Description string `json:"-"`
 

@@ -35,7 +35,7 @@ func (c *Change) skillFiles(t tree) []string {
 			if !isSkill[dir] {
 				continue
 			}
-			if c.old.Files[name] == (item{}) {
+			if c.old.Files[name] == (item{}) || c.old.hasSkillIn(path.Dir(name)) {
 				c.shelf.Warn(name, text.Sprintf("is not linked, since it lies within the skill in %q", dir))
 			}
 			return true
@@ -82,11 +82,15 @@ func (c *Change) findSkills(files tree) error {
 			owners[spelling.Fold(old.Link)] = each.Folder
 		}
 	}
+	for key, rivals := range named {
+		surest := "/" // which is no folder
+		if i := slices.IndexFunc(rivals, func(each candidate) bool { return files.isSurest(each, rivals) }); i >= 0 {
+			surest = rivals[i].Folder
+		}
+		owners[key] = cmp.Or(owners[key], surest)
+	}
 	for _, each := range found {
 		sk, file := each.Skill, each.file
-		if key := spelling.Fold(sk.Link); owners[key] == "" && !files.isSurest(each, named[key]) {
-			owners[key] = "/" // which is no folder
-		}
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
 		if name := c.freeName(sk, isTaken); name != sk.Link {
 			if err := each.rename(root, name, files); err != nil {

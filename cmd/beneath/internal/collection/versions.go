@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/clients"
-	"github.com/beneath/beneath/securefs"
 )
 
 // A source may hold a version of a skill for each agent, in dot folders. Those count as one skill, and each root gets
@@ -18,56 +17,66 @@ type family map[string]candidate
 
 const forAll = ""
 
-// joinVersions returns one candidate for each skill.
-func (c *Change) joinVersions(root *securefs.Root, all []candidate) (found []candidate) {
-	byName := map[string][]candidate{}
-	for _, each := range all {
-		byName[each.Name] = append(byName[each.Name], each)
+// joinVersions returns one candidate for each skill among some of one name.
+func (c *Change) joinVersions(named []candidate) (found []candidate) {
+	plain, dotted := c.byPlace(named)
+	var families []family
+	for _, each := range plain {
+		families = append(families, family{forAll: each})
 	}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		named := byName[name]
-		slices.SortStableFunc(named, func(a, b candidate) int { return slices.Compare(c.Files.claimOf(a), c.Files.claimOf(b)) })
-		plain := slices.DeleteFunc(slices.Clone(named), func(each candidate) bool { return agentOf(each.Folder) != "" })
-		sides := c.sideBySide(slices.DeleteFunc(named, func(each candidate) bool { return agentOf(each.Folder) == "" }))
-		var families []family
-		for _, each := range plain {
-			families = append(families, family{forAll: each})
+	for _, side := range c.sideBySide(dotted) {
+		if i := slices.IndexFunc(families, func(f family) bool { return c.mayJoin(f, side, plain) }); i >= 0 {
+			maps.Copy(families[i], side)
+		} else {
+			families = append(families, side)
 		}
-		for _, side := range sides {
-			if i := slices.IndexFunc(families, func(f family) bool { return c.mayJoin(f, side, plain) }); i >= 0 {
-				c.join(root, families[i], side)
-			} else {
-				families = append(families, side)
-			}
+	}
+	slices.SortStableFunc(families, func(a, b family) int { return slices.Compare(c.Files.claimOfAll(a), c.Files.claimOfAll(b)) })
+	isUsed := map[string]bool{} // a folder with several places may be in several families
+	for _, f := range families {
+		maps.DeleteFunc(f, func(_ string, version candidate) bool { return isUsed[version.Folder] })
+		for _, version := range f {
+			isUsed[version.Folder] = true
 		}
-		for _, f := range families {
-			found = append(found, c.skillsOf(f)...)
-		}
+		found = append(found, c.skillsOf(f)...)
 	}
 	return found
 }
 
-// sideBySide groups the candidates of one name whose agents' folders lie in one folder. Two that differ and are for one agent are two skills.
-func (c *Change) sideBySide(named []candidate) (sides []family) {
-	byAbove, isSeen := map[string]family{}, map[string]bool{}
+// byPlace returns each candidate at its surest plain place, and at each of its places in an agent's folder. The surest come first.
+func (c *Change) byPlace(named []candidate) (plain, dotted []candidate) {
+	var all []candidate
 	for _, each := range named {
-		above, agent := splitAtAgent(each.Folder)
-		if isSeen[agent+"/"+each.content] && !c.old.hasSkillIn(each.Folder) {
-			continue
+		for _, each.at = range each.places {
+			all = append(all, each)
 		}
-		isSeen[agent+"/"+each.content] = true
-		side := byAbove[above]
-		if _, hasOne := side[agent]; hasOne || side == nil {
-			side = family{}
-			sides = append(sides, side)
+	}
+	slices.SortStableFunc(all, func(a, b candidate) int { return slices.Compare(c.Files.claimOf(a), c.Files.claimOf(b)) })
+	for _, each := range all {
+		if agentOf(each.at) != "" {
+			dotted = append(dotted, each)
+		} else if !slices.ContainsFunc(plain, func(other candidate) bool { return other.Folder == each.Folder }) {
+			plain = append(plain, each)
 		}
-		if byAbove[above] == nil {
-			byAbove[above] = side
-		}
-		for _, folder := range each.places {
-			if _, hasOne := side[agentOf(folder)]; !hasOne && agentOf(folder) != "" {
-				side[agentOf(folder)] = each
-			}
+	}
+	return plain, dotted
+}
+
+// sideBySide groups the candidates that are alike, and whose agents' folders lie in one folder.
+func (c *Change) sideBySide(dotted []candidate) (sides []family) {
+	for _, each := range dotted {
+		above, agent := splitAtAgent(each.at)
+		i := slices.IndexFunc(sides, func(side family) bool {
+			_, hasOne := side[agent]
+			head := c.headOf(side)
+			theirs, _ := splitAtAgent(head.at)
+			isStray := isKnownAgent(agent) && c.Files.standingOf(each.at) > c.Files.standingOf(head.at)
+			return !hasOne && !isStray && theirs == above && c.areVersions(head, each)
+		})
+		if i < 0 {
+			sides = append(sides, family{agent: each})
+		} else {
+			sides[i][agent] = each
 		}
 	}
 	return sides
@@ -75,7 +84,8 @@ func (c *Change) sideBySide(named []candidate) (sides []family) {
 
 // mayJoin reports whether some agents' versions belong to a family. plain holds all of their name in plain folders.
 //
-// Invariant: versions are alike in their text and are for different agents. A plain one lies beside the others, or surely has the name.
+// Invariant: versions are alike and are for different agents. They lie side by side, or all in usual places, where a plain one
+// surely has the name. Or else all lie in no usual place, as in a folder of builds, and agree in description and text.
 func (c *Change) mayJoin(f, side family, plain []candidate) bool {
 	for agent := range side {
 		if _, isShared := f[agent]; isShared {
@@ -83,25 +93,29 @@ func (c *Change) mayJoin(f, side family, plain []candidate) bool {
 		}
 	}
 	one, other := c.headOf(f), c.headOf(side)
-	if own, hasPlain := f[forAll]; hasPlain {
-		above, _ := splitAtAgent(other.Folder)
-		isBeside := above != "" && path.Dir(own.Folder) == path.Join(above, "skills")
-		if !isBeside && (c.Files.standingOf(own.Folder) == elsewhere || !c.Files.isSurest(own, plain)) {
-			return false
-		}
+	above, agent := splitAtAgent(other.at)
+	isUsual := func(f family) bool { return standing(c.Files.claimOfAll(f)[0]) != elsewhere }
+	isAtTop := isUsual(side) || above == "" && !isKnownAgent(agent)
+	own, hasPlain := f[forAll]
+	switch {
+	case !c.areVersions(one, other):
+		return false
+	case hasPlain:
+		return above != "" && path.Dir(own.at) == path.Join(above, "skills") || isAtTop && isUsual(f) && c.Files.isSurest(own, plain)
 	}
-	return isAlike(one, other) && (!c.old.hasSkillIn(one.Folder) || !c.old.hasSkillIn(other.Folder))
+	return !isUsual(f) && !isUsual(side) && (c.wereOne(one, other) || one.Description == other.Description && sharesText(one, other))
 }
 
-// join adds versions to a family. Of the plain one and an exact copy, that with the files which it names serves in both places.
-func (c *Change) join(root *securefs.Root, f, side family) {
-	for _, agent := range slices.Sorted(maps.Keys(side)) {
-		f[agent] = side[agent]
-		if own, hasPlain := f[forAll]; hasPlain && own.content == side[agent].content {
-			f[agent] = c.withItsFiles(root, c.Files, []candidate{own, side[agent]})
-			f[forAll] = f[agent]
-		}
-	}
+// areVersions goes by the text, unless the installed copy has settled it.
+func (c *Change) areVersions(one, other candidate) bool {
+	areTwo := c.old.hasSkillIn(one.Folder) && c.old.hasSkillIn(other.Folder)
+	return one.Folder == other.Folder || c.wereOne(one, other) || !areTwo && isAlike(one, other)
+}
+
+func (c *Change) wereOne(one, other candidate) bool {
+	return slices.ContainsFunc(c.old.Skills, func(sk Skill) bool {
+		return slices.Contains(sk.Folders, one.Folder) && slices.Contains(sk.Folders, other.Folder)
+	})
 }
 
 // skillsOf returns the one that a family stands for. If it has only versions for agents that beneath does not know, each counts by itself.
@@ -110,6 +124,9 @@ func (c *Change) skillsOf(f family) (all []candidate) {
 	if hasPlain || slices.ContainsFunc(slices.Collect(maps.Keys(f)), isKnownAgent) {
 		head := c.headOf(f)
 		head.versions = f
+		for _, version := range f {
+			head.Folders = union(head.Folders, []string{version.Folder})
+		}
 		return []candidate{head}
 	}
 	for _, agent := range slices.Sorted(maps.Keys(f)) {
@@ -186,10 +203,5 @@ func readsSharedFirst(client string) (isShared bool) {
 
 // holds reports whether a path lies in any version of the skill.
 func (sk Skill) holds(name string) bool {
-	for _, version := range sk.versions {
-		if liesIn(version.Folder, name) {
-			return true
-		}
-	}
-	return liesIn(sk.Folder, name)
+	return liesIn(sk.Folder, name) || slices.ContainsFunc(sk.Folders, func(folder string) bool { return liesIn(folder, name) })
 }
