@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"path/filepath"
@@ -560,7 +561,9 @@ func claudeConfinedSettings(s *confined.Start) settings.Table {
 			base = s.Own
 			s.ShareHooks(f, from)
 		} else if hasUncarried(s, f, from) {
-			s.MustBeInClone(f)
+			restricting := f.Table()
+			delete(settings.Sub(restricting, "permissions"), "allow") // to which the agent adds all the time
+			s.PartMustBeInClone(f, fmt.Sprint(restricting))
 			s.HooksMustBeInClone(f, from)
 		}
 		carryClaudePermissions(carried, from, base, s.Home)

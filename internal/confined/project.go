@@ -30,41 +30,23 @@ func (s *Start) HooksMustBeInClone(f settings.File, t settings.Table) {
 				continue
 			}
 			for _, dir := range slices.Compact([]string{s.Dir, s.Project}) {
-				for _, name := range s.scriptsNamedBy(s.mustHaveSame(f, key, dir, match[1])) {
-					s.mustHaveSame(f, key, s.Project, name)
-				}
+				s.mustHaveSame(f, key, dir, match[1])
 			}
 		}
 	}
 }
 
-// mustHaveSame returns the file as the user has it, if the clone has one there.
-func (s *Start) mustHaveSame(f settings.File, key, dir, name string) (used settings.File) {
+func (s *Start) mustHaveSame(f settings.File, key, dir, name string) {
 	at := filepath.Join(dir, name)
 	info, err := os.Lstat(at)
 	if err != nil || info.IsDir() || !paths.Within(s.Project, at) {
-		return used
+		return
 	}
 	if !s.InClone(at) {
 		s.Lose(f, key, text.Sprintf("uses %q, which the clone lacks unless you grant it, so it may fail and guard nothing", name))
-	} else if used = s.readIfAble(dir, name); used.Raw != nil && !s.Finds(used) {
+	} else if used := s.readIfAble(dir, name); used.Raw != nil && !s.Finds(used) {
 		s.Lose(f, key, text.Sprintf("uses %q (%s), which is different in the clone", name, Mark(string(used.Raw))))
 	}
-	return used
-}
-
-// scriptsNamedBy returns those that a script of the project may use, by their paths from its top.
-func (s *Start) scriptsNamedBy(script settings.File) (names []string) {
-	if !mcpjson.IsScript(script.Path) {
-		return nil
-	}
-	content := unquoted(string(script.Raw))
-	for _, at := range slices.Concat(s.namedBy(script.Path, content), s.namedBy(filepath.Join(s.Project, "top.sh"), content)) {
-		if name, isInside := paths.Rel(s.Project, at); isInside && mcpjson.IsScript(name) {
-			names = append(names, name)
-		}
-	}
-	return names[:min(len(names), maxCompared)]
 }
 
 // readIfAble leaves Raw nil for a file of the project that is large or refused.
@@ -103,10 +85,11 @@ func (s *Start) FolderMustBeInClone(name string, behind []string) {
 	}
 }
 
-// mayRestrict reports whether a path in the agent's folder is a subagent's or a hook's.
+// mayRestrict reports whether a path in the agent's folder is a subagent's, a hook's or a plugin's.
 func mayRestrict(name string) bool {
 	isOutput := slices.Contains([]string{".pyc", ".log", ".jsonl"}, path.Ext(name))
-	return !isOutput && (strings.Contains(name, "/agents/") || strings.Contains(name, "/"+hookFolder+"/"))
+	isOwnSettings := path.Ext(name) == ".md" && strings.Contains(path.Base(name), ".local.") // as plugins keep theirs
+	return isOwnSettings || !isOutput && (strings.Contains(name, "/agents/") || strings.Contains(name, "/"+hookFolder+"/"))
 }
 
 func (s *Start) compare(f settings.File, isNeeded bool) {

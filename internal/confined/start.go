@@ -198,9 +198,12 @@ func (s *Start) NeedsSandbox(f settings.File, key, base string, names []string) 
 }
 
 // MustBeInClone records a file of the project's settings that the agent will not find.
-func (s *Start) MustBeInClone(f settings.File) {
+func (s *Start) MustBeInClone(f settings.File) { s.PartMustBeInClone(f, string(f.Raw)) }
+
+// PartMustBeInClone is MustBeInClone for a file of which only a part may restrict.
+func (s *Start) PartMustBeInClone(f settings.File, part string) {
 	if f.Raw != nil && !s.Finds(f) {
-		s.Lose(f, "this file ("+Mark(string(f.Raw))+")", NotInClone)
+		s.Lose(f, "this file ("+Mark(part)+")", NotInClone)
 	}
 }
 

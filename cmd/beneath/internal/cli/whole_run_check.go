@@ -11,7 +11,9 @@ import (
 
 	"github.com/beneath/beneath/cmd/beneath/internal/agent"
 	"github.com/beneath/beneath/cmd/beneath/internal/audit"
+	"github.com/beneath/beneath/internal/confined"
 	"github.com/beneath/beneath/internal/digest"
+	"github.com/beneath/beneath/internal/settings"
 )
 
 // check audits what the program is about to find. An agent's sign-in is within reach inside, so for
@@ -65,9 +67,13 @@ func (s *wholeRun) askAbout(report audit.Report, stay *agent.Stay) error {
 		}
 		return !accepted[identity]
 	}
+	isGuard := func(f audit.Finding) bool { return f.HookEvent() != "" && !stay.Reports.Has(f.HookEvent()) }
+	if behind := s.place.Behind; len(behind) > 0 && slices.ContainsFunc(report.Findings, isGuard) { // nothing tells which files a guard reads
+		what := some(behind) + " " + confined.Mark(strings.Join(behind, "\x00"))
+		stay.Lose(settings.File{Path: s.place.Project}, "the waiting work", "lacks your changes to "+what+", so the project's guards may be older inside")
+	}
 	s.listFindings(slices.DeleteFunc(slices.Clone(report.Findings), func(f audit.Finding) bool {
-		isGuard := f.HookEvent() != "" && !stay.Reports.Has(f.HookEvent())
-		return f.Level != audit.Error && !isGuard || !isOpen(report.Identity(f))
+		return f.Level != audit.Error && !isGuard(f) || !isOpen(report.Identity(f))
 	}))
 	for _, l := range stay.Lost {
 		if isOpen(digest.Of([]byte(l.Path + "\x00" + l.Message))) {

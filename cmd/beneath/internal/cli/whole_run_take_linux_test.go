@@ -61,8 +61,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			fails after beneath/work~ 2> ~/said; said 'd/y.*moved or removed'`,
 		"an earlier branch that you change": `run 'echo x > x; git add x; git commit -qm x; echo bad > bad'; git worktree add -q ../side beneath/work; run 'echo y > y'
 			git -C ../side reset -q --hard HEAD~; fails take; said 'changed beneath/work since'`,
+		"a step that the work takes back":  `echo debug >> b; run 'echo b > b; git commit -qam out; echo debug >> b; echo x > x'; git checkout -q b; take; is "b x" cat b x`,
+		"a reset over your revert":         `run 'echo bad > bad'; one=$(git rev-parse beneath/work); take; git revert --no-edit HEAD; run "git reset -q --hard $one; echo x > x"; doubts bad`,
+		"a branch that is only for review": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; fails take; said 'only for review'`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
-			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'you do not have'`,
+			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'You do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,
 		"a squash that you have reworked": `run 'echo x > x'; echo mine > x; git add x; git commit -qm squashed; after beneath/work
 			beneath run --sync 2> ~/said; said 'no commit that you lack'; is mine run 'cat x'`,

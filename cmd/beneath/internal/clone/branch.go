@@ -155,7 +155,7 @@ func (c *Clone) nextRecord(ctx context.Context, tip string) (record, error) {
 		}
 	}
 	r.From, r.Earlier = c.From.at(c.Tip), nil
-	r.From.IsWork = work == ""
+	r.From.IsWork = true
 	return r, nil
 }
 

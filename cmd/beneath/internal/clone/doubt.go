@@ -42,6 +42,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	var errDoubt error
 	if answer.After == "" {
 		q.Doubt, errDoubt = c.doubtOf(ctx, t)
+	} else {
+		q.Cautions, errDoubt = c.leftOut(ctx, t)
 	}
 	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.given.Base)
 	stray, err := c.inEmptiedFolder(ctx, t)
@@ -52,8 +54,9 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	if t.given.IsWork {
 		origin = "an earlier run's work"
 	}
-	if !hasBase && origin != t.now.Branch {
-		const format = "The work started on %s, at a commit that you lack here. Unless you merge %s first, you get only what came after it."
+	builtOn, _ := c.user.stands(ctx, c.BuildsOn) // which has been taken in by now, if it is there
+	if !hasBase && origin != t.now.Branch && (!t.given.IsWork || builtOn == "" || c.BuildsOn == c.Branch) {
+		const format = "The work started on %s, at a commit that you lack here. You get only what came after %s."
 		q.Cautions = append(q.Cautions, text.Sprintf(format, origin, short(t.given.Base)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Former)) {
@@ -70,8 +73,7 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	return q
 }
 
-// hasChangedSince reports whether the user has moved an earlier branch of the work: off a commit that the work
-// still has, or to one that neither side has.
+// hasChangedSince reports whether the user has moved an earlier branch of the work: off a commit, or to one that neither side has.
 func (c *Clone) hasChangedSince(ctx context.Context, t takeover, name string) bool {
 	commit, _ := c.user.stands(ctx, name) // then it has gone
 	if commit == "" || commit == c.Former[name] || name == c.Branch || name == c.BuildsOn {
@@ -80,8 +82,7 @@ func (c *Clone) hasChangedSince(ctx context.Context, t takeover, name string) bo
 	isAdded, _ := c.user.holds(ctx, commit, c.Former[name]) // in doubt, it is asked about
 	isInWork, _ := c.user.holds(ctx, t.work, commit)
 	isMerged, _ := c.user.holds(ctx, t.now.Base, commit)
-	hasOld, _ := c.user.holds(ctx, t.work, c.Former[name])
-	return hasOld && !isAdded || !isInWork && !isMerged
+	return !isAdded || !isInWork && !isMerged
 }
 
 // inEmptiedFolder returns a file that one side adds to a folder which the other no longer has, or "".
@@ -141,12 +142,17 @@ func (r *repository) undoneBy(ctx context.Context, net []Change, start, fork str
 	names := slices.Sorted(maps.Keys(made))
 	bases, err := r.filesAt(ctx, start, names)
 	var olds map[string]version
+	var steps []Change
 	if err == nil && fork != "" {
+		commits, errList := r.Run(ctx, "rev-list", start, "--not", fork, "--")
+		each, errEach := changesOfEach(ctx, r.Runner, git.Lines(commits))
 		olds, err = r.filesAt(ctx, fork, names)
+		steps, err = each, errors.Join(errList, errEach, err)
 	}
+	between := versionsOf(steps)
 	lines := r.comparer()
 	for _, name := range names {
-		if err == nil && lines.overlap(ctx, bases[name], []version{olds[name]}, made[name]) {
+		if err == nil && lines.overlap(ctx, bases[name], append(between[name], olds[name]), made[name]) {
 			return name, nil
 		}
 	}
@@ -155,10 +161,9 @@ func (r *repository) undoneBy(ctx context.Context, net []Change, start, fork str
 
 // stateAfter returns the one from which the work counts, by the user's answer.
 //
-// Invariant: it is at a commit of the work, since counting from any other would undo what only that one has. Unless the
-// user is sure, they have at some time changed each place that the work changes up to there.
-func (c *Clone) stateAfter(ctx context.Context, t takeover, answer Answer) (snapshot, error) {
-	commit, _ := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", answer.After+"^{commit}") // then it is no step
+// Invariant: it is at a commit of the work, since counting from any other would undo what only that one has.
+func (c *Clone) stateAfter(ctx context.Context, t takeover, name string) (snapshot, error) {
+	commit, _ := c.user.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}") // then it is no step
 	if commit == t.from.Start {
 		return t.from, nil
 	}
@@ -167,17 +172,25 @@ func (c *Clone) stateAfter(ctx context.Context, t takeover, answer Answer) (snap
 		return t.from, err
 	}
 	if !slices.Contains(both.steps, commit) {
-		return t.from, text.Errorf("%q is none of the work's commits that you can have copied; --take alone lists those", answer.After)
+		return t.from, text.Errorf("%q is none of the work's commits that you can have copied; --take alone lists those", name)
 	}
-	if answer.IsSure {
-		return c.From.at(commit), nil
+	return c.From.at(commit), nil
+}
+
+// leftOut returns a caution if the user has named a commit, and lacks some of the work up to that.
+func (c *Clone) leftOut(ctx context.Context, t takeover) ([]string, error) {
+	if t.from.Start == t.given.Start {
+		return nil, nil
 	}
-	name, err := both.lacking(ctx, commit)
-	if name != "" {
-		const format = "you do not have what the work up to %s does in %q. Name an earlier commit, or add --yes to leave that out"
-		return t.from, text.Errorf(format, short(commit), name)
+	both, err := c.sidesOf(ctx, t.now, t.given.Start, t.work)
+	if err != nil {
+		return nil, err
 	}
-	return c.From.at(commit), err
+	name, err := both.lacking(ctx, t.from.Start)
+	if name == "" {
+		return nil, err
+	}
+	return []string{text.Sprintf("You do not have what the work up to %s does in %q, and that would be left out.", short(t.from.Start), name)}, err
 }
 
 // lacking returns a file in which the work up to a commit changes a place that the user never has, or "".

@@ -20,7 +20,7 @@ type snapshot struct {
 	Base   string `json:"base"`              // HEAD
 	Start  string `json:"start"`             // Base, or a commit on top of it with the user's edits
 	Edits  string `json:"edits"`             // stands for those, so that the same ones give the same commit
-	IsWork bool   `json:"is_work,omitempty"` // Base is an earlier run's, whose branch has gone
+	IsWork bool   `json:"is_work,omitempty"` // Base is an earlier run's, whose branch the user has changed or deleted
 
 	withheld []string // each .env* that may have edits, which are left out
 }

@@ -38,6 +38,9 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 		return done, fmt.Errorf("a %s is under way in this checkout; finish or abort it first", what)
 	}
 	done.Branch = c.Branch
+	if head, _ := c.user.head(ctx); head.Branch != c.From.Branch && strings.HasPrefix(head.Branch, branchFolder+"/") { // planning reports an error
+		return done, fmt.Errorf("you are on %s, which is only for review; switch to a branch of your own first", head.Branch)
+	}
 	work, err := c.user.stands(ctx, c.Branch)
 	if work == "" {
 		return done, cmp.Or(err, fmt.Errorf("the branch %s is gone; --sync brings the clone's work back again", c.Branch))
@@ -46,21 +49,19 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 		c.PicksFor = ""
 	}
 	t, err := c.planTakeover(ctx, work, answer)
-	if err == nil && answer.After != "" && t.from.Start == work {
-		done.HadAll = true
-		c.Taken, c.Picks, c.PicksFor, c.SaidAt = c.Delivered, nil, work, t.now.Base
-		return done, c.save(c.Phase)
-	}
-	if err == nil {
+	done.HadAll = answer.After != "" && t.from.Start == work
+	if err == nil && !done.HadAll {
 		err = c.checkTakeable(ctx, t)
+	}
+	if err == nil && !answer.IsSure {
+		err = c.checkIsClear(ctx, t, answer)
 	}
 	if err != nil {
 		return done, err
 	}
-	if !answer.IsSure {
-		if err := c.checkIsClear(ctx, t, answer); err != nil {
-			return done, err
-		}
+	if done.HadAll {
+		c.Taken, c.Picks, c.PicksFor, c.SaidAt = c.Delivered, nil, work, t.now.Base
+		return done, c.save(c.Phase)
 	}
 	done.CommittedEdits, err = c.join(ctx, t)
 	if what := c.user.unfinished(); err != nil && what != "" {
@@ -154,17 +155,24 @@ func (c *Clone) recordPicks(ctx context.Context, picks, work string) error {
 	return c.save(c.Phase)
 }
 
-// picksOf returns the range of commits to pick. That is the work's own only if it is one line from its start. Otherwise a
-// pick would bring along that start, or the user's commits that were merged in, so it is one commit with the work's files.
+// picksOf returns the range of commits to pick. That is the work's own only if it is one line from its start, and changes no
+// file of the user's twice. Otherwise a pick could bring along that start, the user's commits that were merged in, or a step that the
+// work takes back. So it is then one commit with the work's files.
 func (c *Clone) picksOf(ctx context.Context, g git.Runner, t takeover) (string, error) {
 	start := t.from.Start
 	out, err := g.Run(ctx, "rev-list", "--parents", t.work, "--not", start, "--")
 	if err != nil {
 		return "", err
 	}
+	users, err := c.user.between(ctx, start, t.now.Start)
+	if err != nil {
+		return "", err
+	}
+	steps := versionsOf(t.incoming)
+	isChangedTwice := slices.ContainsFunc(users, func(change Change) bool { return len(steps[change.Path]) > 1 })
 	lines := git.Lines(out)
 	isOdd := func(line string) bool { return len(strings.Fields(line)) != 2 }
-	if len(lines) > 0 && !slices.ContainsFunc(lines, isOdd) && strings.HasSuffix(lines[len(lines)-1], start) {
+	if len(lines) > 0 && !isChangedTwice && !slices.ContainsFunc(lines, isOdd) && strings.HasSuffix(lines[len(lines)-1], start) {
 		return start + ".." + t.work, nil
 	}
 	shared, err := c.user.fork(ctx, t.work, t.now.Base)

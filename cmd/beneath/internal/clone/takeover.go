@@ -33,7 +33,7 @@ func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t
 	}
 	t.given = t.from
 	if answer.After != "" {
-		if t.from, err = c.stateAfter(ctx, t, answer); err != nil {
+		if t.from, err = c.stateAfter(ctx, t, answer.After); err != nil {
 			return t, err
 		}
 	}

@@ -25,10 +25,12 @@ type candidate struct {
 	file string
 	raw  []byte
 
-	content string          // the same for exact copies
-	around  map[string]item // the files outside its folder that its text names
-	places  []string        // each folder that has this very skill, also through a link
-	at      string          // the one of those for which it stands in a family
+	content   string          // the same for exact copies
+	around    map[string]item // the files outside its folder that its text names
+	standsFor string          // the skill whose SKILL.md a short text only points to
+	copies    []string        // the real folders among its places
+	places    []string        // each folder that has this very skill, also through a link
+	at        string          // the one of those for which it stands in a family
 }
 
 // readSkills returns each skill once. The installed ones come first, and the others by their claims.
@@ -48,19 +50,24 @@ func (c *Change) readSkills(root *securefs.Root, files tree) []candidate {
 	return found
 }
 
-// withoutCopies lets one candidate take the places of its exact copies. Two that are both installed stay two.
+// withoutCopies lets one candidate take the places of its exact copies and stubs. Two that are both installed stay two, and so do
+// those of two plugins, each of which may use its own plugin's files.
 func (c *Change) withoutCopies(named []candidate) (distinct []candidate) {
 	rank := func(sk candidate) []int {
-		return []int{-len(sk.around), oneIf(!c.old.hasSkillIn(sk.Folder)), int(c.Files.standingOf(sk.Folder))}
+		return []int{oneIf(sk.standsFor != ""), -len(sk.around), oneIf(!c.old.hasSkillIn(sk.Folder)), int(c.Files.standingOf(sk.Folder))}
 	}
 	slices.SortStableFunc(named, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
 	for _, each := range named {
-		i := slices.IndexFunc(distinct, func(other candidate) bool { return other.standsIn(each) })
+		i := slices.IndexFunc(distinct, func(other candidate) bool {
+			arePlugins := c.Files.standingOf(each.Folder) == inAPlugin && c.Files.standingOf(other.Folder) == inAPlugin
+			return each.standsFor == other.Folder || other.standsIn(each) && !arePlugins
+		})
 		if i < 0 || c.old.hasSkillIn(each.Folder) {
 			distinct = append(distinct, each)
 			continue
 		}
 		distinct[i].places = append(distinct[i].places, each.places...)
+		distinct[i].copies = append(distinct[i].copies, each.Folder)
 		if agentOf(each.Folder) == "" && c.old.Files[each.file] == (item{}) {
 			c.shelf.Warn(each.file, text.Sprintf("is not linked, since %q is an exact copy", distinct[i].Folder))
 		}
@@ -78,17 +85,24 @@ func (sk candidate) standsIn(other candidate) bool {
 	return sk.content == other.content
 }
 
-func filesAround(root *securefs.Root, files tree, sk candidate) map[string]item {
-	around := map[string]item{}
+// maxStub is the size up to which a SKILL.md that names another may be no more than a pointer to that.
+const maxStub = 1000
+
+func (sk *candidate) lookAround(root *securefs.Root, files tree) {
+	sk.around = map[string]item{}
 	for _, name := range pathsIn(sk.raw, maxLookups) {
 		if !strings.HasPrefix(name, "../") {
 			continue
 		}
-		if end, err := root.Resolve(path.Join(sk.Folder, name)); err == nil {
-			around[name] = item{Digest: cmp.Or(files[end].Digest, "a folder")}
+		end, err := root.Resolve(path.Join(sk.Folder, name))
+		if err != nil {
+			continue
+		}
+		sk.around[name] = item{Digest: cmp.Or(files[end].Digest, end)}
+		if gate.IsSkillFile(end) && len(sk.raw) <= maxStub && path.Base(path.Dir(end)) == path.Base(sk.Folder) {
+			sk.standsFor = path.Dir(end)
 		}
 	}
-	return around
 }
 
 // bySkillFile returns one candidate for each SKILL.md, however many links lead to it. A copy at the top counts as such a link,
@@ -126,7 +140,8 @@ func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate
 				best.places = append(best.places, link+strings.TrimPrefix(best.Folder, links[link]))
 			}
 		}
-		best.content, best.around = contentOf(files, links, best), filesAround(root, files, best)
+		best.content = contentOf(files, links, best)
+		best.lookAround(root, files)
 		found = append(found, best)
 	}
 	return found

@@ -52,7 +52,7 @@ func (c *Change) carryEdits(restore bool) error {
 		}
 	}
 	if len(conflicts) > 0 {
-		const format = "both you and the source have changed %q or its place (%d in all). Move anything of yours there out of %q, " +
+		const format = "you have changed %q, and the source or a new link would replace or move it (%d in all). Move anything of yours there out of %q, " +
 			"and run 'beneath skills update %s --restore'. Then edit again"
 		return text.Errorf(format, conflicts[0], len(conflicts), c.Dir, c.Name)
 	}

@@ -224,20 +224,26 @@ func (r *Record) choices() []choice {
 	return all
 }
 
-// rootsForNew returns those for a skill that continues no installed one.
+// rootsForNew returns those for a skill that continues no installed one. A former copy gets those of its skill, and
+// so does each namesake of a lone skill that has gone.
 //
-// Invariant: unless the user has chosen this very name, no update links a namesake of a skill that they have left unlinked.
+// Invariant: unless the user has chosen this very skill, no update links a namesake of one that they have left unlinked.
 func (c *Change) rootsForNew(sk Skill) []string {
-	roots := c.old.Roots
-	for _, was := range c.old.choices() {
-		if was.Link == sk.Link {
-			return was.Roots
-		}
-		if was.Name == cmp.Or(sk.Was, sk.Name) && len(was.Roots) == 0 {
-			roots = nil
-		}
+	if i := slices.IndexFunc(c.old.Skills, func(old Skill) bool { return old.Folder != sk.Folder && slices.Contains(old.Folders, sk.Folder) }); i >= 0 {
+		return c.old.Skills[i].roots()
 	}
-	return roots
+	choices := c.old.choices()
+	if i := slices.IndexFunc(choices, func(was choice) bool { return was.Link == sk.Link }); i >= 0 {
+		return choices[i].Roots
+	}
+	namesakes := slices.DeleteFunc(choices, func(was choice) bool { return was.Name != cmp.Or(sk.Was, sk.Name) })
+	switch {
+	case slices.ContainsFunc(namesakes, func(was choice) bool { return len(was.Roots) == 0 }):
+		return nil
+	case len(namesakes) == 1 && !slices.ContainsFunc(c.Skills, func(other Skill) bool { return other.Link == namesakes[0].Link }):
+		return namesakes[0].Roots
+	}
+	return c.old.Roots
 }
 
 func (c *Change) absentChoices() []choice {

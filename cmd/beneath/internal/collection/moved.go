@@ -14,7 +14,7 @@ import (
 )
 
 // continuedBy returns the installed skill that each new folder continues: that of the same folder and name, or else the
-// likest of its name, if it is the only one or alike at all, or else that of the same folder.
+// likest of its name, that may be it, or else that of the same folder.
 func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	earlier := map[string]Skill{}
 	var gone []Skill
@@ -33,8 +33,7 @@ func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	var pairs []pair
 	for _, old := range gone {
 		for _, each := range found {
-			wasItsVersion := slices.Contains(old.Folders, each.Folder)
-			if old.isNamedLike(each.Skill) && (wasItsVersion || c.isOnly(old, found) || c.resembles(old, each)) {
+			if old.isNamedLike(each.Skill) && c.mayContinue(old, each, found) {
 				pairs = append(pairs, pair{old, each.Folder, c.old.likeness(old, each, files)})
 			}
 		}
@@ -55,11 +54,16 @@ func (c *Change) continuedBy(found []candidate, files tree) map[string]Skill {
 	return earlier
 }
 
-// isOnly reports whether an installed skill's name is that of just one skill, before and after.
-func (c *Change) isOnly(old Skill, found []candidate) bool {
-	namesakes := slices.DeleteFunc(slices.Clone(found), func(each candidate) bool { return !old.isNamedLike(each.Skill) })
-	hadNamesake := slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) })
-	return len(namesakes) == 1 && !hadNamesake
+// mayContinue reports whether a namesake may be an installed skill that has moved. A lone skill goes on only as the one that
+// surely has the name, and one of several only as one that is like it.
+func (c *Change) mayContinue(old Skill, now candidate, found []candidate) bool {
+	if slices.Contains(old.Folders, now.Folder) {
+		return true
+	}
+	if slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) }) {
+		return c.resembles(old, now)
+	}
+	return c.Files.isSurest(now, slices.DeleteFunc(slices.Clone(found), func(each candidate) bool { return !old.isNamedLike(each.Skill) }))
 }
 
 // resembles reports whether a candidate is like an installed skill.

@@ -57,7 +57,7 @@ type Skill struct {
 	Folder  string   `json:"folder"`            // in the collection, with forward slashes
 	Link    string   `json:"link"`              // its name in each root
 	Was     string   `json:"was,omitempty"`     // the name that the source gives it, if the copy gives another
-	Folders []string `json:"folders,omitempty"` // of all its versions
+	Folders []string `json:"folders,omitempty"` // of all its versions and copies
 	Links   []link   `json:"links,omitempty"`
 
 	Description string `json:"-"`

@@ -14,6 +14,7 @@ import (
 type shift struct {
 	from       string
 	isReplaced bool // something else takes its place
+	isHidden   bool // it stays, but another version may be served before it
 }
 
 func (s shift) holds(name string) bool { return name == s.from || liesIn(s.from, name) }
@@ -34,7 +35,7 @@ func (c *Change) hasMoved(name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		isShared = isShared && c.old.Files[path.Join(dir, gate.SkillFile)] == item{}
 	}
-	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.isReplaced && (isShared || s.holds(name)) })
+	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.isReplaced && isShared || (s.isReplaced || s.isHidden) && s.holds(name) })
 }
 
 // comesBack reports whether a file that both sides have deleted is in the new copy all the same: through a link, as a folder, or moved.
@@ -57,7 +58,7 @@ func (c *Change) findShifts() (all []shift) {
 	}
 	for _, old := range c.old.Skills {
 		if folders[old.Folder] != old.Folder {
-			all = append(all, shift{old.Folder, folders[old.Folder] != ""})
+			all = append(all, shift{from: old.Folder, isReplaced: folders[old.Folder] != ""})
 		}
 	}
 	isLinked := map[string]bool{}
@@ -66,7 +67,16 @@ func (c *Change) findShifts() (all []shift) {
 	}
 	for _, l := range c.journal.Unlink {
 		if folder, isInCopy := paths.Rel(c.Dir, l.end()); isInCopy && ends[l.At] != l.end() && (ends[l.At] != "" || !isLinked[l.end()]) {
-			all = append(all, shift{filepath.ToSlash(folder), ends[l.At] != ""})
+			all = append(all, shift{from: filepath.ToSlash(folder), isReplaced: ends[l.At] != ""})
+		}
+	}
+	for _, sk := range c.Skills { // a new link to another version may hide an old one
+		olds := c.earlier[sk.Folder].Links
+		for _, old := range olds {
+			isRival := func(l link) bool { return l.end() != old.end() && !slices.ContainsFunc(olds, l.replaces) }
+			if folder, isInCopy := paths.Rel(c.Dir, old.end()); isInCopy && slices.ContainsFunc(sk.Links, isRival) {
+				all = append(all, shift{from: filepath.ToSlash(folder), isHidden: true})
+			}
 		}
 	}
 	for name, it := range c.old.Files {
@@ -74,7 +84,7 @@ func (c *Change) findShifts() (all []shift) {
 			continue
 		}
 		if was, is := endIn(c.Dir, name), endIn(c.Staged, name); was != "" && is != "" && was != is {
-			all = append(all, shift{was, true})
+			all = append(all, shift{from: was, isReplaced: true})
 		}
 	}
 	return all

@@ -125,7 +125,7 @@ func (c *Change) skillsOf(f family) (all []candidate) {
 		head := c.headOf(f)
 		head.versions = f
 		for _, version := range f {
-			head.Folders = union(head.Folders, []string{version.Folder})
+			head.Folders = union(head.Folders, append([]string{version.Folder}, version.copies...))
 		}
 		return []candidate{head}
 	}
