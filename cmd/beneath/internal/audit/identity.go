@@ -33,6 +33,9 @@ func (f Finding) Leaves() bool {
 	return f.Level == Error && (f.Rule == linkEscape || f.Rule == pathEscape)
 }
 
+// RunsCommand reports whether a finding is about code that an agent runs unasked.
+func (f Finding) RunsCommand() bool { return f.Rule == runsCommand }
+
 // HookEvent returns the event of a hook in a file of any kind, or "" for another finding.
 func (f Finding) HookEvent() string {
 	rest, isHook := strings.CutPrefix(f.Message, "hooks.")

@@ -31,6 +31,7 @@ type wholeRun struct {
 	line      []string
 	place     agent.Place
 	clone     *clone.Clone // nil with --in-place
+	behindBy  string       // see [clone.Start]
 	before    []string     // the findings at the start, with --in-place
 
 	diesOfInterrupt bool
@@ -193,7 +194,7 @@ func (s *wholeRun) prepareClone(ctx context.Context) error {
 	}
 	start, err := s.clone.Prepare(ctx)
 	if err == nil {
-		s.place.Behind = start.Behind
+		s.place.Behind, s.behindBy = start.Behind, start.BehindBy
 		s.sayStart(start)
 	}
 	return err

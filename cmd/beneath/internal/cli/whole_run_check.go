@@ -68,8 +68,9 @@ func (s *wholeRun) askAbout(report audit.Report, stay *agent.Stay) error {
 		return !accepted[identity]
 	}
 	isGuard := func(f audit.Finding) bool { return f.HookEvent() != "" && !stay.Reports.Has(f.HookEvent()) }
-	if behind := s.place.Behind; len(behind) > 0 && slices.ContainsFunc(report.Findings, isGuard) { // nothing tells which files a guard reads
-		what := some(behind) + " " + confined.Mark(strings.Join(behind, "\x00"))
+	mayGuard := func(f audit.Finding) bool { return f.RunsCommand() && !stay.Reports.Has(f.HookEvent()) }
+	if len(s.place.Behind) > 0 && (stay.GuardsProject || slices.ContainsFunc(report.Findings, mayGuard)) { // nothing tells which files a guard reads
+		what := some(s.place.Behind) + " " + confined.Mark(s.behindBy)
 		stay.Lose(settings.File{Path: s.place.Project}, "the waiting work", "lacks your changes to "+what+", so the project's guards may be older inside")
 	}
 	s.listFindings(slices.DeleteFunc(slices.Clone(report.Findings), func(f audit.Finding) bool {

@@ -323,7 +323,8 @@ func TestAgentsHome(t *testing.T) {
 			git add .; git commit -qm agents; fails as codex true; said 'r.toml.*keep Codex'
 			fails as claude true; said 'a.md.*guards nothing'; as claude true --yes
 			echo '. lib/rules.sh' > g.sh; fails as claude true; said 'a.md.*uses "g.sh'; mkdir lib; echo 1 > lib/rules.sh; git add .; as claude 'echo x > x' --yes
-			echo 2 > lib/rules.sh; fails as claude true; said rules.sh; as claude true --yes; echo > .claude/agents/new.md; fails as claude true
+			echo 2 > lib/rules.sh; fails as claude true; said rules.sh; as claude true --yes; echo 3 > lib/rules.sh; fails as claude true; as claude true --yes
+			 echo > .claude/agents/new.md; fails as claude true
 			echo more >> .claude/agents/a.md; fails as claude true; said 'a.md: this file.*different'`,
 		"guards behind links and in packages": `agent claude; mkdir -p .claude shared pkg/.claude/skills/d; ln -s ../shared .claude/agents; echo one > shared/a.md
 			git add .; git commit -qm agents; as claude 'echo x > x' --yes; echo two > shared/a.md; fails as claude true; said 'agents/a.md.*different'; beneath run --take

@@ -64,6 +64,10 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a step that the work takes back":  `echo debug >> b; run 'echo b > b; git commit -qam out; echo debug >> b; echo x > x'; git checkout -q b; take; is "b x" cat b x`,
 		"a reset over your revert":         `run 'echo bad > bad'; one=$(git rev-parse beneath/work); take; git revert --no-edit HEAD; run "git reset -q --hard $one; echo x > x"; doubts bad`,
 		"a branch that is only for review": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; fails take; said 'only for review'`,
+		"such a step under another name": `echo debug >> a; run 'git mv a c; git commit -qm mv; sed -i /debug/d c; git commit -qam out; echo debug >> c'; git checkout -q a
+			take; not grep debug c`,
+		"a submodule that you have not updated": `git init -q ../lib; (cd ../lib; for n in 1 2; do git commit -q --allow-empty -m $n; done); git submodule -q add ../lib lib; git commit -qm sub
+			run 'echo x > x'; git -C lib switch -q --detach HEAD~; git commit -q --allow-empty -m mine; fails take; git submodule -q update; beneath run --take`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'You do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,

@@ -15,6 +15,7 @@ type Start struct {
 	GoesOn    string   // the branch whose work it goes on with, in place of the user's present state
 	Contested string   // a file in which the user has changed the same lines as that work
 	Behind    []string // the files that the user has changed since that work started
+	BehindBy  string   // stands for those changes
 	KeptOn    string   // the branch that has the last run's work, if the clone no longer does and the user has not taken it in
 	Dropped   string   // or its last commit, if the user has deleted its branch
 	IsCopied  bool     // the user has that work under other commits
@@ -61,7 +62,7 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		if goesOn || err != nil {
 			start.HasEdits, start.Withheld = false, nil
 			changes, _ := c.user.between(ctx, c.From.Start, now.Start) // their repository may have lost that start
-			start.Behind = pathsOf(changes)
+			start.Behind, start.BehindBy = pathsOf(changes), fmt.Sprint(changes)
 			return start, err
 		}
 	}

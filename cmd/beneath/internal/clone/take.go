@@ -102,6 +102,9 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	}
 	staged, errStaged := changes(ctx, c.user.Runner, "diff-index", "--cached", "--ita-invisible-in-index", t.now.Base)
 	unsaved, err := changes(ctx, c.user.Runner, "diff-index", "--cached", t.now.Start)
+	if i := slices.IndexFunc(unsaved, func(change Change) bool { return change.mode == modeSubmodule }); i >= 0 { // as after a pull
+		return text.Errorf("your submodule %q is not at the commit that you track; run 'git submodule update', or stage it", unsaved[i].Path)
+	}
 	if name := (takeover{incoming: staged}).touches(pathsOf(unsaved)); name != "" {
 		return text.Errorf("what you have staged of %q would be lost; commit or unstage it first", name)
 	}
@@ -169,10 +172,12 @@ func (c *Clone) picksOf(ctx context.Context, g git.Runner, t takeover) (string, 
 		return "", err
 	}
 	steps := versionsOf(t.incoming)
-	isChangedTwice := slices.ContainsFunc(users, func(change Change) bool { return len(steps[change.Path]) > 1 })
+	isChangedTwice := slices.ContainsFunc(users, func(change Change) bool {
+		return len(steps[change.Path]) > 1 || slices.Contains(steps[change.Path], version{}) // it may go on under another name
+	})
 	lines := git.Lines(out)
 	isOdd := func(line string) bool { return len(strings.Fields(line)) != 2 }
-	if len(lines) > 0 && !isChangedTwice && !slices.ContainsFunc(lines, isOdd) && strings.HasSuffix(lines[len(lines)-1], start) {
+	if len(lines) > 0 && (len(lines) == 1 || !isChangedTwice) && !slices.ContainsFunc(lines, isOdd) && strings.HasSuffix(lines[len(lines)-1], start) {
 		return start + ".." + t.work, nil
 	}
 	shared, err := c.user.fork(ctx, t.work, t.now.Base)
