@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,7 +14,6 @@ import (
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/lazy"
-	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -25,54 +25,95 @@ type candidate struct {
 	file string
 	raw  []byte
 
-	content   string          // the same for exact copies
-	around    map[string]item // the files outside its folder that its text names
-	standsFor string          // the skill whose SKILL.md a short text only points to
-	copies    []string        // the real folders among its places
-	places    []string        // each folder that has this very skill, also through a link
-	at        string          // the one of those for which it stands in a family
+	content string          // the same for exact copies
+	around  map[string]item // the files outside its folder that its text names
+	copies  []string        // the real folders among its places
+	places  []string        // each folder that has this very skill, also through a link
+	at      string          // the one of those for which it stands in a family
 }
 
 // readSkills returns each skill once. The installed ones come first, and the others by their claims.
-func (c *Change) readSkills(root *securefs.Root, files tree) []candidate {
+func (c *Change) readSkills(root *securefs.Root, files tree) ([]candidate, error) {
 	byName := map[string][]candidate{}
 	for _, each := range c.bySkillFile(root, files) {
 		byName[each.Name] = append(byName[each.Name], each)
 	}
 	var found []candidate
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		found = append(found, c.joinVersions(c.withoutCopies(byName[name]))...)
+		distinct, err := c.withoutCopies(root, byName[name])
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, c.joinVersions(distinct)...)
 	}
 	rank := func(sk candidate) []int {
 		return append([]int{oneIf(!c.old.hasSkillIn(sk.Folder))}, files.claimOf(sk)...)
 	}
 	slices.SortStableFunc(found, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
-	return found
+	return found, nil
 }
 
 // withoutCopies lets one candidate take the places of its exact copies and stubs. Two that are both installed stay two, and so do
 // those of two plugins, each of which may use its own plugin's files.
-func (c *Change) withoutCopies(named []candidate) (distinct []candidate) {
+func (c *Change) withoutCopies(root *securefs.Root, named []candidate) (distinct []candidate, _ error) {
+	isStub := map[string]bool{}
+	for _, each := range named {
+		isStub[each.Folder] = slices.ContainsFunc(named, func(other candidate) bool { return each.onlyPointsTo(other, c.Files) })
+	}
 	rank := func(sk candidate) []int {
-		return []int{oneIf(sk.standsFor != ""), -len(sk.around), oneIf(!c.old.hasSkillIn(sk.Folder)), int(c.Files.standingOf(sk.Folder))}
+		return []int{oneIf(isStub[sk.Folder]), -len(sk.around), oneIf(!c.old.hasSkillIn(sk.Folder)), int(c.Files.standingOf(sk.Folder))}
 	}
 	slices.SortStableFunc(named, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
 	for _, each := range named {
 		i := slices.IndexFunc(distinct, func(other candidate) bool {
-			arePlugins := c.Files.standingOf(each.Folder) == inAPlugin && c.Files.standingOf(other.Folder) == inAPlugin
-			return each.standsFor == other.Folder || other.standsIn(each) && !arePlugins
+			arePlugins := c.Files.liesInPlugin(each.Folder) && c.Files.liesInPlugin(other.Folder)
+			return each.onlyPointsTo(other, c.Files) || other.standsIn(each) && !arePlugins && !c.old.hasSkillIn(each.Folder)
 		})
-		if i < 0 || c.old.hasSkillIn(each.Folder) {
+		if i < 0 {
 			distinct = append(distinct, each)
 			continue
 		}
+		if !isStub[each.Folder] {
+			if err := c.linkInstead(root, each.Folder, distinct[i].Folder); err != nil {
+				return nil, err
+			}
+		}
 		distinct[i].places = append(distinct[i].places, each.places...)
 		distinct[i].copies = append(distinct[i].copies, each.Folder)
-		if agentOf(each.Folder) == "" && c.old.Files[each.file] == (item{}) {
-			c.shelf.Warn(each.file, text.Sprintf("is not linked, since %q is an exact copy", distinct[i].Folder))
-		}
 	}
-	return distinct
+	return distinct, nil
+}
+
+// linkInstead makes a copy a link, so that the skills beside it can read in it. They may not read in a skill that is not linked.
+func (c *Change) linkInstead(root *securefs.Root, folder, original string) error {
+	if liesIn(folder, original) || liesIn(original, folder) { // one is the top
+		return nil
+	}
+	target, err := filepath.Rel(path.Dir(folder), original)
+	if err != nil {
+		return err
+	}
+	if err := root.RemoveAll(folder); err != nil {
+		return err
+	}
+	maps.DeleteFunc(c.Files, func(name string, _ item) bool { return liesIn(folder, name) })
+	c.Files[folder] = item{Link: target}
+	return root.Symlink(target, folder)
+}
+
+// maxStub is how long the text of a SKILL.md may be that only points to another.
+const maxStub = 400
+
+// onlyPointsTo reports whether a skill has no file, setting or description of its own, and a short text that names another's SKILL.md.
+func (sk candidate) onlyPointsTo(other candidate, files tree) bool {
+	if sk.Folder == other.Folder || sk.Description != other.Description || len(sk.raw) > maxStub+len(sk.Description) {
+		return false
+	}
+	isNamed := slices.ContainsFunc(pathsIn(sk.raw, maxLookups), func(name string) bool { return name == other.file || path.Join(sk.Folder, name) == other.file })
+	block, _, _ := frontmatter.Split(string(sk.raw), true, frontmatter.MaxBlock) // readSkill has done that once
+	fields, _ := block.Fields()
+	isBare := len(fields) == 2 // its name and its description
+	return isNamed && isBare && !hasFilesBeside(files, sk.file)
 }
 
 // standsIn reports whether a skill is an exact copy of another, with the same files around it.
@@ -85,22 +126,14 @@ func (sk candidate) standsIn(other candidate) bool {
 	return sk.content == other.content
 }
 
-// maxStub is the size up to which a SKILL.md that names another may be no more than a pointer to that.
-const maxStub = 1000
-
 func (sk *candidate) lookAround(root *securefs.Root, files tree) {
 	sk.around = map[string]item{}
 	for _, name := range pathsIn(sk.raw, maxLookups) {
 		if !strings.HasPrefix(name, "../") {
 			continue
 		}
-		end, err := root.Resolve(path.Join(sk.Folder, name))
-		if err != nil {
-			continue
-		}
-		sk.around[name] = item{Digest: cmp.Or(files[end].Digest, end)}
-		if gate.IsSkillFile(end) && len(sk.raw) <= maxStub && path.Base(path.Dir(end)) == path.Base(sk.Folder) {
-			sk.standsFor = path.Dir(end)
+		if end, err := root.Resolve(path.Join(sk.Folder, name)); err == nil {
+			sk.around[name] = item{Digest: cmp.Or(files[end].Digest, end)}
 		}
 	}
 }

@@ -224,26 +224,34 @@ func (r *Record) choices() []choice {
 	return all
 }
 
-// rootsForNew returns those for a skill that continues no installed one. A former copy gets those of its skill, and
-// so does each namesake of a lone skill that has gone.
+// rootsForNew returns those for a skill that continues no installed one. A former copy gets those of its skill. A skill that
+// has left its folder may have become any new namesake, so each of those gets its roots too.
 //
-// Invariant: unless the user has chosen this very skill, no update links a namesake of one that they have left unlinked.
-func (c *Change) rootsForNew(sk Skill) []string {
-	if i := slices.IndexFunc(c.old.Skills, func(old Skill) bool { return old.Folder != sk.Folder && slices.Contains(old.Folders, sk.Folder) }); i >= 0 {
-		return c.old.Skills[i].roots()
+// Invariant: otherwise no update links a namesake of a skill that the user has left unlinked.
+func (c *Change) rootsForNew(sk Skill) (roots []string) {
+	name := cmp.Or(sk.Was, sk.Name)
+	for _, old := range c.old.Skills {
+		switch {
+		case cmp.Or(old.Was, old.Name) != name:
+		case slices.Contains(old.Folders, sk.Folder):
+			return old.roots()
+		case !c.hasSkillIn(old.Folder):
+			roots = union(roots, old.roots())
+		}
 	}
-	choices := c.old.choices()
-	if i := slices.IndexFunc(choices, func(was choice) bool { return was.Link == sk.Link }); i >= 0 {
-		return choices[i].Roots
+	if len(roots) > 0 {
+		return roots
 	}
-	namesakes := slices.DeleteFunc(choices, func(was choice) bool { return was.Name != cmp.Or(sk.Was, sk.Name) })
-	switch {
-	case slices.ContainsFunc(namesakes, func(was choice) bool { return len(was.Roots) == 0 }):
-		return nil
-	case len(namesakes) == 1 && !slices.ContainsFunc(c.Skills, func(other Skill) bool { return other.Link == namesakes[0].Link }):
-		return namesakes[0].Roots
+	roots = c.old.Roots
+	for _, was := range c.old.choices() {
+		if was.Link == sk.Link {
+			return was.Roots
+		}
+		if was.Name == name && len(was.Roots) == 0 {
+			roots = nil
+		}
 	}
-	return c.old.Roots
+	return roots
 }
 
 func (c *Change) absentChoices() []choice {

@@ -69,10 +69,20 @@ func (t tree) standingOf(folder string) standing {
 	return elsewhere
 }
 
+// isPlugin reports whether a folder is a plugin's, in a usual place.
 func (t tree) isPlugin(dir string) bool {
+	return dir == "plugin" || path.Dir(dir) == "plugins" || path.Dir(dir) == "." && t.hasManifest(dir)
+}
+
+func (t tree) hasManifest(dir string) bool {
 	has := func(name string) bool { return t[path.Join(dir, name)] != item{} }
-	hasManifest := slices.ContainsFunc([]string{".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json", "gemini-extension.json"}, has)
-	return dir == "plugin" || path.Dir(dir) == "plugins" || path.Dir(dir) == "." && hasManifest
+	return slices.ContainsFunc([]string{".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "plugin.json", "gemini-extension.json"}, has)
+}
+
+// liesInPlugin reports whether a skill is a plugin's, wherever that lies.
+func (t tree) liesInPlugin(folder string) bool {
+	top := path.Dir(path.Dir(folder))
+	return agentOf(folder) == "" && (t.isPlugin(top) || t.hasManifest(top))
 }
 
 // claimOf is the lower the surer a skill's claim to its name is. It goes by its best version's place, and then by that folder's name.

@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,7 +15,6 @@ import (
 type shift struct {
 	from       string
 	isReplaced bool // something else takes its place
-	isHidden   bool // it stays, but another version may be served before it
 }
 
 func (s shift) holds(name string) bool { return name == s.from || liesIn(s.from, name) }
@@ -35,7 +35,7 @@ func (c *Change) hasMoved(name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		isShared = isShared && c.old.Files[path.Join(dir, gate.SkillFile)] == item{}
 	}
-	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.isReplaced && isShared || (s.isReplaced || s.isHidden) && s.holds(name) })
+	return slices.ContainsFunc(c.shifts, func(s shift) bool { return s.isReplaced && (isShared || s.holds(name)) })
 }
 
 // comesBack reports whether a file that both sides have deleted is in the new copy all the same: through a link, as a folder, or moved.
@@ -58,7 +58,10 @@ func (c *Change) findShifts() (all []shift) {
 	}
 	for _, old := range c.old.Skills {
 		if folders[old.Folder] != old.Folder {
-			all = append(all, shift{from: old.Folder, isReplaced: folders[old.Folder] != ""})
+			hasHeir := slices.ContainsFunc(c.Skills, func(sk Skill) bool {
+				return cmp.Or(sk.Was, sk.Name) == cmp.Or(old.Was, old.Name) && !c.old.hasSkillIn(sk.Folder)
+			})
+			all = append(all, shift{from: old.Folder, isReplaced: hasHeir || folders[old.Folder] != ""})
 		}
 	}
 	isLinked := map[string]bool{}
@@ -75,7 +78,7 @@ func (c *Change) findShifts() (all []shift) {
 		for _, old := range olds {
 			isRival := func(l link) bool { return l.end() != old.end() && !slices.ContainsFunc(olds, l.replaces) }
 			if folder, isInCopy := paths.Rel(c.Dir, old.end()); isInCopy && slices.ContainsFunc(sk.Links, isRival) {
-				all = append(all, shift{from: filepath.ToSlash(folder), isHidden: true})
+				all = append(all, shift{from: filepath.ToSlash(folder), isReplaced: true})
 			}
 		}
 	}

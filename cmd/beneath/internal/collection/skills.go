@@ -72,7 +72,10 @@ func (c *Change) findSkills(files tree) error {
 		return err
 	}
 	defer root.Close()
-	found := c.readSkills(root, files)
+	found, err := c.readSkills(root, files)
+	if err != nil {
+		return err
+	}
 	c.earlier = c.continuedBy(found, files)
 	owners := map[string]string{} // the folder that has each link's name, as a volume may compare those
 	named := map[string][]candidate{}
