@@ -492,6 +492,12 @@ func claudeConfined(s *confined.Start) {
 	for _, given := range settings.FlagValues(s.Args, "--settings") {
 		f, from := settings.File{Path: "--settings"}, s.GivenGuards("--settings", given)
 		claudeConfinedSandbox(s, f, from, s.Dir)
+		if !filepath.IsAbs(given) {
+			given = filepath.Join(s.Dir, given)
+		}
+		if name, inProject := paths.Rel(s.Project, given); inProject && installed.Exists(given) {
+			s.MustBeInClone(s.Projects(s.Project, name))
+		}
 		for id, isOn := range settings.Sub(from, "enabledPlugins") {
 			if isOn == true {
 				s.Lose(f, id, "may have a hook that "+confined.MayFail)

@@ -50,7 +50,7 @@ func (s *Start) guardsOfTable(f settings.File, t settings.Table) {
 	for key, hooks := range s.Reports.Guards(t) {
 		for _, entry := range hooks {
 			encoded, _ := json.Marshal(entry) // it was decoded from such a file
-			s.GuardsProject = s.GuardsProject || paths.Within(s.Project, f.Path) || bytes.Contains(encoded, []byte("PROJECT_DIR"))
+			s.HasGuard = true
 			what := text.Shorten(strings.Join(actionsOf(entry), "; "), 60)
 			s.Lose(f, key, fmt.Sprintf("has a hook (%s %s) that %s", what, Mark(string(encoded)), MayFail))
 		}

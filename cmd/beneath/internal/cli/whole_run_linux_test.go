@@ -100,8 +100,8 @@ func TestOnlyWhatIsTrackedGoesIn(t *testing.T) {
 			done`,
 		"submodules": `git init -q ../lib; (cd ../lib; echo 1 > l; git add l; git commit -qm l); git submodule -q add ../lib lib; git commit -qm sub; echo u > lib/untracked
 			is "l 1" run 'ls lib; cat lib/l; git diff --quiet'; rm lib/untracked
-			(cd lib; echo 2 > l; git commit -qam 2); is 2 run 'cat lib/l; echo mine > lib/l'; said 'nested repositories (lib/)'
-			(cd lib; echo 3 > l; git commit -qam 3); is mine run 'cat lib/l'; said 'not at your commit'`,
+			(cd lib; echo 2 > l; git commit -qam 2); is 1 run 'cat lib/l'; git add lib; is 2 run 'cat lib/l; echo mine > lib/l'; said 'nested repositories (lib/)'
+			(cd lib; echo 3 > l; git commit -qam 3); git add lib; is mine run 'cat lib/l'; said 'not at your commit'`,
 		"refusals": `git init -q ../new; (cd ../new; fails run true; said 'no commit'); mkdir ../plain; (cd ../plain; fails run true; said 'no Git checkout')
 			(cd; fails run true; said 'home directory'); fails run true --name ../x; fails beneath run nobody; fails beneath run -- no-such-program
 			git branch beneath; fails run true; said Rename; git branch -qd beneath
@@ -331,6 +331,8 @@ func TestAgentsHome(t *testing.T) {
 			printf -- '---\nname: d\ndescription: d\nhooks:\n  PreToolUse:\n  - hooks: [{type: command, command: g}]\n---\n' > pkg/.claude/skills/d/SKILL.md
 			git add .; fails as claude true; said 'SKILL.md.*PreToolUse'
 			as claude 'echo y > y' --yes; echo more >> pkg/.claude/skills/d/SKILL.md; fails as claude true; said 'd/SKILL.md.*different'`,
+		"settings that a flag names": `agent claude; echo '{}' > ci.json; git add .; git commit -qm ci; as claude 'echo x > x'
+			echo '{"permissions": {"deny": ["Bash"]}}' > ci.json; fails beneath run claude -- --settings ci.json true`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
 			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,

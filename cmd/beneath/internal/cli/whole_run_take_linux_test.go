@@ -67,7 +67,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"such a step under another name": `echo debug >> a; run 'git mv a c; git commit -qm mv; sed -i /debug/d c; git commit -qam out; echo debug >> c'; git checkout -q a
 			take; not grep debug c`,
 		"a submodule that you have not updated": `git init -q ../lib; (cd ../lib; for n in 1 2; do git commit -q --allow-empty -m $n; done); git submodule -q add ../lib lib; git commit -qm sub
-			run 'echo x > x'; git -C lib switch -q --detach HEAD~; git commit -q --allow-empty -m mine; fails take; git submodule -q update; beneath run --take`,
+			run 'echo x > x'; git -C lib switch -q --detach HEAD~; git commit -q --allow-empty -m mine; was=$(git rev-parse HEAD:lib); take; is $was git rev-parse HEAD:lib`,
+		"a withdrawn edit in a file that you merge in": `sed -i s/1/debug/ a; run 'echo x > x'; git checkout -q a; sed -i s/9/nine/ a; git commit -qam nine
+			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; beneath run --take; not grep debug a; test -e x`,
+		"a commit that your rebase brings along": `run 'echo x > x'; echo o > oops; git add .; git commit -qm oops; git rebase -q main beneath/work; git switch -q main
+			git reset -q --hard HEAD~; fails take; said 'also changes "oops"'`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'You do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,

@@ -63,7 +63,7 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 	if s, err = c.user.head(ctx); err != nil {
 		return s, err
 	}
-	edits, err := changes(ctx, c.user.Runner, "diff-index", "--ignore-submodules=dirty", s.Base)
+	edits, err := c.user.edits(ctx, s.Base)
 	if err != nil {
 		return s, err
 	}
@@ -85,6 +85,18 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 	}
 	s.Start, err = c.commitEdits(ctx, s.Base, entries)
 	return s, err
+}
+
+// edits returns the user's. A submodule counts as it is staged, since its checkout is often only behind.
+func (r *repository) edits(ctx context.Context, base string) ([]Change, error) {
+	isSubmodule := func(e Change) bool { return e.mode == modeSubmodule && e.oldMode == modeSubmodule }
+	all, err := changes(ctx, r.Runner, "diff-index", "--ignore-submodules=dirty", base)
+	if err != nil || !slices.ContainsFunc(all, isSubmodule) {
+		return all, err
+	}
+	staged, err := changes(ctx, r.Runner, "diff-index", "--cached", "--ignore-submodules=none", base)
+	staged = slices.DeleteFunc(staged, func(e Change) bool { return !isSubmodule(e) })
+	return append(slices.DeleteFunc(all, isSubmodule), staged...), err
 }
 
 func isPrivate(e Change) bool { return e.Kind != 'D' && spelling.ThroughGitOrEnv(e.Path) }

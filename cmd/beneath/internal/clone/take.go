@@ -60,7 +60,7 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 		return done, err
 	}
 	if done.HadAll {
-		c.Taken, c.Picks, c.PicksFor, c.SaidAt = c.Delivered, nil, work, t.now.Base
+		c.Taken, c.Picks, c.PicksFor, c.SaidAt = c.Delivered, nil, work, t.now.Start
 		return done, c.save(c.Phase)
 	}
 	done.CommittedEdits, err = c.join(ctx, t)
@@ -102,9 +102,6 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	}
 	staged, errStaged := changes(ctx, c.user.Runner, "diff-index", "--cached", "--ita-invisible-in-index", t.now.Base)
 	unsaved, err := changes(ctx, c.user.Runner, "diff-index", "--cached", t.now.Start)
-	if i := slices.IndexFunc(unsaved, func(change Change) bool { return change.mode == modeSubmodule }); i >= 0 { // as after a pull
-		return text.Errorf("your submodule %q is not at the commit that you track; run 'git submodule update', or stage it", unsaved[i].Path)
-	}
 	if name := (takeover{incoming: staged}).touches(pathsOf(unsaved)); name != "" {
 		return text.Errorf("what you have staged of %q would be lost; commit or unstage it first", name)
 	}

@@ -103,19 +103,21 @@ func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, er
 	if isOld, err := c.user.holds(ctx, t.from.Start, shared); err != nil || isOld {
 		return true, err
 	}
-	// The user has merged new commits of theirs into the work. Only an edit that they have changed since is in doubt.
-	differing := func(from, to string) map[string]bool {
-		changes, errDiff := c.user.between(ctx, from, to)
-		err = errors.Join(err, errDiff)
-		return setOf(pathsOf(changes))
+	return c.hasWithdrawnEdit(ctx, t, shared)
+}
+
+// hasWithdrawnEdit is for work into which the user has merged their commit shared. It reports whether the work holds an edit that
+// went in uncommitted, that is not in that commit, and whose file they have changed since. One that conflicts they have settled by hand.
+func (c *Clone) hasWithdrawnEdit(ctx context.Context, t takeover, shared string) (bool, error) {
+	out, _ := c.user.Run(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", t.from.Start, shared) // which fails at a conflict too
+	answer := git.Fields(out)
+	if len(answer) == 0 {
+		return true, nil
 	}
-	isAltered, isMerged, isDirty := differing(t.from.Start, t.now.Start), differing(t.from.Base, shared), differing(t.now.Base, t.now.Start)
-	for edited := range differing(t.from.Base, t.from.Start) {
-		if isAltered[edited] && (!isMerged[edited] || isDirty[edited]) {
-			return true, err
-		}
-	}
-	return false, err
+	uncommitted, errTree := c.user.between(ctx, shared, answer[0])
+	altered, err := c.user.between(ctx, answer[0], t.now.Start)
+	isAltered, isSettled := setOf(pathsOf(altered)), setOf(answer[1:])
+	return slices.ContainsFunc(uncommitted, func(edit Change) bool { return isAltered[edit.Path] && !isSettled[edit.Path] }), errors.Join(errTree, err)
 }
 
 func setOf(names []string) map[string]bool {
