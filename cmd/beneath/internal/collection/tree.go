@@ -87,6 +87,17 @@ func describe(root *securefs.Root, name string) (item, error) {
 
 func (t tree) names() []string { return slices.Sorted(maps.Keys(t)) }
 
+// beneath returns what lies in a folder, by its path from there.
+func (t tree) beneath(dir string) tree {
+	part := tree{}
+	for name, it := range t {
+		if liesIn(dir, name) {
+			part[strings.TrimPrefix(name, dir+"/")] = it
+		}
+	}
+	return part
+}
+
 func (t tree) hasFolder(dir string) bool {
 	for name := range t {
 		if liesIn(dir, name) {
