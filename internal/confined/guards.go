@@ -16,6 +16,7 @@ import (
 	"github.com/beneath/beneath/internal/installed"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/problem"
 	"github.com/beneath/beneath/internal/settings"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/internal/text"
@@ -27,6 +28,11 @@ import (
 
 // MayFail is why.
 const MayFail = "runs inside, where most of your home is absent. If it fails there, it guards nothing"
+
+// HasGuard reports whether any has been recorded.
+func (s *Start) HasGuard() bool {
+	return slices.ContainsFunc(s.Lost, func(l problem.Error) bool { return strings.HasSuffix(l.Message, MayFail) })
+}
 
 // ShareHooks is ShareCommands for the hooks in a file of the user's, and records the guards among them.
 func (s *Start) ShareHooks(f settings.File, t settings.Table) {
@@ -50,7 +56,6 @@ func (s *Start) guardsOfTable(f settings.File, t settings.Table) {
 	for key, hooks := range s.Reports.Guards(t) {
 		for _, entry := range hooks {
 			encoded, _ := json.Marshal(entry) // it was decoded from such a file
-			s.HasGuard = true
 			what := text.Shorten(strings.Join(actionsOf(entry), "; "), 60)
 			s.Lose(f, key, fmt.Sprintf("has a hook (%s %s) that %s", what, Mark(string(encoded)), MayFail))
 		}

@@ -35,9 +35,8 @@ type Start struct {
 	InClone   func(path string) bool   // whether the agent will find a file of the project
 	Finds     func(settings.File) bool // whether it will find it as the user has it
 
-	Granted  []string        // the canonical paths that the user has named
-	HasGuard bool            // anywhere
-	Reports  settings.Events // of its hooks
+	Granted []string        // the canonical paths that the user has named
+	Reports settings.Events // of its hooks
 
 	Env    map[string]string
 	Hosts  []string

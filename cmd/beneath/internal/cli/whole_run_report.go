@@ -58,6 +58,9 @@ func (s *wholeRun) sayStart(start clone.Start) {
 	if len(start.Withheld) > 0 {
 		s.say("note: any edits to %s stay out, since a .env holds keys", some(start.Withheld))
 	}
+	if len(start.Unstaged) > 0 {
+		s.say("note: these submodules go in at the commit that you have staged, and not as they are checked out: %s", some(start.Unstaged))
+	}
 	if len(start.Stale) > 0 {
 		s.say("warning: these submodules are not at your commit, since the clone holds work in them or you lack that commit: %s", some(start.Stale))
 	}

@@ -14,13 +14,14 @@ import (
 type Start struct {
 	GoesOn    string   // the branch whose work it goes on with, in place of the user's present state
 	Contested string   // a file in which the user has changed the same lines as that work
-	Behind    []string // the files that the user has changed since that work started
+	Behind    []string // what the user has changed and the clone does not follow
 	BehindBy  string   // stands for those changes
 	KeptOn    string   // the branch that has the last run's work, if the clone no longer does and the user has not taken it in
 	Dropped   string   // or its last commit, if the user has deleted its branch
 	IsCopied  bool     // the user has that work under other commits
 	HasEdits  bool     // the user's, as a commit
 	Withheld  []string // each .env* whose edits are not there
+	Unstaged  []string // the submodules whose checkout is not at the commit that the user has staged
 	Stale     []string // the submodules that are not at the user's commit, since they hold work
 	SetAside  []string // ignored files that were in the way, and now lie in AsideIn
 	AsideIn   string
@@ -54,6 +55,7 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		return start, err
 	}
 	start.HasEdits, start.Withheld = now.hasEdits(), now.withheld
+	start.Unstaged, start.Behind = now.unstaged, now.unstaged
 	if c.Tip == now.Start && c.From.Start == now.Start && c.From.Branch == now.Branch {
 		return start, c.fillSubmodules(ctx, &start)
 	}
@@ -62,7 +64,7 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		if goesOn || err != nil {
 			start.HasEdits, start.Withheld = false, nil
 			changes, _ := c.user.between(ctx, c.From.Start, now.Start) // their repository may have lost that start
-			start.Behind, start.BehindBy = pathsOf(changes), fmt.Sprint(changes)
+			start.Behind, start.BehindBy = append(pathsOf(changes), now.unstaged...), fmt.Sprint(changes)
 			return start, err
 		}
 	}
@@ -84,8 +86,9 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 	}
 	if tip != from.Start {
 		c.Delivered, c.IsUsers, c.Earlier = tip, true, c.ends()
+		c.HasFollowed = true
 	} else {
-		c.BuildsOn, c.Former = "", nil
+		c.BuildsOn, c.Former, c.Made, c.HasFollowed = "", nil, nil, false
 		if c.hasWork() && !start.hasDroppedAll { // otherwise the user may yet take in what was dropped
 			c.Earlier = nil
 		}

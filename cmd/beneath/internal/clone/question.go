@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -37,8 +36,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	}
 	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.given.Base)
 	stray, err := c.inEmptiedFolder(ctx, t)
-	unseen, errUnseen := c.unreported(ctx, t)
-	if err = errors.Join(errDoubt, errBase, errUnseen, err); err != nil {
+	along, errAlong := c.broughtAlong(ctx, t)
+	if err = errors.Join(errDoubt, errBase, errAlong, err); err != nil {
 		return err
 	}
 	origin := cmp.Or(t.given.Branch, "a detached HEAD")
@@ -55,8 +54,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 			q.Cautions = append(q.Cautions, text.Sprintf("You have changed %s since the work left it for %s, which does not follow that.", name, c.Branch))
 		}
 	}
-	if unseen != "" {
-		q.Cautions = append(q.Cautions, text.Sprintf("Since you have changed %s, it also changes %q, which the work did not.", c.Branch, unseen))
+	for _, commit := range along {
+		q.Cautions = append(q.Cautions, text.Sprintf("Your rebase or merge has put a commit on %s that no run made and that you lack here: %s", c.Branch, commit))
 	}
 	if stray != "" {
 		q.Cautions = append(q.Cautions, text.Sprintf("%q is new, in a folder that the other side has moved or removed. It will stay at that path.", stray))
@@ -65,29 +64,6 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 		return nil
 	}
 	return q
-}
-
-// unreported returns a file that would change and that no run has changed, or "". A rebase or a merge may have brought it along.
-func (c *Clone) unreported(ctx context.Context, t takeover) (string, error) {
-	if known, err := existing(ctx, c.user.Runner, c.From.Start, c.Tip); t.work == c.Tip || len(known) < 2 {
-		return "", err
-	}
-	base := t.from.Start
-	if shared, _ := c.user.fork(ctx, t.work, t.now.Base); shared != "" { // then the start is all there is
-		if isOld, _ := c.user.holds(ctx, base, shared); !isOld {
-			base = shared
-		}
-	}
-	commits, errList := c.user.Run(ctx, "rev-list", c.Tip, "--not", c.From.Start, "--")
-	byRuns, errRuns := changesOfEach(ctx, c.user.Runner, git.Lines(commits))
-	edits, errEdits := c.user.between(ctx, t.given.Base, t.given.Start)
-	net, err := c.user.between(ctx, base, t.work)
-	isKnown := setOf(pathsOf(append(byRuns, edits...)))
-	err = errors.Join(errList, errRuns, errEdits, err)
-	if i := slices.IndexFunc(net, func(change Change) bool { return !isKnown[change.Path] }); i >= 0 {
-		return net[i].Path, err
-	}
-	return "", err
 }
 
 // hasChangedSince reports whether the user has moved an earlier branch of the work: off a commit, or to one that neither side has.

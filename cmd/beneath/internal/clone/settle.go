@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,7 @@ func (c *Clone) settle(ctx context.Context, again bool) error {
 		return err
 	}
 	if now.isDirty {
-		if now.head, err = c.commitRest(ctx, now.nested); err != nil {
+		if now.head, err = c.commitRest(ctx, slices.Concat(now.nested, now.submodules)); err != nil {
 			return err
 		}
 	}
@@ -129,6 +130,7 @@ type status struct {
 	head                      string // "" on a branch with no commit
 	isDirty                   bool
 	ignored, nested, unmerged []string
+	submodules                []string // that differ, and count only as they are staged
 	warnings                  []string // as of a folder that it cannot read
 }
 
@@ -150,6 +152,7 @@ func readStatus(ctx context.Context, g git.Runner) (s status, _ error) {
 			s.nested = append(s.nested, rest)
 		case kind == "1" && len(words) == 8 && strings.HasPrefix(words[1], "S") && !strings.Contains(words[0], "D"):
 			s.isDirty = s.isDirty || words[0][0] != '.' // a change within a submodule is a leftover
+			s.submodules = append(s.submodules, words[7])
 		case kind == "u":
 			words = strings.SplitN(rest, " ", 10)
 			s.isDirty, s.unmerged = true, append(s.unmerged, words[len(words)-1])

@@ -23,6 +23,7 @@ type snapshot struct {
 	IsWork bool   `json:"is_work,omitempty"` // Base is an earlier run's, whose branch the user has changed or deleted
 
 	withheld []string // each .env* that may have edits, which are left out
+	unstaged []string // each submodule whose checkout differs from the index
 }
 
 func (s snapshot) hasEdits() bool { return s.Start != s.Base }
@@ -63,10 +64,11 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 	if s, err = c.user.head(ctx); err != nil {
 		return s, err
 	}
-	edits, err := c.user.edits(ctx, s.Base)
+	edits, unstaged, err := c.user.edits(ctx, s.Base)
 	if err != nil {
 		return s, err
 	}
+	s.unstaged = unstaged
 	for _, e := range edits {
 		if isPrivate(e) {
 			s.withheld = append(s.withheld, e.Path)
@@ -88,15 +90,20 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 }
 
 // edits returns the user's. A submodule counts as it is staged, since its checkout is often only behind.
-func (r *repository) edits(ctx context.Context, base string) ([]Change, error) {
+func (r *repository) edits(ctx context.Context, base string) (_ []Change, unstaged []string, _ error) {
 	isSubmodule := func(e Change) bool { return e.mode == modeSubmodule && e.oldMode == modeSubmodule }
 	all, err := changes(ctx, r.Runner, "diff-index", "--ignore-submodules=dirty", base)
 	if err != nil || !slices.ContainsFunc(all, isSubmodule) {
-		return all, err
+		return all, nil, err
+	}
+	for _, e := range all {
+		if isSubmodule(e) && strings.Trim(e.id, "0") == "" {
+			unstaged = append(unstaged, e.Path)
+		}
 	}
 	staged, err := changes(ctx, r.Runner, "diff-index", "--cached", "--ignore-submodules=none", base)
 	staged = slices.DeleteFunc(staged, func(e Change) bool { return !isSubmodule(e) })
-	return append(slices.DeleteFunc(all, isSubmodule), staged...), err
+	return append(slices.DeleteFunc(all, isSubmodule), staged...), unstaged, err
 }
 
 func isPrivate(e Change) bool { return e.Kind != 'D' && spelling.ThroughGitOrEnv(e.Path) }

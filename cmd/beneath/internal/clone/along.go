@@ -1,0 +1,66 @@
+package clone
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/state"
+)
+
+// A rebase or a merge on the work's branch brings along commits of the user's, which they may drop from their own branch afterwards.
+
+// A logged commit has a mark, which a rebase keeps.
+type logged struct {
+	id, subject, mark string
+	parents           []string
+}
+
+// log returns the commits of a range, each after its parents.
+func (r *repository) log(ctx context.Context, tip string, not ...string) (all []logged, _ error) {
+	args := []string{"rev-list", "--reverse", "--topo-order", "--format=%H%x00%P%x00%at%x00%s", tip, "--not"}
+	out, err := r.Run(ctx, slices.Concat(args, not, []string{"--"})...)
+	for _, line := range git.Lines(out) {
+		if parts := strings.SplitN(line, "\x00", 4); len(parts) == 4 {
+			all = append(all, logged{parts[0], parts[3], state.ShortDigest(parts[2] + " " + parts[3])[:12], strings.Fields(parts[1])})
+		}
+	}
+	return all, err
+}
+
+// marksUpTo returns those of all the commits that the runs have made, up to a new tip.
+func (c *Clone) marksUpTo(ctx context.Context, tip string) ([]string, error) {
+	known, err := existing(ctx, c.user.Runner, c.From.Start, c.Tip)
+	if err != nil {
+		return nil, err
+	}
+	made, err := c.user.log(ctx, tip, known...)
+	marks := slices.Clone(c.Made)
+	for _, commit := range made {
+		if commit.subject != editsSubject { // which is the user's, even if it is amended
+			marks = append(marks, commit.mark)
+		}
+	}
+	return marks, err
+}
+
+// broughtAlong returns the commits that would be taken in, though no run has made them or any before them.
+func (c *Clone) broughtAlong(ctx context.Context, t takeover) (along []string, _ error) {
+	if t.work == c.Tip && !c.HasFollowed {
+		return nil, nil
+	}
+	known := []string{t.now.Base}
+	if t.picks {
+		known = append(known, t.from.Start)
+	}
+	commits, err := c.user.log(ctx, t.work, known...)
+	isMade, isWork := setOf(c.Made), map[string]bool{t.from.Start: t.from.Start != t.given.Start}
+	for _, commit := range commits {
+		isWork[commit.id] = isMade[commit.mark] || slices.ContainsFunc(commit.parents, func(parent string) bool { return isWork[parent] })
+		if !isWork[commit.id] && len(commit.parents) < 2 && commit.id != t.from.Start {
+			along = append(along, short(commit.id)+" "+commit.subject)
+		}
+	}
+	return along, err
+}
