@@ -27,7 +27,7 @@ import (
 // needs. So each guard of the user's counts as a restriction that may be lost.
 
 // MayFail is why.
-const MayFail = "runs inside, where most of your home is absent. If it fails there, it guards nothing"
+const MayFail = "runs inside, without most of your home and what Git does not track. If it fails there, it guards nothing"
 
 // HasGuard reports whether any has been recorded.
 func (s *Start) HasGuard() bool {

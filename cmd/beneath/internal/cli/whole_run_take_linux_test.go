@@ -73,8 +73,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a commit that your rebase brings along": `run 'echo x > x'; echo o > oops; git add .; git commit -qm oops; git rebase -q main beneath/work; git switch -q main
 			git reset -q --hard HEAD~; fails take; said 'no run made.* oops'; run 'echo y > y'; fails take; said 'no run made.* oops'`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
-			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib`,
+			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
+			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,
 		"a fix of yours on its branch": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix; git switch -q main; take; is "x f" cat x f`,
+		"a commit of yours that an amend swallows": `echo k > key; git add key; git commit -qm wip; run 'echo x > x; git add x; git commit -q --amend -m new'
+			git reset -q --hard HEAD~; git commit -q --allow-empty -m mine; git rebase -q main beneath/work; git switch -q main; fails take; said 'no run made.* new'`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'You do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,

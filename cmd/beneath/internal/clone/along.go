@@ -29,11 +29,19 @@ func (r *repository) log(ctx context.Context, tip string, not ...string) (all []
 	return all, err
 }
 
-// marksUpTo returns those of all the commits that the runs have made, up to a new tip.
+// marksUpTo returns those of all the commits that the runs have made, up to a new tip. One that may have
+// swallowed a commit of the user's gets none.
 func (c *Clone) marksUpTo(ctx context.Context, tip string) ([]string, error) {
 	known, err := existing(ctx, c.user.Runner, c.From.Start, c.Tip)
 	if err != nil {
 		return nil, err
+	}
+	given := c.From.Start
+	if c.HasFollowed {
+		given = c.Tip
+	}
+	if isKept, _ := c.user.holds(ctx, tip, given); !isKept { // the user may no longer have it
+		return c.Made, nil
 	}
 	made, err := c.user.log(ctx, tip, known...)
 	marks := slices.Clone(c.Made)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -55,7 +56,8 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		return start, err
 	}
 	start.HasEdits, start.Withheld = now.hasEdits(), now.withheld
-	start.Unstaged, start.Behind = now.unstaged, now.unstaged
+	start.Unstaged = now.unstaged
+	defer func() { c.addSubmodulesBehind(ctx, &start) }()
 	if c.Tip == now.Start && c.From.Start == now.Start && c.From.Branch == now.Branch {
 		return start, c.fillSubmodules(ctx, &start)
 	}
@@ -64,11 +66,19 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		if goesOn || err != nil {
 			start.HasEdits, start.Withheld = false, nil
 			changes, _ := c.user.between(ctx, c.From.Start, now.Start) // their repository may have lost that start
-			start.Behind, start.BehindBy = append(pathsOf(changes), now.unstaged...), fmt.Sprint(changes)
+			start.Behind, start.BehindBy = pathsOf(changes), fmt.Sprint(changes)
 			return start, err
 		}
 	}
 	return start, c.reset(ctx, now, now.Start, &start)
+}
+
+// addSubmodulesBehind counts each submodule that the clone has at another commit than the user's checkout.
+func (c *Clone) addSubmodulesBehind(ctx context.Context, start *Start) {
+	for _, name := range slices.Concat(start.Unstaged, start.Stale) {
+		head, _ := userGit(filepath.Join(c.Project, name)).Run(ctx, "rev-parse", "HEAD") // it only marks a question
+		start.Behind, start.BehindBy = append(start.Behind, name), start.BehindBy+head
+	}
 }
 
 // reset gives a clone that is empty or settled a commit of the user's: their state, or work that starts from it.

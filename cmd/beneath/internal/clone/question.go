@@ -55,7 +55,14 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 		}
 	}
 	for _, commit := range along {
-		q.Cautions = append(q.Cautions, text.Sprintf("Your rebase or merge has put a commit on %s that no run made and that you lack here: %s", c.Branch, commit))
+		const format = "%s has a commit that no run made by itself, so it may bring back what you have dropped. To leave it out, take it off with git: %s"
+		q.Cautions = append(q.Cautions, text.Sprintf(format, c.Branch, commit))
+	}
+	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
+		if change.mode == modeSubmodule {
+			const format = "The work sets the submodule %q to %s. Check that this is meant and that you have that commit, or else undo it on the branch."
+			q.Cautions = append(q.Cautions, text.Sprintf(format, change.Path, short(change.id)))
+		}
 	}
 	if stray != "" {
 		q.Cautions = append(q.Cautions, text.Sprintf("%q is new, in a folder that the other side has moved or removed. It will stay at that path.", stray))
