@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/beneath/beneath/securefs"
 )
@@ -40,7 +41,7 @@ func Main(m interface{ Run() int }) int {
 	defer os.RemoveAll(home) //nolint:errcheck // only litter
 	before := OpenFiles()
 	code := m.Run()
-	if after := OpenFiles(); len(after) > len(before) && code == 0 {
+	if after := openAtRest(len(before)); len(after) > len(before) && code == 0 {
 		fmt.Printf("FAIL: descriptors leaked: before %q, after %q\n", before, after)
 		return 1
 	}
@@ -59,6 +60,17 @@ func OpenFiles() (paths []string) {
 	return paths
 }
 
+// openAtRest gives goroutines a moment to close what is open beyond some files, as a sandbox's does just after its
+// program has ended. The collector is off meanwhile, so no finalizer can hide a leak.
+func openAtRest(most int) []string {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	open := OpenFiles()
+	for deadline := time.Now().Add(5 * time.Second); len(open) > most && time.Now().Before(deadline); open = OpenFiles() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return open
+}
+
 // Backends runs test once on the default back end and once on the portable one.
 func Backends(t *testing.T, test func(t *testing.T, opts ...securefs.Option)) {
 	t.Run("default", func(t *testing.T) { test(t) })
@@ -71,7 +83,7 @@ func NoLeaks(t *testing.T) {
 	percent, before := debug.SetGCPercent(-1), OpenFiles()
 	t.Cleanup(func() {
 		defer debug.SetGCPercent(percent)
-		if after := OpenFiles(); len(after) > len(before) {
+		if after := openAtRest(len(before)); len(after) > len(before) {
 			t.Errorf("descriptors leaked: %q", slices.DeleteFunc(after, func(p string) bool { return slices.Contains(before, p) }))
 		}
 	})
