@@ -489,29 +489,7 @@ func claudeConfined(s *confined.Start) {
 	s.ConsiderHookFolder()
 	s.ShareSystem("/etc/claude-code")
 	s.OwnGuards("skills agents commands")
-	for _, given := range settings.FlagValues(s.Args, "--settings") {
-		f, from := settings.File{Path: "--settings"}, s.GivenGuards("--settings", given)
-		claudeConfinedSandbox(s, f, from, s.Dir)
-		if !filepath.IsAbs(given) {
-			given = filepath.Join(s.Dir, given)
-		}
-		if name, inProject := paths.Rel(s.Project, given); inProject && installed.Exists(given) {
-			s.MustBeInClone(s.Projects(s.Project, name))
-		}
-		for id, isOn := range settings.Sub(from, "enabledPlugins") {
-			if isOn == true {
-				s.Lose(f, id, "may have a hook that "+confined.MayFail)
-			}
-		}
-	}
-	for _, given := range settings.FlagValues(s.Args, "--agents") {
-		for _, agent := range settings.Subs(s.Given("--agents", given).Table(), "") {
-			s.Guards(settings.File{Path: "--agents"}, agent)
-		}
-	}
-	for _, given := range settings.FlagValues(s.Args, "--plugin-dir", "--plugin-url") {
-		s.GivenPlugin(given)
-	}
+	claudeConfinedFlags(s)
 	s.ShareInstalled("skills plugins/cache plugins/marketplaces")
 	var own, withProject map[string]bool
 	installed.Read(func(r *installed.Reader) { own, withProject = claudeEnabled(r) }, s.Place)
@@ -535,6 +513,30 @@ func claudeConfined(s *confined.Start) {
 	}
 	for _, key := range strings.Fields("statusLine fileSuggestion apiKeyHelper otelHeadersHelper awsAuthRefresh awsCredentialExport") {
 		s.ShareCommands(users[key])
+	}
+}
+
+// claudeConfinedFlags records the guards and restrictions that the arguments bring.
+func claudeConfinedFlags(s *confined.Start) {
+	for _, given := range settings.FlagValues(s.Args, "--settings") {
+		f, from := settings.File{Path: "--settings"}, s.GivenGuards("--settings", given)
+		claudeConfinedSandbox(s, f, from, s.Dir)
+		if at, name, inProject := s.Locate(given); inProject && installed.Exists(at) {
+			s.MustBeInClone(s.Projects(s.Project, name))
+		}
+		for id, isOn := range settings.Sub(from, "enabledPlugins") {
+			if isOn == true {
+				s.Lose(f, id, "may have a hook that "+confined.MayFail)
+			}
+		}
+	}
+	for _, given := range settings.FlagValues(s.Args, "--agents") {
+		for _, agent := range settings.Subs(s.Given("--agents", given).Table(), "") {
+			s.Guards(settings.File{Path: "--agents"}, agent)
+		}
+	}
+	for _, given := range settings.FlagValues(s.Args, "--plugin-dir", "--plugin-url") {
+		s.GivenPlugin(given)
 	}
 }
 

@@ -330,12 +330,8 @@ func geminiConfinedSettings(s *confined.Start) {
 		policies = append(policies, strings.Split(given, ",")...)
 	}
 	for _, name := range policies { // it passes over one that is missing without a word
-		at := paths.ExpandHome(strings.TrimSpace(name), s.Home)
-		if !filepath.IsAbs(at) {
-			at = filepath.Join(s.Dir, at)
-		}
-		if rel, inProject := paths.Rel(s.Project, at); inProject {
-			s.EachMustBeInClone(s.Project, filepath.ToSlash(rel), ".toml")
+		if at, rel, inProject := s.Locate(paths.ExpandHome(strings.TrimSpace(name), s.Home)); inProject {
+			s.EachMustBeInClone(s.Project, rel, ".toml")
 		} else {
 			s.ShareNamed(at)
 		}

@@ -467,14 +467,11 @@ func openCodeConfined(s *confined.Start) {
 	}
 	projects := openCodeProjectSettings(&s.Reader)
 	if name := s.Value("OPENCODE_CONFIG"); name != "" {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(s.Dir, name)
-		}
-		if rel, inProject := paths.Rel(s.Project, name); inProject {
-			projects = append(projects, s.Projects(s.Project, filepath.ToSlash(rel)))
+		if at, rel, inProject := s.Locate(name); inProject {
+			projects = append(projects, s.Projects(s.Project, rel))
 		} else {
-			s.ShareNamed(name)
-			files = append(files, s.Users(name))
+			s.ShareNamed(at)
+			files = append(files, s.Users(at))
 		}
 	}
 	chosen := settings.FlagValues(s.Args, "-m", "--model")

@@ -49,6 +49,15 @@ func (s *Start) mustHaveSame(f settings.File, key, dir, name string) {
 	}
 }
 
+// Locate returns the whole path of a file that is named from the working directory, and its path from the project's top if it lies there.
+func (s *Start) Locate(name string) (abs, rel string, inProject bool) {
+	if abs = name; !filepath.IsAbs(abs) {
+		abs = filepath.Join(s.Dir, name)
+	}
+	rel, inProject = paths.Rel(s.Project, abs)
+	return abs, filepath.ToSlash(rel), inProject
+}
+
 // readIfAble leaves Raw nil for a file of the project that is large or refused.
 func (s *Start) readIfAble(dir, name string) settings.File {
 	return (&settings.Reader{Place: s.Place}).Projects(dir, name)

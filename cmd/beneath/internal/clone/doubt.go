@@ -49,22 +49,27 @@ func (r *repository) undoneBy(ctx context.Context, net []Change, start, fork str
 	made := versionsOf(net)
 	names := slices.Sorted(maps.Keys(made))
 	bases, err := r.filesAt(ctx, start, names)
+	if err != nil {
+		return "", err
+	}
 	var olds map[string]version
 	var steps []Change
-	if err == nil && fork != "" {
-		commits, errList := r.Run(ctx, "rev-list", start, "--not", fork, "--")
-		each, errEach := changesOfEach(ctx, r.Runner, git.Lines(commits))
-		olds, err = r.filesAt(ctx, fork, names)
-		steps, err = each, errors.Join(errList, errEach, err)
+	if fork != "" {
+		if steps, err = r.changesAfter(ctx, fork, start); err != nil {
+			return "", err
+		}
+		if olds, err = r.filesAt(ctx, fork, names); err != nil {
+			return "", err
+		}
 	}
 	between := versionsOf(steps)
 	lines := r.comparer()
 	for _, name := range names {
-		if err == nil && lines.overlap(ctx, bases[name], append(between[name], olds[name]), made[name]) {
+		if lines.overlap(ctx, bases[name], append(between[name], olds[name]), made[name]) {
 			return name, nil
 		}
 	}
-	return "", err
+	return "", nil
 }
 
 // undoneFile returns one in which work whose history has left its start undoes a commit that it lacks, or "".

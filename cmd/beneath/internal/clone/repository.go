@@ -223,6 +223,15 @@ func changesOfEach(ctx context.Context, g git.Runner, commits []string) ([]Chang
 	return changesOf(ctx, g, strings.Join(commits, "\n")+"\n", "diff-tree", "--stdin", "-m", "--root", "--no-commit-id", "--ignore-submodules=none")
 }
 
+// changesAfter returns those of each commit that tip has and known lacks.
+func (r *repository) changesAfter(ctx context.Context, known, tip string) ([]Change, error) {
+	commits, err := r.Run(ctx, "rev-list", tip, "--not", known, "--")
+	if err != nil {
+		return nil, err
+	}
+	return changesOfEach(ctx, r.Runner, git.Lines(commits))
+}
+
 func changesOf(ctx context.Context, g git.Runner, input, diff string, args ...string) (all []Change, _ error) {
 	out, err := g.Output(ctx, input, slices.Concat([]string{diff, "-r", "-z", "--raw", "--no-abbrev", "--no-renames"}, args, []string{"--"})...)
 	if err != nil {

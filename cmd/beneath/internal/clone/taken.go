@@ -9,8 +9,8 @@ import (
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
 )
 
-// The user may take any part of the work in with their own git, at any time. So what they have is never
-// recorded: the report and [Clone.Take] each ask anew.
+// The user may take any part of the work in with their own git, at any time. So the report and [Clone.Take] each
+// ask their history anew.
 
 // startOf returns the state from which a commit of the work counts: the newest part of it that is in the user's history.
 func (c *Clone) startOf(ctx context.Context, now snapshot, work string) (snapshot, error) {

@@ -79,9 +79,7 @@ func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change
 	if t.picks {
 		known = t.from.Start
 	}
-	commits, errList := c.user.Run(ctx, "rev-list", t.work, "--not", known, "--")
-	all, err := changesOfEach(ctx, c.user.Runner, git.Lines(commits))
-	return all, errors.Join(errList, err)
+	return c.user.changesAfter(ctx, known, t.work)
 }
 
 // mustPick reports whether the work's history is rewritten, or holds something that the user no longer has.

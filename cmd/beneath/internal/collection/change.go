@@ -45,6 +45,8 @@ type Change struct {
 	live, next tree           // the installed copy, and Staged
 	pinned     trust.Manifest // the pin that is in force
 	journal    journal
+
+	oldFolders, newFolders map[string]bool // of the source
 }
 
 // PlanAdd fetches a source. For one that is installed it plans an update, with the further skills and roots.

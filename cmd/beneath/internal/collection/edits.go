@@ -33,6 +33,7 @@ func (c *Change) carryEdits(restore bool) error {
 	}
 	defer to.Close()
 	c.shifts = c.findShifts()
+	c.oldFolders, c.newFolders = c.old.Files.folders(), c.Files.folders()
 	var conflicts []string
 	for _, name := range c.live.differences(c.old.Files) {
 		mine, theirs := c.live[name], c.Files[name]
@@ -73,12 +74,6 @@ func (c *Change) noPlace(name string, cause error) error {
 
 // carryFolders makes the folders that the user has added, and keeps private each file and folder that is so.
 func (c *Change) carryFolders(from, to *securefs.Root) error {
-	isSources := map[string]bool{}
-	for name := range c.old.Files {
-		for dir := path.Dir(name); !isSources[dir]; dir = path.Dir(dir) {
-			isSources[dir] = true
-		}
-	}
 	return from.Walk(".", func(name string, e fs.DirEntry, err error) error {
 		if err != nil || !e.IsDir() && !e.Type().IsRegular() {
 			return err
@@ -86,7 +81,7 @@ func (c *Change) carryFolders(from, to *securefs.Root) error {
 		if e.IsDir() && isLitter(path.Base(name)) {
 			return fs.SkipDir
 		}
-		if e.IsDir() && !isSources[name] && !c.isOrphan(name) {
+		if e.IsDir() && !c.oldFolders[name] && !c.isOrphan(name) {
 			if err := to.MkdirAll(name, 0o755); err != nil {
 				return c.noPlace(name, err)
 			}

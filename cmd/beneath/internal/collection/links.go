@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +47,8 @@ func (s *Shelf) RootsOf(names []string) (map[string]string, error) {
 				root = filepath.Join(own, filepath.FromSlash(strings.Replace(r.Dir, clients.Agent, s.Agent, 1)))
 			}
 		}
-		if roots[root] = name; root == shared {
+		roots[root] = name
+		if root == shared {
 			roots[root] = ""
 		}
 	}
@@ -219,7 +219,7 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 func (r *Record) choices() []choice {
 	all := slices.Clone(r.Absent)
 	for _, sk := range r.Skills {
-		all = append(all, choice{sk.Link, cmp.Or(sk.Was, sk.Name), sk.roots()})
+		all = append(all, choice{sk.Link, sk.sourceName(), sk.roots()})
 	}
 	return all
 }
@@ -229,10 +229,10 @@ func (r *Record) choices() []choice {
 //
 // Invariant: otherwise no update links a namesake of a skill that the user has left unlinked.
 func (c *Change) rootsForNew(sk Skill) (roots []string) {
-	name := cmp.Or(sk.Was, sk.Name)
+	name := sk.sourceName()
 	for _, old := range c.old.Skills {
 		switch {
-		case cmp.Or(old.Was, old.Name) != name:
+		case old.sourceName() != name:
 		case slices.Contains(old.Folders, sk.Folder):
 			return old.roots()
 		case !c.hasSkillIn(old.Folder):

@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -60,7 +59,7 @@ func (c *Change) mayContinue(old Skill, now candidate, found []candidate) bool {
 	if slices.Contains(old.Folders, now.Folder) {
 		return true
 	}
-	if slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) }) {
+	if slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == old.sourceName() }) {
 		return c.resembles(old, now)
 	}
 	return c.Files.isSurest(now, slices.DeleteFunc(slices.Clone(found), func(each candidate) bool { return !old.isNamedLike(each.Skill) }))
@@ -79,7 +78,7 @@ func (c *Change) resembles(old Skill, now candidate) bool {
 
 // isNamedLike reports whether an installed skill had the name that the source now gives one.
 func (sk Skill) isNamedLike(now Skill) bool {
-	return now.Name == cmp.Or(sk.Was, sk.Name) || now.Link == sk.Link
+	return now.Name == sk.sourceName() || now.Link == sk.Link
 }
 
 // likeness counts, by falling weight: whether the folder is a usual place, whether it is new, the files that are equal, and the names that both paths hold.
@@ -114,7 +113,7 @@ func (c *Change) noteMoves(found []candidate) {
 		if _, isContinued := c.earlier[now]; !isContinued && len(c.old.Roots) == 0 { // so it is not linked
 			continue
 		}
-		hadTwin := slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == cmp.Or(old.Was, old.Name) })
+		hadTwin := slices.ContainsFunc(c.old.Skills, func(other Skill) bool { return other.Was == old.sourceName() })
 		isDoubtful := slices.ContainsFunc(found, func(other candidate) bool {
 			return old.isNamedLike(other.Skill) && (other.Folder != now || c.old.Files[other.file] != item{})
 		})

@@ -3,6 +3,7 @@
 package collection
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,6 +65,9 @@ type Skill struct {
 
 	versions family // in a new copy
 }
+
+// sourceName returns the name that the source gives the skill.
+func (sk Skill) sourceName() string { return cmp.Or(sk.Was, sk.Name) }
 
 // A choice says into which roots a skill was linked.
 type choice struct {

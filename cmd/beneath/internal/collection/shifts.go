@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -22,10 +21,10 @@ func (s shift) holds(name string) bool { return name == s.from || liesIn(s.from,
 // isOrphan reports whether something that the user has added at a path would go out of use.
 func (c *Change) isOrphan(name string) bool {
 	dir := path.Dir(name)
-	for dir != "." && !c.old.Files.hasFolder(dir) {
+	for dir != "." && !c.oldFolders[dir] {
 		dir = path.Dir(dir)
 	}
-	return c.hasMoved(name) || dir != "." && !c.Files.hasFolder(dir) || slices.ContainsFunc(c.shifts, func(s shift) bool { return s.from != "." && s.holds(name) })
+	return c.hasMoved(name) || dir != "." && !c.newFolders[dir] || slices.ContainsFunc(c.shifts, func(s shift) bool { return s.from != "." && s.holds(name) })
 }
 
 // hasMoved reports whether another file may take a path's place, so that even a deletion would be undone. Any
@@ -59,7 +58,7 @@ func (c *Change) findShifts() (all []shift) {
 	for _, old := range c.old.Skills {
 		if folders[old.Folder] != old.Folder {
 			hasHeir := slices.ContainsFunc(c.Skills, func(sk Skill) bool {
-				return cmp.Or(sk.Was, sk.Name) == cmp.Or(old.Was, old.Name) && !c.old.hasSkillIn(sk.Folder)
+				return sk.sourceName() == old.sourceName() && !c.old.hasSkillIn(sk.Folder)
 			})
 			all = append(all, shift{from: old.Folder, isReplaced: hasHeir || folders[old.Folder] != ""})
 		}

@@ -98,13 +98,15 @@ func (t tree) beneath(dir string) tree {
 	return part
 }
 
-func (t tree) hasFolder(dir string) bool {
+// folders returns each that holds anything, the top among them.
+func (t tree) folders() map[string]bool {
+	all := map[string]bool{}
 	for name := range t {
-		if liesIn(dir, name) {
-			return true
+		for dir := path.Dir(name); !all[dir]; dir = path.Dir(dir) {
+			all[dir] = true
 		}
 	}
-	return false
+	return all
 }
 
 // sum is the same for equal trees only. It is "" for a folder that does not exist.
