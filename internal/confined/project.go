@@ -77,7 +77,11 @@ func (s *Start) FolderMustBeInClone(name string, behind []string) {
 	}
 	for _, dir := range s.Folders() {
 		queue, isSeen := []string{name}, map[string]bool{}
-		for i := 0; i < len(queue) && i < maxCompared; i++ {
+		for i := 0; i < len(queue); i++ {
+			if i == maxCompared {
+				s.Lose(settings.File{Path: filepath.Join(dir, name)}, "this folder", "has too many files to compare with the clone, so a restriction in it may be missing there")
+				break
+			}
 			at := filepath.Join(dir, filepath.FromSlash(queue[i]))
 			route, err := paths.Trace(at)
 			switch {

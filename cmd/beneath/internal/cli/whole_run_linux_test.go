@@ -333,6 +333,7 @@ func TestAgentsHome(t *testing.T) {
 			as claude 'echo y > y' --yes; echo more >> pkg/.claude/skills/d/SKILL.md; fails as claude true; said 'd/SKILL.md.*different'`,
 		"settings that a flag names": `agent claude; echo '{}' > ci.json; git add .; git commit -qm ci; as claude 'echo x > x'
 			echo '{"permissions": {"deny": ["Bash"]}}' > ci.json; fails beneath run claude -- --settings ci.json true`,
+		"a folder that is too large to compare": `agent claude; mkdir .claude; as claude true; (cd .claude; seq 5001 | xargs touch); fails as claude true; said 'too many files'`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
 			as claude "not cat $WORK/list"; said "may need $PWD/build/h.sh, $WORK/list. Such"`,

@@ -65,8 +65,11 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		goesOn, err := c.followBranch(ctx, now, &start)
 		if goesOn || err != nil {
 			start.HasEdits, start.Withheld = false, nil
-			changes, _ := c.user.between(ctx, c.From.Start, now.Start) // their repository may have lost that start
+			changes, errDiff := c.user.between(ctx, c.From.Start, now.Start)
 			start.Behind, start.BehindBy = pathsOf(changes), fmt.Sprint(changes)
+			if errDiff != nil { // their repository may have lost that start, and then anything may differ
+				start.Behind, start.BehindBy = []string{"."}, now.Start
+			}
 			return start, err
 		}
 	}
