@@ -68,11 +68,11 @@ const maxCompared = 5000
 
 // FolderMustBeInClone goes through the agent's folder in the project, such as ".claude". It records each file that is
 // different in the clone, whatever that is for, each script, subagent or file of a hook that is missing there, and what the hooks in any of them use.
-// behind holds the paths that the user has changed since the clone's start. Those count in such a folder at any depth.
+// behind holds the tracked files that the clone has otherwise than the user. Those count in such a folder at any depth.
 func (s *Start) FolderMustBeInClone(name string, behind []string) {
 	for _, file := range behind {
 		if strings.Contains("/"+file, "/"+name+"/") {
-			s.compare(s.readIfAble(s.Project, file), mcpjson.IsScript(file) || mayRestrict(file))
+			s.mustBeFollowed(file)
 		}
 	}
 	for _, dir := range s.Folders() {
@@ -96,6 +96,15 @@ func (s *Start) FolderMustBeInClone(name string, behind []string) {
 			}
 		}
 	}
+}
+
+// mustBeFollowed records a tracked file that is known to differ, even if it cannot be read.
+func (s *Start) mustBeFollowed(name string) {
+	f, at := s.readIfAble(s.Project, name), filepath.Join(s.Project, name)
+	if _, err := os.Lstat(at); err == nil && f.Raw == nil {
+		s.Lose(settings.File{Path: at}, "this file", NotInClone)
+	}
+	s.compare(f, true)
 }
 
 // mayRestrict reports whether a path in the agent's folder is a subagent's, a hook's or a plugin's.

@@ -43,7 +43,7 @@ func Names() (names []string) {
 type Place struct {
 	config.Layers
 	Project, Dir string
-	Behind       []string // the files that the user has changed and the clone does not follow, by their paths from Project
+	Behind       []string // the tracked files that the clone does not have as the user does, by their paths from Project
 	Work         string   // where the files lie that it finds at Project: a clone, or the project itself
 }
 

@@ -31,7 +31,7 @@ type wholeRun struct {
 	line      []string
 	place     agent.Place
 	clone     *clone.Clone // nil with --in-place
-	behindBy  string       // see [clone.Start]
+	lagStamp  string       // see [clone.Lag]
 	before    []string     // the findings at the start, with --in-place
 
 	diesOfInterrupt bool
@@ -185,6 +185,7 @@ func (s *wholeRun) prepareClone(ctx context.Context) error {
 	if s.clone.IsUnsettled() {
 		if err := s.clone.BringBack(ctx, false); err != nil {
 			s.say("warning: the last run's work has not come back, so this one goes on in the clone as it is: %v", err)
+			s.noteLag(ctx, clone.Start{})
 			return nil
 		}
 		s.say("The last run in this clone did not end as usual. Any work that it left has now come back.")
@@ -194,10 +195,18 @@ func (s *wholeRun) prepareClone(ctx context.Context) error {
 	}
 	start, err := s.clone.Prepare(ctx)
 	if err == nil {
-		s.place.Behind, s.behindBy = start.Behind, start.BehindBy
+		s.noteLag(ctx, start)
 		s.sayStart(start)
 	}
 	return err
+}
+
+// noteLag is for the check, which only an agent gets.
+func (s *wholeRun) noteLag(ctx context.Context, start clone.Start) {
+	if s.agentName != "" {
+		lag := s.clone.Lag(ctx, start)
+		s.place.Behind, s.lagStamp = lag.Files, lag.Stamp
+	}
 }
 
 // work checks, runs the program, and reports.

@@ -70,8 +70,8 @@ func (s *wholeRun) askAbout(report audit.Report, stay *agent.Stay) error {
 	isGuard := func(f audit.Finding) bool { return f.HookEvent() != "" && !stay.Reports.Has(f.HookEvent()) }
 	mayGuard := func(f audit.Finding) bool { return f.RunsCommand() && !stay.Reports.Has(f.HookEvent()) }
 	if len(s.place.Behind) > 0 && (stay.HasGuard() || slices.ContainsFunc(report.Findings, mayGuard)) { // nothing tells which files a guard reads
-		what := some(s.place.Behind) + " " + confined.Mark(s.behindBy)
-		stay.Lose(settings.File{Path: s.place.Project}, "the clone", "lacks your changes to "+what+", which a guard may read")
+		what := some(s.place.Behind) + " " + confined.Mark(s.lagStamp)
+		stay.Lose(settings.File{Path: s.place.Project}, "the clone", "lacks your version of "+what+", which a guard may read")
 	}
 	s.listFindings(slices.DeleteFunc(slices.Clone(report.Findings), func(f audit.Finding) bool {
 		return f.Level != audit.Error && !isGuard(f) || !isOpen(report.Identity(f))

@@ -331,6 +331,15 @@ func TestAgentsHome(t *testing.T) {
 			printf -- '---\nname: d\ndescription: d\nhooks:\n  PreToolUse:\n  - hooks: [{type: command, command: g}]\n---\n' > pkg/.claude/skills/d/SKILL.md
 			git add .; fails as claude true; said 'SKILL.md.*PreToolUse'
 			as claude 'echo y > y' --yes; echo more >> pkg/.claude/skills/d/SKILL.md; fails as claude true; said 'd/SKILL.md.*different'`,
+		"tracked files that the clone has otherwise": `agent claude; git init -q ../lib; (cd ../lib; echo 1 | tee l m; git add .; git commit -qm l); git submodule -q add ../lib lib
+			git config filter.up.clean 'tr A-Z a-z'; git config filter.up.smudge 'tr a-z A-Z'; echo 'f filter=up' > .gitattributes; echo 1 > f; git add -f . .env; git commit -qm more
+			mkdir ~/.claude; hook PreToolUse g > ~/.claude/settings.json; as claude true --yes; not said 'your version'
+			asks() { fails as claude true; said "your version of $1 #"; as claude true --yes; as claude true; }
+			echo 22 > lib/l; asks lib/l; echo 333 > lib/l; asks lib/l; git -C lib commit -qam 3; git add lib; as claude true; not said 'your version'
+			git update-index --skip-worktree b; as claude true; echo more > b; asks b; echo b > b
+			git -C lib update-index --assume-unchanged m; echo 22 > lib/m; asks lib/m; echo 1 > lib/m
+			echo LOUD > f; git commit -qam loud; asks f; echo 1 > f; git commit -qam quiet
+			echo OTHER=1 > .env; asks .env`,
 		"settings that a flag names": `agent claude; echo '{}' > ci.json; git add .; git commit -qm ci; as claude 'echo x > x'
 			echo '{"permissions": {"deny": ["Bash"]}}' > ci.json; fails beneath run claude -- --settings ci.json true`,
 		"a folder that is too large to compare": `agent claude; mkdir .claude; as claude true; (cd .claude; seq 5001 | xargs touch); fails as claude true; said 'too many files'`,

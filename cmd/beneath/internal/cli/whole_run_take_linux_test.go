@@ -72,6 +72,10 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; beneath run --take; not grep debug a; test -e x`,
 		"a commit that your rebase brings along": `run 'echo x > x'; echo o > oops; git add .; git commit -qm oops; git rebase -q main beneath/work; git switch -q main
 			git reset -q --hard HEAD~; fails take; said 'no run made.* oops'; run 'echo y > y'; fails take; said 'no run made.* oops'`,
+		"such a commit after a pick": `run 'echo x > x; git add x; git commit -qm x; echo y > y'; git commit -q --allow-empty -m mine; git cherry-pick beneath/work~
+			echo o > oops; git add .; git commit -qm oops; git rebase -q main beneath/work; git switch -q main; git reset -q --hard HEAD~2; fails take; said 'no run made.* oops'`,
+		"a fix of yours that a run goes on with": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix; git switch -q main
+			run 'echo y > y'; take; is "x f y" cat x f y`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

@@ -2,6 +2,7 @@ package clone
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -53,7 +54,24 @@ func (c *Clone) marksUpTo(ctx context.Context, tip string) ([]string, error) {
 	return marks, err
 }
 
-// broughtAlong returns the commits that would be taken in, though no run has made them or any before them.
+// marksOfAdded returns those of the commits that the user has made straight on top of the clone's work.
+func (c *Clone) marksOfAdded(ctx context.Context, work string) (marks []string, _ error) {
+	if isOnTop, _ := c.user.holds(ctx, work, c.Tip); !isOnTop { // the user may no longer have that
+		return nil, nil
+	}
+	commits, err := c.user.log(ctx, work, c.Tip)
+	last := c.Tip
+	for _, commit := range commits {
+		if slices.Equal(commit.parents, []string{last}) {
+			marks, last = append(marks, commit.mark), commit.id
+		}
+	}
+	return marks, err
+}
+
+// broughtAlong returns the commits that would be taken in, and are not known to be work.
+//
+// Invariant: one passes only if a run has made it, if the user has put it straight on top of such work, or if it only joins others.
 func (c *Clone) broughtAlong(ctx context.Context, t takeover) (along []string, _ error) {
 	if t.work == c.Tip && !c.HasFollowed {
 		return nil, nil
@@ -62,13 +80,13 @@ func (c *Clone) broughtAlong(ctx context.Context, t takeover) (along []string, _
 	if t.picks {
 		known = append(known, t.from.Start)
 	}
-	commits, err := c.user.log(ctx, t.work, known...)
-	isMade, isWork := setOf(c.Made), map[string]bool{t.from.Start: t.from.Start != t.given.Start}
+	commits, errLog := c.user.log(ctx, t.work, known...)
+	added, err := c.marksOfAdded(ctx, t.work)
+	isWork := setOf(slices.Concat(c.Made, added))
 	for _, commit := range commits {
-		isWork[commit.id] = isMade[commit.mark] || slices.ContainsFunc(commit.parents, func(parent string) bool { return isWork[parent] })
-		if !isWork[commit.id] && len(commit.parents) < 2 && commit.id != t.from.Start {
+		if !isWork[commit.mark] && len(commit.parents) < 2 && commit.id != t.from.Start {
 			along = append(along, short(commit.id)+" "+commit.subject)
 		}
 	}
-	return along, err
+	return along, errors.Join(errLog, err)
 }

@@ -52,10 +52,12 @@ func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (g
 	if start.GoesOn = c.Branch; work == c.Tip {
 		return true, nil
 	}
-	from, err := c.startOf(ctx, now, work)
-	if err != nil {
+	from, errStart := c.startOf(ctx, now, work)
+	added, err := c.marksOfAdded(ctx, work)
+	if err = errors.Join(errStart, err); err != nil {
 		return false, err
 	}
+	c.Made = append(c.Made, added...)
 	return true, c.reset(ctx, from, work, start)
 }
 

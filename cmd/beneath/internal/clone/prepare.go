@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,8 +14,6 @@ import (
 type Start struct {
 	GoesOn    string   // the branch whose work it goes on with, in place of the user's present state
 	Contested string   // a file in which the user has changed the same lines as that work
-	Behind    []string // what the user has changed and the clone does not follow
-	BehindBy  string   // stands for those changes
 	KeptOn    string   // the branch that has the last run's work, if the clone no longer does and the user has not taken it in
 	Dropped   string   // or its last commit, if the user has deleted its branch
 	IsCopied  bool     // the user has that work under other commits
@@ -27,7 +24,8 @@ type Start struct {
 	SetAside  []string // ignored files that were in the way, and now lie in AsideIn
 	AsideIn   string
 
-	hasDroppedAll bool // the last run has left nothing of the work
+	users         snapshot // the user's state
+	hasDroppedAll bool     // the last run has left nothing of the work
 }
 
 // IsUnsettled reports whether the clone may hold work that has not come back, as after a kill.
@@ -56,8 +54,7 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		return start, err
 	}
 	start.HasEdits, start.Withheld = now.hasEdits(), now.withheld
-	start.Unstaged = now.unstaged
-	defer func() { c.addSubmodulesBehind(ctx, &start) }()
+	start.Unstaged, start.users = now.unstaged, now
 	if c.Tip == now.Start && c.From.Start == now.Start && c.From.Branch == now.Branch {
 		return start, c.fillSubmodules(ctx, &start)
 	}
@@ -65,23 +62,10 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		goesOn, err := c.followBranch(ctx, now, &start)
 		if goesOn || err != nil {
 			start.HasEdits, start.Withheld = false, nil
-			changes, errDiff := c.user.between(ctx, c.From.Start, now.Start)
-			start.Behind, start.BehindBy = pathsOf(changes), fmt.Sprint(changes)
-			if errDiff != nil { // their repository may have lost that start, and then anything may differ
-				start.Behind, start.BehindBy = []string{"."}, now.Start
-			}
 			return start, err
 		}
 	}
 	return start, c.reset(ctx, now, now.Start, &start)
-}
-
-// addSubmodulesBehind counts each submodule that the clone has at another commit than the user's checkout.
-func (c *Clone) addSubmodulesBehind(ctx context.Context, start *Start) {
-	for _, name := range slices.Concat(start.Unstaged, start.Stale) {
-		head, _ := userGit(filepath.Join(c.Project, name)).Run(ctx, "rev-parse", "HEAD") // it only marks a question
-		start.Behind, start.BehindBy = append(start.Behind, name), start.BehindBy+head
-	}
 }
 
 // reset gives a clone that is empty or settled a commit of the user's: their state, or work that starts from it.

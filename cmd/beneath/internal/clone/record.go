@@ -38,7 +38,7 @@ type record struct {
 
 	Earlier     []string          `json:"earlier,omitempty"`      // what Tip was before each rewriting of the work
 	Former      map[string]string `json:"former,omitempty"`       // where the work has left each of its earlier branches
-	Made        []string          `json:"made,omitempty"`         // a mark for each commit of the runs
+	Made        []string          `json:"made,omitempty"`         // a mark for each commit that is known to be work
 	HasFollowed bool              `json:"has_followed,omitempty"` // the work holds what the user has done to its branch
 	Conflicts   []string          `json:"conflicts,omitempty"`    // the files that Tip has with conflicts unresolved
 

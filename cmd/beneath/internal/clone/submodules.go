@@ -39,15 +39,22 @@ func (c *Clone) fillBeneath(ctx context.Context, parent git.Runner, dir, commit 
 	return nil
 }
 
-func (c *Clone) fillSubmodule(ctx context.Context, at, commit string, start *Start) error {
+// usersSubmodule returns the user's git in a submodule, if they have checked that out.
+func (c *Clone) usersSubmodule(at string) (theirs git.Runner, isCheckedOut bool) {
 	top := filepath.Join(c.Project, filepath.FromSlash(at))
 	resolved, _ := paths.Resolve(top)
-	if _, err := os.Lstat(filepath.Join(top, ".git")); err != nil || resolved != top || !paths.Within(c.Project, top) {
-		return nil //nolint:nilerr // the user has not checked it out
-	}
-	theirs, given := userGit(top), c.Submodules[at]
+	_, err := os.Lstat(filepath.Join(top, ".git"))
+	theirs = userGit(top)
 	theirs.Options = []string{"--git-dir=.git", "--work-tree=."}
-	if given == commit && c.has(at+"/.git") {
+	return theirs, err == nil && resolved == top && top != c.Project && paths.Within(c.Project, top)
+}
+
+func (c *Clone) fillSubmodule(ctx context.Context, at, commit string, start *Start) error {
+	theirs, isCheckedOut := c.usersSubmodule(at)
+	if !isCheckedOut {
+		return nil
+	}
+	if c.Submodules[at] == commit && c.has(at+"/.git") {
 		return c.fillBeneath(ctx, theirs, at, commit, start)
 	}
 	found, err := existing(ctx, theirs, commit)

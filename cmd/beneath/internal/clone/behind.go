@@ -1,0 +1,145 @@
+package clone
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/securefs"
+)
+
+// A Lag is what the user has in tracked files and the clone lacks, so that a rule there may not hold inside.
+type Lag struct {
+	Files []string // or "." if they cannot be told
+	Stamp string   // changes with those files
+}
+
+// Lag compares the user's files with the clone's, as [Clone.Prepare] has left them.
+//
+// Invariant: a file passes only if the clone has the same bytes, or was given it as the user's git sees it now, with no filter and nothing overlooked.
+func (c *Clone) Lag(ctx context.Context, start Start) (lag Lag) {
+	unknown := Lag{Files: []string{"."}, Stamp: start.users.Start}
+	if c.IsUnsettled() {
+		return unknown
+	}
+	names, err := c.uncertainFiles(ctx, start.users)
+	if err != nil {
+		return unknown
+	}
+	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
+	if err != nil {
+		return unknown
+	}
+	defer project.Close()
+	var stamps strings.Builder
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		info, err := project.Lstat(name)
+		switch {
+		case paths.Absent(err) && !c.has(name), err == nil && c.isSameAs(project, name, info):
+			continue
+		case err == nil && !info.IsDir() && !spelling.ThroughGitOrEnv(name):
+			fmt.Fprintln(&stamps, info.Size(), info.ModTime().UnixNano())
+		}
+		lag.Files = append(lag.Files, name)
+	}
+	lag.Stamp = strings.Join(lag.Files, "\x00") + stamps.String()
+	return lag
+}
+
+// uncertainFiles returns the tracked files that must be compared by their bytes.
+func (c *Clone) uncertainFiles(ctx context.Context, now snapshot) ([]string, error) {
+	changed, errDiff := c.user.between(ctx, c.From.Start, now.Start)
+	others, err := c.uncertainIn(ctx, c.user.Runner, ".")
+	return slices.Concat(pathsOf(changed), now.withheld, others), errors.Join(errDiff, err)
+}
+
+// uncertainIn returns the files that a repository's git filters or overlooks, and those of its submodules that are not as they were given.
+func (c *Clone) uncertainIn(ctx context.Context, g git.Runner, dir string) (names []string, _ error) {
+	listing, errList := g.Run(ctx, "ls-files", "-z", "-v", "--stage")
+	filtered, err := filteredFiles(ctx, g)
+	if err = errors.Join(errList, err); err != nil {
+		return nil, err
+	}
+	for _, name := range filtered {
+		names = append(names, path.Join(dir, name))
+	}
+	for _, entry := range git.Fields(listing) {
+		head, name, _ := strings.Cut(entry, "\t") // a letter, the mode, the id and the stage
+		switch {
+		case strings.HasPrefix(head[2:], modeSubmodule):
+			inner, err := c.uncertainInSubmodule(ctx, path.Join(dir, name))
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, inner...)
+		case head[0] != 'H' && mayExist(filepath.Join(c.Project, dir, name)): // a sparse checkout lacks most
+			names = append(names, path.Join(dir, name))
+		}
+	}
+	return names, nil
+}
+
+func filteredFiles(ctx context.Context, g git.Runner) ([]string, error) {
+	if hasAny, err := g.Is(ctx, "config", "--get-regexp", `^filter\.`); err != nil || !hasAny {
+		return nil, err
+	}
+	out, err := g.Run(ctx, "ls-files", "-z", "--", ".", ":(exclude,attr:!filter)")
+	return git.Fields(out), err
+}
+
+func (c *Clone) uncertainInSubmodule(ctx context.Context, at string) ([]string, error) {
+	theirs, isCheckedOut := c.usersSubmodule(at)
+	if !isCheckedOut {
+		return nil, nil
+	}
+	names, err := c.uncertainIn(ctx, theirs, at)
+	changed, errDiff := theirs.Run(ctx, "diff-index", "-z", "--name-only", "--no-renames", "--ignore-submodules=all", c.Submodules[at], "--")
+	if errDiff != nil { // it was given no commit that the user has
+		changed, errDiff = theirs.Run(ctx, "ls-files", "-z")
+	}
+	for _, name := range git.Fields(changed) {
+		names = append(names, path.Join(at, name))
+	}
+	return names, errors.Join(errDiff, err)
+}
+
+// isSameAs reports whether the clone has a file as the user does. A folder is a submodule's, whose files count by themselves.
+func (c *Clone) isSameAs(project *securefs.Root, name string, users fs.FileInfo) bool {
+	ours, err := c.root.Lstat(name)
+	switch {
+	case err != nil || ours.Mode().Type() != users.Mode().Type():
+		return false
+	case users.IsDir():
+		return true
+	case users.Mode().Type() == fs.ModeSymlink:
+		target, errOurs := c.root.Readlink(name)
+		wanted, err := project.Readlink(name)
+		return errors.Join(errOurs, err) == nil && target == wanted
+	}
+	return ours.Size() == users.Size() && ours.Mode()&0o100 == users.Mode()&0o100 && bytes.Equal(sumOf(c.root, name), sumOf(project, name))
+}
+
+// sumOf returns a file's digest. Where it cannot be read, that equals no other root's.
+func sumOf(root *securefs.Root, name string) []byte {
+	sum := sha256.New()
+	f, err := root.Open(name)
+	if err == nil {
+		defer f.Close()
+		_, err = io.Copy(sum, f)
+	}
+	if err != nil {
+		return []byte(root.Name())
+	}
+	return sum.Sum(nil)
+}
