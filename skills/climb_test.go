@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -65,6 +66,22 @@ func TestClimbingIntoOtherSkills(t *testing.T) {
 	w.change(user + "b" + userOnlySkill) // with no refresh
 	_, err := w.catalog.ReadForModel(t.Context(), "a", "../b/ref")
 	w.wantCode(err, skills.CodeOutside)
+}
+
+func TestClimbingIntoOtherVersions(t *testing.T) {
+	for dir, isInstalled := range map[string]bool{user + "../collections/kit/": true, "kit/": false} {
+		dir = filepath.ToSlash(filepath.Clean(dir)) + "/"
+		w := newWorld(t, skill(dir+"one/a"), skill(dir+"two/a"), dir+"two/a/ref=two", dir+"manual/a"+userOnlySkill, dir+"manual/a/ref=manual",
+			skill(dir+"two/b"), dir+"two/b/ref="+fstest.Secret, skill(user+"b"), user+"a -> $DIR/"+dir+"one/a").discover()
+		w.pin(dir)
+		w.wantClimbRefused("a", "../../two/b/ref", skills.CodeOutside)
+		for name, forModel := range map[string]bool{"../../two/a/ref": isInstalled, "../../manual/a/ref": false} {
+			_, errUser := w.catalog.ReadFile(t.Context(), "a", name)
+			if _, err := w.catalog.ReadForModel(t.Context(), "a", name); (errUser == nil) != isInstalled || (err == nil) != forModel {
+				t.Errorf("%s in %s: the user gets %v, and the model %v", name, dir, errUser, err)
+			}
+		}
+	}
 }
 
 func TestPluginSharesItsFiles(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -45,7 +44,7 @@ func (c *Catalog) onItem(ctx context.Context, who caller, name, path string, use
 		v := op.View(s.Skill)
 		it, err := gate.Item{Route: v.Top}, v.CheckPath(path)
 		if err == nil {
-			it, err = findAnyForm(v, path, c.asker(op, who))
+			it, err = findAnyForm(v, path, c.asker(op, who, r))
 		}
 		if err == nil {
 			err = use(v, it)
@@ -55,21 +54,6 @@ func (c *Catalog) onItem(ctx context.Context, who caller, name, path string, use
 		}
 		return nil
 	})
-}
-
-// asker tells the gate which skills the caller could load by name right now.
-func (c *Catalog) asker(op *scan.Op, who caller) gate.Asker {
-	return func(folder string) (known, loads bool) {
-		s := c.current.Load()
-		if s == nil {
-			return true, false
-		}
-		records := s.folders()[folder]
-		return len(records) > 0, slices.ContainsFunc(records, func(r record) bool {
-			now, err := op.Skill(r.Root, r.Entry, r.FileName)
-			return err == nil && (who == byUser || !r.kept && !now.Head.DisableModelInvocation)
-		})
-	}
 }
 
 // findAnyForm looks for a missing path in the other Unicode form too. A file that was

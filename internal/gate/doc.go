@@ -128,7 +128,8 @@
 // names cannot climb, and nor can a skill:// address.
 //
 // A name that climbs is judged by the nearest skill around its end that the search found. If there is none, any
-// SKILL.md around that end refuses it, even one at the collection's top. In a project that is no checkout, the top is
+// SKILL.md around that end refuses it, even one at the collection's top, unless it is another version of a skill in an
+// installed collection. In a project that is no checkout, the top is
 // a skill's own folder only if you approved it, or no link of the project's leads there. An extra directory can be a
 // collection too. A skill that is the whole fence of a root has none.
 //

@@ -13,7 +13,6 @@ import (
 
 	"github.com/beneath/beneath/cmd/beneath/internal/audit"
 	"github.com/beneath/beneath/cmd/beneath/internal/collection"
-	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
 	"github.com/beneath/beneath/trust"
 )
@@ -38,7 +37,7 @@ The copy goes to ~/.agents/collections and is pinned. Each skill is linked into
 ~/.agents/skills, or with --client into that agent's own root.`,
 		Example: "  beneath skills add obra/superpowers\n  beneath skills add ./kit.zip --skill deploy --client claude",
 	}, in.prepared(in.add))
-	add.Flags().StringArrayVar(&in.skills, "skill", nil, "link only the skill `NAME` (repeatable)")
+	add.Flags().StringArrayVar(&in.skills, "skill", nil, "link only the skill `NAME`, or the version in that folder of the source (repeatable)")
 	add.Flags().StringVar(&in.ref, "ref", "", "follow this branch, tag or commit `REF`")
 	add.Flags().StringVar(&in.as, "as", "", "call the collection `NAME`")
 	update := a.leaf(&cobra.Command{
@@ -137,13 +136,15 @@ type originJSON struct {
 	Source string `json:"source"`
 	Ref    string `json:"ref,omitempty"`
 	Commit string `json:"commit,omitempty"`
+
+	Others []string `json:"other_versions,omitempty"` // of one skill
 }
 
 func originOf(r *collection.Record) *originJSON {
 	if r == nil {
 		return nil
 	}
-	return &originJSON{r.Name, r.Dir, r.Source.String(), r.Source.Ref, r.Commit}
+	return &originJSON{Name: r.Name, Dir: r.Dir, Source: r.Source.String(), Ref: r.Source.Ref, Commit: r.Commit}
 }
 
 type changeJSON struct {
@@ -264,81 +265,6 @@ func (in *installer) tell(format string, args ...any) {
 	if !in.json {
 		in.printf(format, args...)
 	}
-}
-
-// show prints what the user is asked about, and records it in done.
-func (in *installer) show(ctx context.Context, c *collection.Change, done *changeJSON) error {
-	findings, err := newFindings(ctx, c)
-	if err != nil {
-		return fmt.Errorf("cannot audit it: %w", err)
-	}
-	for _, f := range findings {
-		done.Findings = append(done.Findings, findingLine{f.Rule.ID, f.Level, f.Path, f.Message})
-	}
-	changed := 0
-	if !c.IsNew {
-		done.Diff, changed = c.Diff()
-	}
-	if in.json {
-		return nil
-	}
-	in.printf("%s", strings.TrimSpace(fmt.Sprintf("%s, from %s %.12s", c.Name, c.Source, c.Commit)))
-	in.write(done.Diff)
-	made, removed := c.Relinked()
-	rows := [][]string{{"SKILL", "DESCRIPTION"}}
-	for _, sk := range c.Skills {
-		if slices.ContainsFunc(made, func(at string) bool { return filepath.Base(at) == sk.Link }) {
-			rows = append(rows, []string{sk.Name, oneLine(sk.Description)})
-		}
-	}
-	if in.write("\n"); len(rows) > 1 {
-		in.table(rows, cut)
-		in.write("\n")
-	}
-	for _, f := range findings {
-		in.printf("%s: %s: %s [%s]", f.Level, f.Path, f.Message, f.Rule.ID)
-	}
-	if c.IsNew && len(done.Shared) > 0 {
-		in.printf("Its skills may also read: %s", strings.Join(done.Shared, ", "))
-	}
-	for _, at := range removed {
-		in.printf("Unlinks %s", at)
-	}
-	for _, root := range foldersOf(made) {
-		in.printf("Links into %s", root)
-	}
-	if len(c.Kept) > 0 {
-		in.printf("Keeps your edits to %s, such as %s", plural(len(c.Kept), "file"), text.Clip(c.Kept[0]))
-	}
-	if !c.IsNew {
-		in.printf("Changes %s, and pins the result.", plural(changed, "file"))
-	}
-	_ = in.out.Flush() // before the question; finish reports a failure
-	in.flushNow()
-	return nil
-}
-
-func foldersOf(paths []string) (folders []string) {
-	for _, path := range paths {
-		folders = append(folders, filepath.Dir(path))
-	}
-	return slices.Compact(slices.Sorted(slices.Values(folders)))
-}
-
-// newFindings returns the errors and warnings of an audit that the installed version does not have.
-func newFindings(ctx context.Context, c *collection.Change) ([]audit.Finding, error) {
-	known := map[string]bool{}
-	if !c.IsNew {
-		before, _ := runAudit(ctx, c.Dir, audit.Options{}) // without it, all count as new
-		for _, f := range before.Findings {
-			known[before.Identity(f)] = true
-		}
-	}
-	report, err := runAudit(ctx, c.Staged, audit.Options{})
-	return slices.DeleteFunc(slices.Clone(report.Findings), func(f audit.Finding) bool {
-		isAboutProjects := f.Rule.ID == "link-refused" // each link in a copy ends in it, and is served
-		return f.Level == audit.Note || isAboutProjects || known[report.Identity(f)]
-	}), err
 }
 
 func (in *installer) remove(ctx context.Context, args []string) error {

@@ -217,7 +217,11 @@ func (a *app) skillsInfo(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		origin := originOf(a.collectionOf(s.Path))
+		record := a.collectionOf(s.Path)
+		origin := originOf(record)
+		if origin != nil {
+			origin.Others = record.OtherVersions(s.Path)
+		}
 		a.result(struct {
 			skillJSON
 			Collection *originJSON `json:"collection,omitempty"`
@@ -228,6 +232,7 @@ func (a *app) skillsInfo(ctx context.Context, args []string) error {
 			}
 			if origin != nil {
 				rows = append(rows, []string{"Collection", origin.Name}, []string{"From", origin.Source}, []string{"Ref", origin.Ref}, []string{"Commit", origin.Commit})
+				rows = append(rows, []string{"Other versions", strings.Join(origin.Others, ", ")})
 			}
 			for _, key := range slices.Sorted(maps.Keys(s.Metadata)) {
 				value, ok := s.Metadata[key].(string)

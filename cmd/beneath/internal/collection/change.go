@@ -23,7 +23,7 @@ import (
 type Request struct {
 	Source Source
 	Name   string            // default: from the source
-	Skills []string          // default: all, also those that an update brings
+	Skills []string          // names or folders; default: all, also those that an update brings
 	Roots  map[string]string // as [Shelf.RootsOf] gives them
 
 	restore bool
@@ -41,6 +41,7 @@ type Change struct {
 	scratch    *state.Scratch
 	old        Record
 	earlier    map[string]Skill // the installed skill that each folder continues
+	named      []string         // the skills and folders of the request
 	shifts     []shift
 	live, next tree           // the installed copy, and Staged
 	pinned     trust.Manifest // the pin that is in force
@@ -98,7 +99,7 @@ func (s *Shelf) plan(ctx context.Context, old Record, req Request) (*Change, err
 	}
 	c := &Change{
 		Record: Record{Version: formatVersion, Name: old.Name, Home: s.Home, Dir: s.dirOf(old.Name), Source: req.Source},
-		Staged: filepath.Join(scratch.Path, "copy"), IsNew: old.Files == nil, shelf: s, scratch: scratch, old: old,
+		Staged: filepath.Join(scratch.Path, "copy"), IsNew: old.Files == nil, shelf: s, scratch: scratch, old: old, named: req.Skills,
 	}
 	if err := c.stage(ctx, req); err != nil {
 		c.Close()

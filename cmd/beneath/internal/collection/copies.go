@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -27,34 +26,47 @@ type candidate struct {
 	content  string          // the same for exact copies
 	siblings string          // the same if the folders around two skills are alike
 	around   map[string]item // the files outside its folder that its text names
-	copies   []string        // the real folders among its places
+	copies   []candidate     // the exact copies and stubs that it stands for
 	places   []string        // each folder that has this very skill, also through a link
 	at       string          // the one of those for which it stands in a family
 }
 
+// all returns each real folder of the skill once, the versions before the copies.
+func (sk candidate) all() []candidate {
+	versions := []candidate{sk}
+	for _, agent := range slices.Sorted(maps.Keys(sk.versions)) {
+		versions = append(versions, sk.versions[agent])
+	}
+	all := slices.Clone(versions)
+	for _, version := range versions {
+		all = append(all, version.copies...)
+	}
+	isSeen := map[string]bool{}
+	return slices.DeleteFunc(all, func(each candidate) (isRepeat bool) {
+		isRepeat, isSeen[each.Folder] = isSeen[each.Folder], true
+		return isRepeat
+	})
+}
+
 // readSkills returns each skill once. The installed ones come first, and the others by their claims.
-func (c *Change) readSkills(root *securefs.Root, files tree) ([]candidate, error) {
+func (c *Change) readSkills(root *securefs.Root, files tree) []candidate {
 	byName := map[string][]candidate{}
 	for _, each := range c.bySkillFile(root, files) {
 		byName[each.Name] = append(byName[each.Name], each)
 	}
 	var found []candidate
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		distinct, err := c.withoutCopies(root, byName[name])
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, c.joinVersions(distinct)...)
+		found = append(found, c.joinVersions(c.withoutCopies(byName[name]))...)
 	}
 	rank := func(sk candidate) []int {
 		return append([]int{oneIf(!c.old.hasSkillIn(sk.Folder))}, files.claimOf(sk)...)
 	}
 	slices.SortStableFunc(found, func(a, b candidate) int { return slices.Compare(rank(a), rank(b)) })
-	return found, nil
+	return found
 }
 
 // withoutCopies lets one candidate take the places of its exact copies and stubs. Two that are both installed stay two.
-func (c *Change) withoutCopies(root *securefs.Root, named []candidate) (distinct []candidate, _ error) {
+func (c *Change) withoutCopies(named []candidate) (distinct []candidate) {
 	isStub := map[string]bool{}
 	for _, each := range named {
 		isStub[each.Folder] = slices.ContainsFunc(named, func(other candidate) bool { return each.onlyPointsTo(other, c.Files) })
@@ -71,30 +83,10 @@ func (c *Change) withoutCopies(root *securefs.Root, named []candidate) (distinct
 			distinct = append(distinct, each)
 			continue
 		}
-		if err := c.linkInstead(root, each.Folder, distinct[i].Folder); err != nil {
-			return nil, err
-		}
 		distinct[i].places = append(distinct[i].places, each.places...)
-		distinct[i].copies = append(distinct[i].copies, each.Folder)
+		distinct[i].copies = append(distinct[i].copies, each)
 	}
-	return distinct, nil
-}
-
-// linkInstead makes a copy a link, so that the skills beside it can read in it. They may not read in a skill that is not linked.
-func (c *Change) linkInstead(root *securefs.Root, folder, original string) error {
-	if liesIn(folder, original) || liesIn(original, folder) { // one is the top
-		return nil
-	}
-	target, err := filepath.Rel(path.Dir(folder), original)
-	if err != nil {
-		return err
-	}
-	if err := root.RemoveAll(folder); err != nil {
-		return err
-	}
-	maps.DeleteFunc(c.Files, func(name string, _ item) bool { return liesIn(folder, name) })
-	c.Files[folder] = item{Link: target}
-	return root.Symlink(target, folder)
+	return distinct
 }
 
 // maxStub is how long the text of a SKILL.md may be that only points to another.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -124,8 +123,6 @@ func (r *Record) links() (all []link) {
 // IsLinked reports whether the skill is in any root.
 func (sk Skill) IsLinked() bool { return len(sk.Links) > 0 }
 
-func (sk Skill) isCalled(name string) bool { return sk.Name == name || sk.Link == name }
-
 func (sk Skill) roots() (roots []string) {
 	for _, l := range sk.Links {
 		roots = append(roots, filepath.Dir(l.At))
@@ -158,134 +155,6 @@ func (r *Record) Claims() (claims []trust.Claim) {
 	return claims
 }
 
-// choose decides which skills are linked where: those that were, those that the request names, and new ones.
-//
-// Invariant: no link takes the place or the name of a skill of the user's.
-func (c *Change) choose(ctx context.Context, req Request) error {
-	taken, err := c.shelf.usersSkills(ctx, c.Dir)
-	if err != nil {
-		return err
-	}
-	for _, name := range req.Skills {
-		if !slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.isCalled(name) }) {
-			return c.noSuchSkill(name)
-		}
-	}
-	earlier := c.old.links()
-	c.Roots, c.Clients = append([]string{}, c.old.Roots...), map[string]string{}
-	maps.Copy(c.Clients, c.old.Clients)
-	maps.Copy(c.Clients, req.Roots)
-	roots := slices.Sorted(maps.Keys(req.Roots))
-	if len(req.Skills) == 0 {
-		c.Roots = union(c.Roots, roots)
-	}
-	for i := range c.Skills {
-		sk := &c.Skills[i]
-		old, isOld := c.earlier[sk.Folder]
-		isNamed := slices.ContainsFunc(req.Skills, sk.isCalled)
-		var asked []string
-		if isNamed || len(req.Skills) == 0 {
-			asked = roots
-		}
-		if !isOld {
-			asked = union(asked, c.rootsForNew(*sk))
-		}
-		asked = union(old.roots(), asked)
-		for _, root := range asked {
-			l := c.linkTo(*sk, root, asked)
-			if slices.Contains(earlier, l) {
-				sk.Links = append(sk.Links, l)
-				continue
-			}
-			other := obstacle(*sk, l, taken, earlier)
-			switch {
-			case other == "":
-				sk.Links, c.journal.Link = append(sk.Links, l), append(c.journal.Link, l)
-			case isNamed:
-				return text.Errorf("you have a skill called %q already, at %q", sk.Name, other)
-			default:
-				c.shelf.Warn(other, text.Sprintf("is yours and stays, so the collection's %q is not linked", sk.Name))
-			}
-		}
-	}
-	c.Absent = c.absentChoices()
-	now := c.links()
-	c.journal.Unlink = slices.DeleteFunc(earlier, func(l link) bool { return slices.Contains(now, l) })
-	c.journal.Link = slices.DeleteFunc(c.journal.Link, link.isThere)
-	return nil
-}
-
-// choices returns one for each skill that is installed or absent.
-func (r *Record) choices() []choice {
-	all := slices.Clone(r.Absent)
-	for _, sk := range r.Skills {
-		all = append(all, choice{sk.Link, sk.sourceName(), sk.roots()})
-	}
-	return all
-}
-
-// rootsForNew returns those for a skill that continues no installed one. A former copy gets those of its skill. A skill that
-// has left its folder may have become any new namesake, so each of those gets its roots too.
-//
-// Invariant: otherwise no update links a namesake of a skill that the user has left unlinked.
-func (c *Change) rootsForNew(sk Skill) (roots []string) {
-	name := sk.sourceName()
-	for _, old := range c.old.Skills {
-		switch {
-		case old.sourceName() != name:
-		case slices.Contains(old.Folders, sk.Folder):
-			return old.roots()
-		case !c.hasSkillIn(old.Folder):
-			roots = union(roots, old.roots())
-		}
-	}
-	if len(roots) > 0 {
-		return roots
-	}
-	roots = c.old.Roots
-	for _, was := range c.old.choices() {
-		if was.Link == sk.Link {
-			return was.Roots
-		}
-		if was.Name == name && len(was.Roots) == 0 {
-			roots = nil
-		}
-	}
-	return roots
-}
-
-func (c *Change) absentChoices() []choice {
-	return slices.DeleteFunc(c.old.choices(), func(was choice) bool {
-		return slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Link == was.Link })
-	})
-}
-
-func (r *Record) hasSkillIn(folder string) bool {
-	return slices.ContainsFunc(r.Skills, func(sk Skill) bool { return sk.Folder == folder })
-}
-
-// noteHidden tells the user of each skill of the project at hand that a new link's name will hide.
-func (c *Change) noteHidden(ctx context.Context) {
-	if len(c.journal.Link) == 0 {
-		return
-	}
-	opts, err := skills.DefaultOptions(".", skills.Host{Agent: c.shelf.Agent, Clients: []string{clients.Every}})
-	if err != nil {
-		return
-	}
-	opts.Sources = slices.DeleteFunc(opts.Sources, func(src skills.Source) bool { return src.Scope != skills.ScopeProject })
-	catalog, err := skills.Discover(ctx, opts)
-	if err != nil {
-		return
-	}
-	defer catalog.Close()
-	for _, sk := range c.Skills {
-		if theirs, err := catalog.Skill(sk.Name); err == nil && sk.IsLinked() {
-			c.shelf.Warn(theirs.Path, "is the project's, and beneath will serve the pinned skill of that name in its place; to avoid that, choose with --skill")
-		}
-	}
-}
-
 // checkLinks makes sure, just before a change, that its links can be made and removed.
 func (j *journal) checkLinks() error {
 	var roots []string
@@ -314,35 +183,6 @@ func (j *journal) checkLinks() error {
 	return nil
 }
 
-// obstacle returns the path of what the user has under a skill's name, or "".
-func obstacle(sk Skill, l link, taken map[string]string, earlier []link) string {
-	isOurs := l.isThere() || slices.ContainsFunc(earlier, l.replaces)
-	if !isOurs && lookAt(l.At) == nil {
-		return l.At
-	}
-	if other := taken[spelling.Fold(sk.Name)]; other != "" {
-		return other
-	}
-	return taken[spelling.Fold(sk.Link)]
-}
-
-func (c *Change) noSuchSkill(name string) error {
-	var names, renamed []string
-	for _, sk := range c.Skills {
-		names = append(names, sk.Name)
-		if sk.Was == name {
-			renamed = append(renamed, sk.Name)
-		}
-	}
-	if len(renamed) > 0 {
-		return text.Errorf("the source has several skills %q; choose among %s", name, strings.Join(renamed, ", "))
-	}
-	if meant := text.Nearest(name, names); meant != "" {
-		return text.Errorf("the source has no skill %q; did you mean %q?", name, meant)
-	}
-	return fmt.Errorf("the source has no skill %q; leave --skill out to see them all", text.Clip(name))
-}
-
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
@@ -365,4 +205,29 @@ func (s *Shelf) linksInto(dir string, known []link) ([]link, error) {
 		}
 	}
 	return found, err
+}
+
+// folderOf returns the one in the copy that a link leads to.
+func (r *Record) folderOf(l link) string {
+	folder, _ := paths.Rel(resolveSoFar(r.Dir), filepath.Join(resolveSoFar(filepath.Dir(l.At)), l.Text))
+	return filepath.ToSlash(folder)
+}
+
+// Versions returns the folders of a skill that are linked, and the others.
+func (r *Record) Versions(sk Skill) (linked, others []string) {
+	for _, l := range sk.Links {
+		linked = union(linked, []string{r.folderOf(l)})
+	}
+	return linked, slices.DeleteFunc(slices.Clone(sk.Folders), func(folder string) bool { return slices.Contains(linked, folder) })
+}
+
+// OtherVersions returns the other folders of the skill whose SKILL.md a root has at a path.
+func (r *Record) OtherVersions(file string) []string {
+	folder, _ := paths.Rel(resolveSoFar(r.Dir), resolveSoFar(filepath.Dir(file)))
+	for _, sk := range r.Skills {
+		if i := slices.Index(sk.Folders, filepath.ToSlash(folder)); i >= 0 {
+			return slices.Delete(slices.Clone(sk.Folders), i, i+1)
+		}
+	}
+	return nil
 }

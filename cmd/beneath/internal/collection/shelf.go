@@ -61,6 +61,8 @@ type Skill struct {
 	Folders []string `json:"folders,omitempty"` // of all its versions and copies
 	Links   []link   `json:"links,omitempty"`
 
+	Chosen map[string]string `json:"chosen,omitempty"` // the folder that the user has named for a root
+
 	Description string `json:"-"`
 
 	versions family // in a new copy
@@ -177,13 +179,16 @@ func (r *Record) follow(home, dir string) {
 			was.Roots[i] = moved(root)
 		}
 	}
-	clients := map[string]string{}
-	for root, client := range r.Clients {
-		clients[moved(root)] = client
+	byMoved := func(byRoot map[string]string) map[string]string {
+		now := map[string]string{}
+		for root, value := range byRoot {
+			now[moved(root)] = value
+		}
+		return now
 	}
-	r.Clients = clients
+	r.Clients = byMoved(r.Clients)
 	for i, sk := range r.Skills {
-		r.Skills[i].Links = nil
+		r.Skills[i].Links, r.Skills[i].Chosen = nil, byMoved(sk.Chosen)
 		for _, l := range sk.Links {
 			if l.At = moved(l.At); l.isThere() {
 				r.Skills[i].Links = append(r.Skills[i].Links, l)

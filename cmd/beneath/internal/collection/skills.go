@@ -24,10 +24,10 @@ func (c *Change) skillFiles(t tree) []string {
 	for _, name := range t.names() {
 		switch {
 		case !gate.IsSkillFile(name) || isSkill[path.Dir(name)]:
-		case !isFixture(name):
+		case !isFixture(name) || c.isNamedFolder(path.Dir(name)) || c.old.hasSkillIn(path.Dir(name)):
 			files, isSkill[path.Dir(name)] = append(files, name), true
 		case c.old.Files[name] == item{}:
-			c.shelf.Warn(name, "is not linked, since it lies among tests or packages. To get it, add its own folder")
+			c.shelf.Warn(name, text.Sprintf("is not linked, since it lies among tests or packages. To get it, add --skill %s", text.Quote(path.Dir(name))))
 		}
 	}
 	files = slices.DeleteFunc(files, func(name string) bool {
@@ -72,11 +72,10 @@ func (c *Change) findSkills(files tree) error {
 		return err
 	}
 	defer root.Close()
-	found, err := c.readSkills(root, files)
-	if err != nil {
+	found := c.readSkills(root, files)
+	if c.earlier, err = c.continuedBy(found); err != nil {
 		return err
 	}
-	c.earlier = c.continuedBy(found, files)
 	owners := map[string]string{} // the folder that has each link's name, as a volume may compare those
 	named := map[string][]candidate{}
 	for _, each := range found {
@@ -109,7 +108,6 @@ func (c *Change) findSkills(files tree) error {
 		c.Skills = append(c.Skills, sk)
 	}
 	slices.SortFunc(c.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
-	c.noteMoves(found)
 	return nil
 }
 
@@ -120,7 +118,7 @@ func (c *Change) freeName(sk Skill, isTaken func(string) bool) string {
 	}
 	name := sk.Link
 	for n := 1; isTaken(name); n++ {
-		if name = slug(prefixOf(sk.Folder) + "-" + sk.Link); n > 1 || name == "" {
+		if name = slug(c.prefixOf(sk) + "-" + sk.Link); n > 1 || name == "" {
 			name = fmt.Sprintf("%.90s-%d", sk.Link, n+1)
 		}
 	}
@@ -143,13 +141,17 @@ func (c *Change) readSkill(root *securefs.Root, file string) (Skill, []byte, err
 }
 
 // prefixOf returns the name that tells a skill's folder from the others, such as its plugin's.
-func prefixOf(folder string) string {
-	for _, part := range slices.Backward(strings.Split(path.Dir(folder), "/")) {
-		if plain := strings.ToLower(slug(part)); plain != "" && plain != "skills" && "."+plain != agentOf(folder) {
+func (c *Change) prefixOf(sk Skill) string {
+	agent := agentOf(sk.Folder)
+	parts := slices.Concat([]string{c.Name, path.Base(sk.Folder), agent}, strings.Split(path.Dir(sk.Folder), "/"))
+	for i, part := range slices.Backward(parts) {
+		plain := strings.ToLower(slug(part))
+		isAgents := i > 2 && "."+plain == agent
+		if plain != "" && plain != "skills" && plain != sk.Link && !isAgents {
 			return plain
 		}
 	}
-	return strings.ToLower(slug(cmp.Or(agentOf(folder), path.Base(folder))))
+	return "other"
 }
 
 var nameLine = lazy.Regexp(`(?m)^["']?name["']?[ \t]*:[^\r\n]*`)
@@ -163,11 +165,12 @@ func withName(raw []byte, name string) []byte {
 
 // rename gives each version of a skill another name.
 func (sk candidate) rename(root *securefs.Root, name string, files tree) error {
-	err := renameIn(root, sk.file, sk.raw, name, files)
-	for _, version := range sk.versions {
-		err = cmp.Or(err, renameIn(root, version.file, version.raw, name, files))
+	for _, version := range sk.all() {
+		if err := renameIn(root, version.file, version.raw, name, files); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // renameIn changes the name in a frontmatter, if there is one.

@@ -40,6 +40,11 @@ func (c *Change) joinVersions(named []candidate) (found []candidate) {
 		}
 		found = append(found, c.skillsOf(f)...)
 	}
+	for i, each := range found {
+		for _, version := range each.all() {
+			found[i].Folders = union(found[i].Folders, []string{version.Folder})
+		}
+	}
 	return found
 }
 
@@ -124,9 +129,6 @@ func (c *Change) skillsOf(f family) (all []candidate) {
 	if hasPlain || slices.ContainsFunc(slices.Collect(maps.Keys(f)), isKnownAgent) {
 		head := c.headOf(f)
 		head.versions = f
-		for _, version := range f {
-			head.Folders = union(head.Folders, append([]string{version.Folder}, version.copies...))
-		}
 		return []candidate{head}
 	}
 	for _, agent := range slices.Sorted(maps.Keys(f)) {
@@ -145,9 +147,14 @@ func (c *Change) headOf(f family) candidate {
 	return f[slices.MaxFunc(slices.Sorted(maps.Keys(f)), func(a, b string) int { return slices.Compare(rank(a), rank(b)) })]
 }
 
-// folderFor returns the version for one of a skill's roots: that of its client, the shared one if it reads that, the plain one, or
+// folderFor returns the version for one of a skill's roots: the user's choice, that of its client, the shared one if it reads that, the plain one, or
 // another that it reads. Failing all, the shared root gets the version of a client for which it would hide that.
 func (r *Record) folderFor(sk Skill, root string, roots []string) string {
+	for _, other := range slices.Sorted(maps.Keys(sk.Chosen)) {
+		if resolveSoFar(other) == resolveSoFar(root) {
+			return sk.Chosen[other]
+		}
+	}
 	if len(sk.versions) < 2 {
 		return sk.Folder
 	}

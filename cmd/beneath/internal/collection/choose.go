@@ -1,0 +1,228 @@
+package collection
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beneath/beneath/internal/clients"
+	"github.com/beneath/beneath/internal/paths/spelling"
+	"github.com/beneath/beneath/internal/text"
+	"github.com/beneath/beneath/skills"
+)
+
+// choose decides which skills are linked where: those that were, those that the request names, and new ones.
+//
+// Invariant: no link takes the place or the name of a skill of the user's.
+func (c *Change) choose(ctx context.Context, req Request) error {
+	taken, err := c.shelf.usersSkills(ctx, c.Dir)
+	if err != nil {
+		return err
+	}
+	named, err := c.namedSkills()
+	if err != nil {
+		return err
+	}
+	earlier := c.old.links()
+	c.Roots, c.Clients = append([]string{}, c.old.Roots...), map[string]string{}
+	maps.Copy(c.Clients, c.old.Clients)
+	maps.Copy(c.Clients, req.Roots)
+	roots := slices.Sorted(maps.Keys(req.Roots))
+	if len(req.Skills) == 0 {
+		c.Roots = union(c.Roots, roots)
+	}
+	for i := range c.Skills {
+		sk := &c.Skills[i]
+		old, isOld := c.earlier[sk.Folder]
+		version, isNamed := named[sk.Folder]
+		sk.Chosen = sk.stillChosen(old)
+		var asked []string
+		if isNamed || len(req.Skills) == 0 {
+			asked = roots
+		}
+		if version != "" {
+			sk.chooseVersion(version, roots)
+		}
+		if !isOld {
+			asked = union(asked, c.rootsForNew(*sk))
+		}
+		asked = union(old.roots(), asked)
+		for _, root := range asked {
+			l := c.linkTo(*sk, root, asked)
+			if slices.Contains(earlier, l) {
+				sk.Links = append(sk.Links, l)
+				continue
+			}
+			other := obstacle(*sk, l, taken, earlier)
+			switch {
+			case other == "":
+				sk.Links, c.journal.Link = append(sk.Links, l), append(c.journal.Link, l)
+			case isNamed:
+				return text.Errorf("you have a skill called %q already, at %q", sk.Name, other)
+			default:
+				c.shelf.Warn(other, text.Sprintf("is yours and stays, so the collection's %q is not linked", sk.Name))
+			}
+		}
+		c.noteHiddenVersions(*sk)
+	}
+	c.Absent = c.absentChoices()
+	now := c.links()
+	c.journal.Unlink = slices.DeleteFunc(earlier, func(l link) bool { return slices.Contains(now, l) })
+	c.journal.Link = slices.DeleteFunc(c.journal.Link, link.isThere)
+	return nil
+}
+
+// namedSkills returns the folder of each skill that the request names, with the version if it names that by its folder.
+func (c *Change) namedSkills() (map[string]string, error) {
+	named := map[string]string{}
+	for _, name := range c.named {
+		if i := slices.IndexFunc(c.Skills, func(sk Skill) bool { return sk.Name == name || sk.Link == name }); i >= 0 {
+			if _, isKnown := named[c.Skills[i].Folder]; !isKnown {
+				named[c.Skills[i].Folder] = ""
+			}
+			continue
+		}
+		folder := endIn(c.Staged, path.Clean(name))
+		i := slices.IndexFunc(c.Skills, func(sk Skill) bool { return slices.Contains(sk.Folders, folder) })
+		if i < 0 {
+			return nil, c.noSuchSkill(name)
+		}
+		if other := named[c.Skills[i].Folder]; other != "" && other != folder {
+			return nil, text.Errorf("%q and %q are versions of one skill, and a root can have only one", other, folder)
+		}
+		named[c.Skills[i].Folder] = folder
+	}
+	return named, nil
+}
+
+func (c *Change) isNamedFolder(folder string) bool {
+	return slices.ContainsFunc(c.named, func(name string) bool { return path.Clean(name) == folder })
+}
+
+// stillChosen returns the user's choices for the roots that a skill is in, as far as it still has those versions.
+func (sk Skill) stillChosen(old Skill) map[string]string {
+	chosen := map[string]string{}
+	for root, folder := range old.Chosen {
+		if slices.Contains(sk.Folders, folder) && slices.Contains(old.roots(), root) {
+			chosen[root] = folder
+		}
+	}
+	return chosen
+}
+
+func (sk *Skill) chooseVersion(folder string, roots []string) {
+	for _, root := range roots {
+		maps.DeleteFunc(sk.Chosen, func(other, _ string) bool { return resolveSoFar(other) == resolveSoFar(root) })
+		sk.Chosen[root] = folder
+	}
+}
+
+// noteHiddenVersions tells the user if a new link leaves an agent with two versions, of which it takes the shared one.
+func (c *Change) noteHiddenVersions(sk Skill) {
+	for _, shared := range sk.Links {
+		for _, own := range sk.Links {
+			client := c.Clients[filepath.Dir(own.At)]
+			isNew := slices.Contains(c.journal.Link, own) || slices.Contains(c.journal.Link, shared)
+			if isNew && client != "" && c.Clients[filepath.Dir(shared.At)] == "" && own.end() != shared.end() && readsSharedFirst(client) {
+				const format = "is another version, and %s takes it before its own. To give all agents that one, add --skill %s with no --client"
+				c.shelf.Warn(shared.At, text.Sprintf(format, client, text.Quote(c.folderOf(own))))
+			}
+		}
+	}
+}
+
+// choices returns one for each skill that is installed or absent.
+func (r *Record) choices() []choice {
+	all := slices.Clone(r.Absent)
+	for _, sk := range r.Skills {
+		all = append(all, choice{sk.Link, sk.sourceName(), sk.roots()})
+	}
+	return all
+}
+
+// rootsForNew returns those for a skill that continues no installed one. A former copy gets those of its skill.
+//
+// Invariant: otherwise no update links a namesake of a skill that the user has left unlinked.
+func (c *Change) rootsForNew(sk Skill) []string {
+	name := sk.sourceName()
+	for _, old := range c.old.Skills {
+		if old.sourceName() == name && old.sharesFolder(sk) {
+			return old.roots()
+		}
+	}
+	roots := c.old.Roots
+	for _, was := range c.old.choices() {
+		if was.Link == sk.Link {
+			return was.Roots
+		}
+		if was.Name == name && len(was.Roots) == 0 {
+			roots = nil
+		}
+	}
+	return roots
+}
+
+func (c *Change) absentChoices() []choice {
+	return slices.DeleteFunc(c.old.choices(), func(was choice) bool {
+		return slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Link == was.Link })
+	})
+}
+
+func (r *Record) hasSkillIn(folder string) bool {
+	return slices.ContainsFunc(r.Skills, func(sk Skill) bool { return sk.Folder == folder })
+}
+
+// noteHidden tells the user of each skill of the project at hand that a new link's name will hide.
+func (c *Change) noteHidden(ctx context.Context) {
+	if len(c.journal.Link) == 0 {
+		return
+	}
+	opts, err := skills.DefaultOptions(".", skills.Host{Agent: c.shelf.Agent, Clients: []string{clients.Every}})
+	if err != nil {
+		return
+	}
+	opts.Sources = slices.DeleteFunc(opts.Sources, func(src skills.Source) bool { return src.Scope != skills.ScopeProject })
+	catalog, err := skills.Discover(ctx, opts)
+	if err != nil {
+		return
+	}
+	defer catalog.Close()
+	for _, sk := range c.Skills {
+		if theirs, err := catalog.Skill(sk.Name); err == nil && sk.IsLinked() {
+			c.shelf.Warn(theirs.Path, "is the project's, and beneath will serve the pinned skill of that name in its place; to avoid that, choose with --skill")
+		}
+	}
+}
+
+// obstacle returns the path of what the user has under a skill's name, or "".
+func obstacle(sk Skill, l link, taken map[string]string, earlier []link) string {
+	isOurs := l.isThere() || slices.ContainsFunc(earlier, l.replaces)
+	if !isOurs && lookAt(l.At) == nil {
+		return l.At
+	}
+	if other := taken[spelling.Fold(sk.Name)]; other != "" {
+		return other
+	}
+	return taken[spelling.Fold(sk.Link)]
+}
+
+func (c *Change) noSuchSkill(name string) error {
+	var names, renamed []string
+	for _, sk := range c.Skills {
+		names = append(names, sk.Name)
+		if sk.Was == name {
+			renamed = append(renamed, sk.Name)
+		}
+	}
+	if len(renamed) > 0 {
+		return text.Errorf("the source has several skills %q; choose among %s", name, strings.Join(renamed, ", "))
+	}
+	if meant := text.Nearest(name, names); meant != "" {
+		return text.Errorf("the source has no skill %q; did you mean %q?", name, meant)
+	}
+	return fmt.Errorf("the source has no skill %q; leave --skill out to see them all", text.Clip(name))
+}
