@@ -67,6 +67,9 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 				c.shelf.Warn(other, text.Sprintf("is yours and stays, so the collection's %q is not linked", sk.Name))
 			}
 		}
+		if !isOld && !c.IsNew && len(asked) == 0 {
+			c.shelf.Warn(sk.Folder, text.Sprintf("is new, and is not linked. To get it, repeat 'skills add' with --skill %s", sk.Link))
+		}
 		c.noteHiddenVersions(*sk)
 	}
 	c.Absent = c.absentChoices()

@@ -21,6 +21,7 @@ func splitAtAgent(folder string) (above, agent string) {
 	if agent = parts[dot]; agent == ".config" && dot+1 < len(parts) {
 		agent = "." + parts[dot+1]
 	}
+	agent = strings.TrimSuffix(agent, "-plugin")
 	if !isKnownAgent(agent) && !slices.Contains(parts[dot:], "skills") {
 		return "", ""
 	}

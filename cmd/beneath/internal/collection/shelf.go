@@ -65,7 +65,8 @@ type Skill struct {
 
 	Description string `json:"-"`
 
-	versions family // in a new copy
+	versions  family // in a new copy
+	wasLinked bool   // when the record was saved, so that the pin claims its name
 }
 
 // sourceName returns the name that the source gives the skill.
@@ -189,6 +190,7 @@ func (r *Record) follow(home, dir string) {
 	r.Clients = byMoved(r.Clients)
 	for i, sk := range r.Skills {
 		r.Skills[i].Links, r.Skills[i].Chosen = nil, byMoved(sk.Chosen)
+		r.Skills[i].wasLinked = sk.IsLinked()
 		for _, l := range sk.Links {
 			if l.At = moved(l.At); l.isThere() {
 				r.Skills[i].Links = append(r.Skills[i].Links, l)

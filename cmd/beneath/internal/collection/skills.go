@@ -94,7 +94,7 @@ func (c *Change) findSkills(files tree) error {
 	for _, each := range found {
 		sk, file := each.Skill, each.file
 		isTaken := func(link string) bool { return cmp.Or(owners[spelling.Fold(link)], sk.Folder) != sk.Folder }
-		if name := c.freeName(sk, isTaken); name != sk.Link {
+		if name := c.freeName(sk, named[spelling.Fold(sk.Link)], isTaken); name != sk.Link {
 			if err := each.rename(root, name, files); err != nil {
 				c.shelf.Warn(file, fmt.Sprintf("is not linked: another skill has its name, and %v", err))
 				continue
@@ -112,13 +112,13 @@ func (c *Change) findSkills(files tree) error {
 }
 
 // freeName returns the name by which a skill is linked. One that it was given before stays.
-func (c *Change) freeName(sk Skill, isTaken func(string) bool) string {
+func (c *Change) freeName(sk Skill, rivals []candidate, isTaken func(string) bool) string {
 	if old := c.earlier[sk.Folder]; old.Was == sk.Name {
 		return old.Link
 	}
 	name := sk.Link
 	for n := 1; isTaken(name); n++ {
-		if name = slug(c.prefixOf(sk) + "-" + sk.Link); n > 1 || name == "" {
+		if name = slug(c.prefixOf(sk, rivals) + "-" + sk.Link); n > 1 || name == "" {
 			name = fmt.Sprintf("%.90s-%d", sk.Link, n+1)
 		}
 	}
@@ -141,13 +141,16 @@ func (c *Change) readSkill(root *securefs.Root, file string) (Skill, []byte, err
 }
 
 // prefixOf returns the name that tells a skill's folder from the others, such as its plugin's.
-func (c *Change) prefixOf(sk Skill) string {
+func (c *Change) prefixOf(sk Skill, rivals []candidate) string {
 	agent := agentOf(sk.Folder)
 	parts := slices.Concat([]string{c.Name, path.Base(sk.Folder), agent}, strings.Split(path.Dir(sk.Folder), "/"))
 	for i, part := range slices.Backward(parts) {
 		plain := strings.ToLower(slug(part))
 		isAgents := i > 2 && "."+plain == agent
-		if plain != "" && plain != "skills" && plain != sk.Link && !isAgents {
+		isShared := slices.ContainsFunc(rivals, func(other candidate) bool {
+			return other.Folder != sk.Folder && slices.Contains(strings.Split(other.Folder, "/"), part)
+		})
+		if plain != "" && plain != "skills" && plain != sk.Link && !isAgents && (!isShared || i <= 2) {
 			return plain
 		}
 	}

@@ -73,6 +73,8 @@ func (s *Shelf) ParseSource(typed, ref string) (Source, error) {
 		return src, fmt.Errorf("an archive has no --ref: %w", fs.ErrInvalid)
 	case !info.IsDir():
 		src.Kind = FromArchive
+	case ref != "" && !isBare(abs) && lookAt(filepath.Join(abs, ".git")) != nil:
+		return src, text.Errorf("--ref needs the top of a repository, and %q is none; name the top, and choose with --skill: %w", typed, fs.ErrInvalid)
 	case ref != "" || isBare(abs):
 		src.Kind = FromGit
 	}
