@@ -339,7 +339,10 @@ func TestAgentsHome(t *testing.T) {
 			git update-index --skip-worktree b; as claude true; echo more > b; asks b; echo b > b
 			git -C lib update-index --assume-unchanged m; echo 22 > lib/m; asks lib/m; echo 1 > lib/m
 			echo LOUD > f; git commit -qam loud; asks f; echo 1 > f; git commit -qam quiet
-			echo OTHER=1 > .env; asks .env`,
+			echo OTHER=1 > .env; asks .env; git checkout -q .env
+			run 'echo 4444 > lib/m'; asks lib/m; run 'git -C lib checkout -q m; git update-index --skip-worktree a; rm a'; asks a
+			run 'git update-index --no-skip-worktree a; git checkout -q a; git sparse-checkout set --no-cone /b'; as claude 'test -e a'
+			echo rule >> a; run 'git reset -q --hard HEAD~; echo x > x'; asks a`,
 		"settings that a flag names": `agent claude; echo '{}' > ci.json; git add .; git commit -qm ci; as claude 'echo x > x'
 			echo '{"permissions": {"deny": ["Bash"]}}' > ci.json; fails beneath run claude -- --settings ci.json true`,
 		"a folder that is too large to compare": `agent claude; mkdir .claude; as claude true; (cd .claude; seq 5001 | xargs touch); fails as claude true; said 'too many files'`,

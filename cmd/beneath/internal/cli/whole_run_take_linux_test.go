@@ -76,6 +76,15 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			echo o > oops; git add .; git commit -qm oops; git rebase -q main beneath/work; git switch -q main; git reset -q --hard HEAD~2; fails take; said 'no run made.* oops'`,
 		"a fix of yours that a run goes on with": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix; git switch -q main
 			run 'echo y > y'; take; is "x f y" cat x f y`,
+		"a run from a branch where you try the work": `run 'echo x > x'; git switch -qc try beneath/work; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix
+			git switch -q try; run 'echo y > y'; git switch -q main; beneath run --take; is "x f y" cat x f y`,
+		"a run after a rebase onto another branch": `echo e >> b; run 'echo x > x'; git checkout -q b; git switch -qc side; echo l > l; git add l; git commit -qm l
+			git rebase -q side beneath/work; git switch -q side; run 'echo y > y'; git switch -q main; fails take; said 'that you lack here'`,
+		"work that you fold into your edits": `sed -i s/1/edit/ a; run 'sed -i s/5/five/ a; git commit -qam five; echo x > x'; git checkout -q a; sed -i s/9/nine/ a; git commit -qam nine
+			GIT_SEQUENCE_EDITOR='sed -i 2s/pick/fixup/' git rebase -qi main beneath/work; git switch -q main; fails take; beneath run --take --yes; grep -q five a
+			beneath run --discard`,
+		"work that you move before your edits": `echo e >> b; run 'echo x > x; git add x; git commit -qm x; echo y > y'; git checkout -q b
+			GIT_SEQUENCE_EDITOR='sed -i "1{h;d};2G"' git rebase -qi main beneath/work; git switch -q main; fails take; beneath run --take --yes; is "x y" cat x y`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

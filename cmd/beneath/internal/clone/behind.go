@@ -27,7 +27,8 @@ type Lag struct {
 
 // Lag compares the user's files with the clone's, as [Clone.Prepare] has left them.
 //
-// Invariant: a file passes only if the clone has the same bytes, or was given it as the user's git sees it now, with no filter and nothing overlooked.
+// Invariant: a file passes only if the clone has the same bytes, or if the user's git sees it as the clone was given it, with no
+// filter and nothing overlooked on either side. Only a commit on top of that may then have changed it, as the report has shown.
 func (c *Clone) Lag(ctx context.Context, start Start) (lag Lag) {
 	unknown := Lag{Files: []string{"."}, Stamp: start.users.Start}
 	if c.IsUnsettled() {
@@ -60,8 +61,35 @@ func (c *Clone) Lag(ctx context.Context, start Start) (lag Lag) {
 // uncertainFiles returns the tracked files that must be compared by their bytes.
 func (c *Clone) uncertainFiles(ctx context.Context, now snapshot) ([]string, error) {
 	changed, errDiff := c.user.between(ctx, c.From.Start, now.Start)
+	dropped, errDropped := c.droppedFiles(ctx)
+	hidden, errHidden := c.uncommittedFiles(ctx)
 	others, err := c.uncertainIn(ctx, c.user.Runner, ".")
-	return slices.Concat(pathsOf(changed), now.withheld, others), errors.Join(errDiff, err)
+	return slices.Concat(pathsOf(changed), now.withheld, dropped, hidden, others), errors.Join(errDiff, errDropped, errHidden, err)
+}
+
+// droppedFiles returns those of the commits that the clone was given, and that the work no longer holds.
+func (c *Clone) droppedFiles(ctx context.Context) ([]string, error) {
+	if c.Tip == c.From.Start {
+		return nil, nil
+	}
+	dropped, err := c.user.changesAfter(ctx, c.Tip, c.From.Start)
+	return pathsOf(dropped), err
+}
+
+// uncommittedFiles returns the user's files among which a run has left changes that no commit holds.
+func (c *Clone) uncommittedFiles(ctx context.Context) ([]string, error) {
+	left := slices.Concat(c.Left.Overlooked, c.Left.Nested)
+	if len(left) == 0 {
+		return nil, nil
+	}
+	args := []string{"ls-files", "-z", "--recurse-submodules", "--"}
+	if len(left) <= maxPaths { // or else all
+		for _, name := range left {
+			args = append(args, literal(name))
+		}
+	}
+	out, err := c.user.Run(ctx, args...)
+	return git.Fields(out), err
 }
 
 // uncertainIn returns the files that a repository's git filters or overlooks, and those of its submodules that are not as they were given.

@@ -52,13 +52,21 @@ func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (g
 	if start.GoesOn = c.Branch; work == c.Tip {
 		return true, nil
 	}
-	from, errStart := c.startOf(ctx, now, work)
+	from, errStart := c.followedStart(ctx, now, work)
 	added, err := c.marksOfAdded(ctx, work)
 	if err = errors.Join(errStart, err); err != nil {
 		return false, err
 	}
 	c.Made = append(c.Made, added...)
 	return true, c.reset(ctx, from, work, start)
+}
+
+// followedStart keeps the start while the work holds it, since the user may be on a branch where they only try the work.
+func (c *Clone) followedStart(ctx context.Context, now snapshot, work string) (snapshot, error) {
+	if isHeld, err := c.user.holds(ctx, work, c.From.Start); err != nil || isHeld {
+		return c.From, err
+	}
+	return c.startOf(ctx, now, work)
 }
 
 // keepLost puts work that the user's repository has lost on a branch. They may have deleted it long ago, or cloned the project anew.

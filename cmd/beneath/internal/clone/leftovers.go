@@ -58,7 +58,7 @@ func (c *Clone) leftovers(ctx context.Context, dir, tip string, now status) (lef
 			if c.submoduleLeftovers(ctx, path.Join(dir, name)).holdsAny {
 				left.Nested = append(left.Nested, name+"/")
 			}
-		case about[0] != 'H' && c.has(path.Join(dir, name)):
+		case about[0] != 'H':
 			left.Overlooked = append(left.Overlooked, name)
 		}
 	}

@@ -151,3 +151,21 @@ func (c comparer) spansOfAll(ctx context.Context, base version, others []version
 	slices.SortFunc(all, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	return all
 }
+
+// A changedLine is one of a patch, with the head of its file.
+type changedLine struct{ file, line string }
+
+// changedLines counts those between two commits, wherever they lie in their files.
+func (r *repository) changedLines(ctx context.Context, from, to string) (map[changedLine]int, error) {
+	out, err := r.Run(ctx, "diff-tree", "-r", "--patch", "--binary", "--unified=0", "--no-renames", "--ignore-submodules=none", from, to, "--")
+	counts, file := map[changedLine]int{}, ""
+	for line := range strings.SplitSeq(out, "\n") {
+		switch {
+		case strings.HasPrefix(line, "diff "):
+			file = line
+		case !strings.HasPrefix(line, "@@ ") && !strings.HasPrefix(line, "index "):
+			counts[changedLine{file, line}]++
+		}
+	}
+	return counts, err
+}

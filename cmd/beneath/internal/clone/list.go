@@ -74,9 +74,15 @@ func describe(ctx context.Context, folder string) Info {
 		if len(holders) > 0 {
 			info.Branch = holders[max(0, slices.IndexFunc(holders, func(b branch) bool { return b.name == r.Branch }))].name
 		}
-		info.Unsettled = info.Unsettled || len(holders) == 0
+		info.Unsettled = info.Unsettled || len(holders) == 0 && !r.isTakenAsChanged(ctx, user)
 	}
 	return info
+}
+
+// isTakenAsChanged reports whether the user has taken the work in from its branch, after they had rewritten that.
+func (r record) isTakenAsChanged(ctx context.Context, user *repository) bool {
+	work, _ := user.stands(ctx, r.Branch) // then it has gone
+	return r.Taken == r.Tip && work != ""
 }
 
 // Exists reports whether there is a clone with that ID.

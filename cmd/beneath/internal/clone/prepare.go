@@ -46,6 +46,9 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 			return start, err
 		}
 	}
+	if err := c.endSparseCheckout(ctx); err != nil {
+		return start, err
+	}
 	now, err := c.snapshot(ctx, c.From)
 	if err == nil {
 		err = c.user.checkReady(ctx)
@@ -66,6 +69,19 @@ func (c *Clone) Prepare(ctx context.Context) (start Start, err error) {
 		}
 	}
 	return start, c.reset(ctx, now, now.Start, &start)
+}
+
+// endSparseCheckout brings back the files that an earlier run has left out, which no later one would miss.
+func (c *Clone) endSparseCheckout(ctx context.Context) error {
+	const patterns = ".git/info/sparse-checkout"
+	if !c.has(patterns) {
+		return nil
+	}
+	c.removeLocks(".git")
+	if err := c.inside.Do(ctx, "sparse-checkout", "disable"); err != nil {
+		return fmt.Errorf("cannot end the sparse checkout that a run has left: %w. Use another clone with --name, or remove this one with --discard", err)
+	}
+	return c.root.RemoveAll(patterns)
 }
 
 // reset gives a clone that is empty or settled a commit of the user's: their state, or work that starts from it.

@@ -44,6 +44,9 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	if t.given.IsWork {
 		origin = "an earlier run's work"
 	}
+	if t.given.IsMoved {
+		origin = "the branch onto which you have rebased it"
+	}
 	builtOn, _ := c.user.stands(ctx, c.BuildsOn) // which has been taken in by now, if it is there
 	if !hasBase && origin != t.now.Branch && (!t.given.IsWork || builtOn == "" || c.BuildsOn == c.Branch) {
 		const format = "The work started on %s, at a commit that you lack here. You get only what came after %s."
@@ -55,7 +58,7 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 		}
 	}
 	for _, commit := range along {
-		const format = "%s has a commit that no run made by itself, so it may bring back what you have dropped. To leave it out, take it off with git: %s"
+		const format = "%s has a commit that no run made by itself. Check that it holds nothing that you have dropped from your own branch: %s"
 		q.Cautions = append(q.Cautions, text.Sprintf(format, c.Branch, commit))
 	}
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind

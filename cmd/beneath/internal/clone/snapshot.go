@@ -16,11 +16,12 @@ import (
 
 // A snapshot is the user's state at one moment.
 type snapshot struct {
-	Branch string `json:"branch"`            // "" if HEAD is detached
-	Base   string `json:"base"`              // HEAD
-	Start  string `json:"start"`             // Base, or a commit on top of it with the user's edits
-	Edits  string `json:"edits"`             // stands for those, so that the same ones give the same commit
-	IsWork bool   `json:"is_work,omitempty"` // Base is an earlier run's, whose branch the user has changed or deleted
+	Branch  string `json:"branch"`             // "" if HEAD is detached
+	Base    string `json:"base"`               // HEAD
+	Start   string `json:"start"`              // Base, or a commit on top of it with the user's edits
+	Edits   string `json:"edits"`              // stands for those, so that the same ones give the same commit
+	IsWork  bool   `json:"is_work,omitempty"`  // Base is an earlier run's, whose branch the user has changed or deleted
+	IsMoved bool   `json:"is_moved,omitempty"` // the user's git has put the work on Base, which may be any branch's
 
 	withheld []string // each .env* that may have edits, which are left out
 	unstaged []string // each submodule whose checkout differs from the index

@@ -68,25 +68,27 @@ func (c *Clone) sharedStart(ctx context.Context, now snapshot, work string) (sna
 	return c.withEdits(ctx, fork, work) // the user has rebased it
 }
 
-// withEdits returns the state at base, or the commit with the user's edits if that lies between base and work.
+// withEdits returns the state at base, or at a rebased copy of the commit with the user's edits.
+//
+// Invariant: that copy lies right on base and changes no line that those edits did not, so it hides nothing else.
 func (c *Clone) withEdits(ctx context.Context, base, work string) (snapshot, error) {
+	plain := c.From.at(base)
+	plain.IsMoved = true
 	out, err := c.user.Run(ctx, "rev-list", "--parents", "--first-parent", "--max-count=1", "--grep=^"+editsSubject+"$", work, "--not", base, "--")
 	ids := strings.Fields(out)
 	if len(ids) != 2 || ids[0] == work || !c.From.hasEdits() {
-		return c.From.at(base), err
+		return plain, err
 	}
-	edits, errEdits := c.user.between(ctx, c.From.Base, c.From.Start)
-	found, err := c.user.between(ctx, ids[1], ids[0])
-	byPath := map[string]Change{}
-	for _, edit := range edits {
-		byPath[edit.Path] = edit
+	isOnBase, errBase := c.user.holds(ctx, base, ids[1])
+	edits, errEdits := c.user.changedLines(ctx, c.From.Base, c.From.Start)
+	found, err := c.user.changedLines(ctx, ids[1], ids[0])
+	if err = errors.Join(errBase, errEdits, err); err != nil || !isOnBase {
+		return plain, err
 	}
-	isMore := func(change Change) bool {
-		edit, isEdited := byPath[change.Path]
-		return !isEdited || edit.oldID == change.oldID && edit.id != change.id
+	for line, count := range found {
+		if count > edits[line] {
+			return plain, nil
+		}
 	}
-	if slices.ContainsFunc(found, isMore) { // work was squashed into it
-		return c.From.at(base), errors.Join(errEdits, err)
-	}
-	return snapshot{Branch: c.From.Branch, Base: ids[1], Start: ids[0]}, errors.Join(errEdits, err)
+	return snapshot{Branch: c.From.Branch, Base: ids[1], Start: ids[0], IsMoved: true}, nil
 }
