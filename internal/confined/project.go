@@ -68,6 +68,7 @@ const maxCompared = 5000
 
 // FolderMustBeInClone goes through the agent's folder in the project, such as ".claude". It records each file that is
 // different in the clone, whatever that is for, each script, subagent or file of a hook that is missing there, and what the hooks in any of them use.
+// A note names whatever else is missing.
 // behind holds the tracked files that the clone has otherwise than the user. Those count in such a folder at any depth.
 func (s *Start) FolderMustBeInClone(name string, behind []string) {
 	for _, file := range behind {
@@ -76,26 +77,46 @@ func (s *Start) FolderMustBeInClone(name string, behind []string) {
 		}
 	}
 	for _, dir := range s.Folders() {
-		queue, isSeen := []string{name}, map[string]bool{}
-		for i := 0; i < len(queue); i++ {
-			if i == maxCompared {
-				s.Lose(settings.File{Path: filepath.Join(dir, name)}, "this folder", "has too many files to compare with the clone, so a restriction in it may be missing there")
-				break
-			}
-			at := filepath.Join(dir, filepath.FromSlash(queue[i]))
-			route, err := paths.Trace(at)
-			switch {
-			case err != nil || !paths.Within(s.Project, route.Real): // the check stops at a link that leaves
-			case route.Kind.IsDir() && !isSeen[route.Real] && (s.InClone(at) || mayRestrict(queue[i]+"/") || i == 0):
-				isSeen[route.Real] = true
-				for _, e := range entries(route.Real) {
-					queue = append(queue, path.Join(queue[i], e.Name()))
-				}
-			case route.Kind.IsRegular():
-				s.compare(s.readIfAble(dir, queue[i]), mcpjson.IsScript(at) || mayRestrict(queue[i]))
-			}
+		if missing := s.compareFolder(dir, name); len(missing) > 0 {
+			s.Note(filepath.Join(dir, name), "holds what the clone lacks, so the agent does without %s. Commit it, or grant it with --read", text.Shorten(strings.Join(missing, ", "), 200))
 		}
 	}
+}
+
+// compareFolder returns the entries that the clone lacks, and that nothing else speaks of.
+func (s *Start) compareFolder(dir, name string) (missing []string) {
+	queue, isSeen := []string{name}, map[string]bool{}
+	for i := 0; i < len(queue); i++ {
+		if i == maxCompared {
+			s.Lose(settings.File{Path: filepath.Join(dir, name)}, "this folder", "has too many files to compare with the clone, so a restriction in it may be missing there")
+			break
+		}
+		at := filepath.Join(dir, filepath.FromSlash(queue[i]))
+		route, err := paths.Trace(at)
+		switch {
+		case err != nil || !paths.Within(s.Project, route.Real): // the check stops at a link that leaves
+			continue
+		case route.Kind.IsDir() && !isSeen[route.Real] && (s.InClone(at) || mayRestrict(queue[i]+"/") || i == 0):
+			isSeen[route.Real] = true
+			for _, e := range entries(route.Real) {
+				queue = append(queue, path.Join(queue[i], e.Name()))
+			}
+			continue
+		case route.Kind.IsRegular():
+			s.compare(s.readIfAble(dir, queue[i]), mcpjson.IsScript(at) || mayRestrict(queue[i]))
+		}
+		if !s.InClone(at) && !s.isLost(at) && path.Base(queue[i]) != localSettings {
+			missing = append(missing, strings.TrimPrefix(queue[i], name+"/"))
+		}
+	}
+	return missing
+}
+
+// localSettings is a file whose restrictions are carried in.
+const localSettings = "settings.local.json"
+
+func (s *Start) isLost(path string) bool {
+	return slices.ContainsFunc(s.Lost, func(l problem.Error) bool { return l.Path == path })
 }
 
 // mustBeFollowed records a tracked file that is known to differ, even if it cannot be read.
@@ -115,8 +136,7 @@ func mayRestrict(name string) bool {
 }
 
 func (s *Start) compare(f settings.File, isNeeded bool) {
-	isKnown := slices.ContainsFunc(s.Lost, func(l problem.Error) bool { return l.Path == f.Path })
-	if (isNeeded || s.InClone(f.Path)) && !isKnown {
+	if (isNeeded || s.InClone(f.Path)) && !s.isLost(f.Path) {
 		s.MustBeInClone(f)
 	}
 	if slices.Contains([]string{".md", ".toml"}, filepath.Ext(f.Path)) && s.InClone(f.Path) {

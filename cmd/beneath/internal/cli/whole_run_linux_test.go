@@ -345,6 +345,8 @@ func TestAgentsHome(t *testing.T) {
 			echo rule >> a; run 'git reset -q --hard HEAD~; echo x > x'; asks a`,
 		"settings that a flag names": `agent claude; echo '{}' > ci.json; git add .; git commit -qm ci; as claude 'echo x > x'
 			echo '{"permissions": {"deny": ["Bash"]}}' > ci.json; fails beneath run claude -- --settings ci.json true`,
+		"untracked parts of the agent's folder are named": `agent claude; mkdir -p .claude/commands; echo c > .claude/commands/c.md; echo p > .claude/policy.yaml
+			as claude true; said 'without commands, policy.yaml'; as claude true --read .claude; not said 'does without'`,
 		"a folder that is too large to compare": `agent claude; mkdir .claude; as claude true; (cd .claude; seq 5001 | xargs touch); fails as claude true; said 'too many files'`,
 		"files that stay out are named": `agent claude; mkdir -p ~/.claude build; echo l > $WORK/list; echo > build/h.sh
 			hook Stop 'cat '$WORK'/list /dev/null /etc/passwd; sh $CLAUDE_PROJECT_DIR/build/h.sh; cat $CLAUDE_PROJECT_DIR/a' > ~/.claude/settings.json
