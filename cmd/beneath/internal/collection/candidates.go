@@ -41,7 +41,7 @@ func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate
 	for _, end := range ends {
 		best := c.withItsFiles(root, files, sharing[end])
 		for _, each := range sharing[end] {
-			best.places = append(best.places, each.Folder)
+			best.places, best.copies = append(best.places, each.Folder), append(best.copies, each)
 		}
 		for _, link := range linkNames {
 			if liesIn(links[link], best.file) {

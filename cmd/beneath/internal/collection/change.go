@@ -209,7 +209,7 @@ func (c *Change) IsEmpty() bool {
 // Shared returns the files and whole folders that belong to no skill. A skill may read those too.
 func (c *Change) Shared() (tops []string) {
 	for _, name := range c.Files.names() {
-		if slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Folder != "." && sk.holds(name) }) {
+		if slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.holds(name) }) {
 			continue
 		}
 		for dir := path.Dir(name); dir != "." && !c.holdsSkills(dir); dir = path.Dir(dir) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +23,9 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		return err
 	}
 	named, err := c.namedSkills()
+	if err == nil {
+		err = c.checkChoices(named)
+	}
 	if err != nil {
 		return err
 	}
@@ -39,13 +41,10 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		sk := &c.Skills[i]
 		old, isOld := c.earlier[sk.Folder]
 		version, isNamed := named[sk.Folder]
-		sk.Chosen = sk.stillChosen(old)
+		c.settleChoices(sk, version, roots)
 		var asked []string
 		if isNamed || len(req.Skills) == 0 {
 			asked = roots
-		}
-		if version != "" {
-			sk.chooseVersion(version, roots)
 		}
 		if !isOld {
 			asked = union(asked, c.rootsForNew(*sk))
@@ -79,51 +78,6 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	return nil
 }
 
-// namedSkills returns the folder of each skill that the request names, with the version if it names that by its folder.
-func (c *Change) namedSkills() (map[string]string, error) {
-	named := map[string]string{}
-	for _, name := range c.named {
-		if i := slices.IndexFunc(c.Skills, func(sk Skill) bool { return sk.Name == name || sk.Link == name }); i >= 0 {
-			if _, isKnown := named[c.Skills[i].Folder]; !isKnown {
-				named[c.Skills[i].Folder] = ""
-			}
-			continue
-		}
-		folder := endIn(c.Staged, path.Clean(name))
-		i := slices.IndexFunc(c.Skills, func(sk Skill) bool { return slices.Contains(sk.Folders, folder) })
-		if i < 0 {
-			return nil, c.noSuchSkill(name)
-		}
-		if other := named[c.Skills[i].Folder]; other != "" && other != folder {
-			return nil, text.Errorf("%q and %q are versions of one skill, and a root can have only one", other, folder)
-		}
-		named[c.Skills[i].Folder] = folder
-	}
-	return named, nil
-}
-
-func (c *Change) isNamedFolder(folder string) bool {
-	return slices.ContainsFunc(c.named, func(name string) bool { return path.Clean(name) == folder })
-}
-
-// stillChosen returns the user's choices for the roots that a skill is in, as far as it still has those versions.
-func (sk Skill) stillChosen(old Skill) map[string]string {
-	chosen := map[string]string{}
-	for root, folder := range old.Chosen {
-		if slices.Contains(sk.Folders, folder) && slices.Contains(old.roots(), root) {
-			chosen[root] = folder
-		}
-	}
-	return chosen
-}
-
-func (sk *Skill) chooseVersion(folder string, roots []string) {
-	for _, root := range roots {
-		maps.DeleteFunc(sk.Chosen, func(other, _ string) bool { return resolveSoFar(other) == resolveSoFar(root) })
-		sk.Chosen[root] = folder
-	}
-}
-
 // noteHiddenVersions tells the user if a new link leaves an agent with two versions, of which it takes the shared one.
 func (c *Change) noteHiddenVersions(sk Skill) {
 	for _, shared := range sk.Links {
@@ -142,7 +96,7 @@ func (c *Change) noteHiddenVersions(sk Skill) {
 func (r *Record) choices() []choice {
 	all := slices.Clone(r.Absent)
 	for _, sk := range r.Skills {
-		all = append(all, choice{sk.Link, sk.sourceName(), sk.roots()})
+		all = append(all, choice{sk.Link, sk.sourceName(), sk.Folder, sk.roots()})
 	}
 	return all
 }
@@ -158,11 +112,12 @@ func (c *Change) rootsForNew(sk Skill) []string {
 		}
 	}
 	roots := c.old.Roots
-	for _, was := range c.old.choices() {
-		if was.Link == sk.Link {
+	namesakes := slices.DeleteFunc(c.old.choices(), func(was choice) bool { return was.Name != name })
+	for _, was := range namesakes {
+		if was.Folder == sk.Folder || len(namesakes) == 1 && was.Link == sk.Link {
 			return was.Roots
 		}
-		if was.Name == name && len(was.Roots) == 0 {
+		if len(was.Roots) == 0 {
 			roots = nil
 		}
 	}
@@ -171,7 +126,9 @@ func (c *Change) rootsForNew(sk Skill) []string {
 
 func (c *Change) absentChoices() []choice {
 	return slices.DeleteFunc(c.old.choices(), func(was choice) bool {
-		return slices.ContainsFunc(c.Skills, func(sk Skill) bool { return sk.Link == was.Link })
+		return slices.ContainsFunc(c.Skills, func(sk Skill) bool {
+			return sk.Link == was.Link || sk.Folder == was.Folder && sk.sourceName() == was.Name
+		})
 	})
 }
 

@@ -26,7 +26,7 @@ type candidate struct {
 	content  string          // the same for exact copies
 	siblings string          // the same if the folders around two skills are alike
 	around   map[string]item // the files outside its folder that its text names
-	copies   []candidate     // the exact copies and stubs that it stands for
+	copies   []candidate     // itself, and each folder that it stands for
 	places   []string        // each folder that has this very skill, also through a link
 	at       string          // the one of those for which it stands in a family
 }
@@ -84,7 +84,7 @@ func (c *Change) withoutCopies(named []candidate) (distinct []candidate) {
 			continue
 		}
 		distinct[i].places = append(distinct[i].places, each.places...)
-		distinct[i].copies = append(distinct[i].copies, each)
+		distinct[i].copies = append(distinct[i].copies, each.copies...)
 	}
 	return distinct
 }

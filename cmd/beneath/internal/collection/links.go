@@ -96,8 +96,8 @@ func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string,
 }
 
 // linkTo returns the link to a skill in a root. It is relative, so that it lasts when home is moved or mounted elsewhere.
-func (r *Record) linkTo(sk Skill, root string, roots []string) link {
-	target := filepath.Join(r.Dir, filepath.FromSlash(r.folderFor(sk, root, roots)))
+func (c *Change) linkTo(sk Skill, root string, roots []string) link {
+	target := filepath.Join(c.Dir, filepath.FromSlash(c.folderFor(sk, root, roots)))
 	if rel, err := filepath.Rel(resolveSoFar(root), target); err == nil {
 		target = rel
 	}
@@ -218,15 +218,29 @@ func (r *Record) Versions(sk Skill) (linked, others []string) {
 	for _, l := range sk.Links {
 		linked = union(linked, []string{r.folderOf(l)})
 	}
-	return linked, slices.DeleteFunc(slices.Clone(sk.Folders), func(folder string) bool { return slices.Contains(linked, folder) })
+	return linked, sk.foldersBut(linked...)
+}
+
+// foldersBut spells the others so that --skill takes none for a name.
+func (sk Skill) foldersBut(some ...string) (others []string) {
+	for _, folder := range sk.Folders {
+		switch {
+		case slices.Contains(some, folder):
+		case folder == sk.Name || folder == sk.Link:
+			others = append(others, "./"+folder)
+		default:
+			others = append(others, folder)
+		}
+	}
+	return others
 }
 
 // OtherVersions returns the other folders of the skill whose SKILL.md a root has at a path.
 func (r *Record) OtherVersions(file string) []string {
 	folder, _ := paths.Rel(resolveSoFar(r.Dir), resolveSoFar(filepath.Dir(file)))
 	for _, sk := range r.Skills {
-		if i := slices.Index(sk.Folders, filepath.ToSlash(folder)); i >= 0 {
-			return slices.Delete(slices.Clone(sk.Folders), i, i+1)
+		if slices.Contains(sk.Folders, filepath.ToSlash(folder)) {
+			return sk.foldersBut(filepath.ToSlash(folder))
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,7 +62,7 @@ type Skill struct {
 	Folders []string `json:"folders,omitempty"` // of all its versions and copies
 	Links   []link   `json:"links,omitempty"`
 
-	Chosen map[string]string `json:"chosen,omitempty"` // the folder that the user has named for a root
+	Chosen map[string]string `json:"chosen,omitempty"` // the path that the user has named for a root
 
 	Description string `json:"-"`
 
@@ -74,9 +75,10 @@ func (sk Skill) sourceName() string { return cmp.Or(sk.Was, sk.Name) }
 
 // A choice says into which roots a skill was linked.
 type choice struct {
-	Link  string   `json:"link"`
-	Name  string   `json:"name"` // in the source
-	Roots []string `json:"roots,omitempty"`
+	Link   string   `json:"link"`
+	Name   string   `json:"name"` // in the source
+	Folder string   `json:"folder"`
+	Roots  []string `json:"roots,omitempty"`
 }
 
 const (
@@ -196,6 +198,7 @@ func (r *Record) follow(home, dir string) {
 				r.Skills[i].Links = append(r.Skills[i].Links, l)
 			}
 		}
+		maps.DeleteFunc(r.Skills[i].Chosen, func(root, _ string) bool { return !slices.Contains(r.Skills[i].roots(), root) })
 	}
 	r.Home, r.Dir, r.pinnedAt = home, dir, r.Dir
 }

@@ -24,7 +24,7 @@ func (c *Change) skillFiles(t tree) []string {
 	for _, name := range t.names() {
 		switch {
 		case !gate.IsSkillFile(name) || isSkill[path.Dir(name)]:
-		case !isFixture(name) || c.isNamedFolder(path.Dir(name)) || c.old.hasSkillIn(path.Dir(name)):
+		case !isFixture(name) || c.isWanted(path.Dir(name)):
 			files, isSkill[path.Dir(name)] = append(files, name), true
 		case c.old.Files[name] == item{}:
 			c.shelf.Warn(name, text.Sprintf("is not linked, since it lies among tests or packages. To get it, add --skill %s", text.Quote(path.Dir(name))))
@@ -169,7 +169,11 @@ func withName(raw []byte, name string) []byte {
 // rename gives each version of a skill another name.
 func (sk candidate) rename(root *securefs.Root, name string, files tree) error {
 	for _, version := range sk.all() {
-		if err := renameIn(root, version.file, version.raw, name, files); err != nil {
+		end, err := root.Resolve(version.file)
+		if err == nil {
+			err = renameIn(root, end, version.raw, name, files)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -184,7 +188,7 @@ func renameIn(root *securefs.Root, file string, raw []byte, name string, files t
 	}
 	raw = withName(raw, name)
 	after, _, bodyAfter, err := frontmatter.Read(raw, true, frontmatter.MaxBlock)
-	if err != nil || after.Name != name || bodyAfter != body || files[file].Link != "" {
+	if err != nil || after.Name != name || bodyAfter != body {
 		return text.Errorf("its frontmatter cannot be given the name %q", name)
 	}
 	files[file] = item{Digest: digest.Of(raw), Executable: files[file].Executable}

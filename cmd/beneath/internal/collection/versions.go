@@ -149,23 +149,21 @@ func (c *Change) headOf(f family) candidate {
 
 // folderFor returns the version for one of a skill's roots: the user's choice, that of its client, the shared one if it reads that, the plain one, or
 // another that it reads. Failing all, the shared root gets the version of a client for which it would hide that.
-func (r *Record) folderFor(sk Skill, root string, roots []string) string {
-	for _, other := range slices.Sorted(maps.Keys(sk.Chosen)) {
-		if resolveSoFar(other) == resolveSoFar(root) {
-			return sk.Chosen[other]
-		}
+func (c *Change) folderFor(sk Skill, root string, roots []string) string {
+	if typed := sk.chosenFor(root); typed != "" {
+		return c.endOf(typed)
 	}
 	if len(sk.versions) < 2 {
 		return sk.Folder
 	}
 	var own, read, hidden []string
-	for _, other := range slices.Sorted(maps.Keys(r.Clients)) {
-		client := r.Clients[other]
+	for _, other := range slices.Sorted(maps.Keys(c.Clients)) {
+		client := c.Clients[other]
 		switch {
 		case !slices.Contains(clients.Names(), client) || !slices.Contains(roots, other):
 		case resolveSoFar(other) == resolveSoFar(root): // the user may have linked one root to another
 			own, read = append(own, ownAgents(client)...), append(read, agentsRead(client)...)
-		case r.Clients[root] == "" && readsSharedFirst(client):
+		case c.Clients[root] == "" && readsSharedFirst(client):
 			hidden = append(hidden, "."+client)
 		}
 	}
@@ -208,7 +206,7 @@ func readsSharedFirst(client string) (isShared bool) {
 	return isShared
 }
 
-// holds reports whether a path lies in any version of the skill.
+// holds reports whether a path lies in any version of the skill that is less than the whole collection.
 func (sk Skill) holds(name string) bool {
-	return liesIn(sk.Folder, name) || slices.ContainsFunc(sk.Folders, func(folder string) bool { return liesIn(folder, name) })
+	return slices.ContainsFunc(sk.Folders, func(folder string) bool { return folder != "." && liesIn(folder, name) })
 }
