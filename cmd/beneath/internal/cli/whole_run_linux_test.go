@@ -36,7 +36,7 @@ func newDesk(t *testing.T) desk {
 }
 
 // command returns a script of the user's. In it, "run SCRIPT" is a confined one, whose messages go to ~/said, and
-// "take" does what those say. "is WANT COMMAND..." compares an output, in which blanks stand for line endings.
+// "take" does what those say, and "reshaped" answers the question about a changed branch. "is WANT COMMAND..." compares an output, in which blanks stand for line endings.
 func (d desk) command(script string) *exec.Cmd {
 	const helpers = `export NOT='not() { if "$@"; then echo "succeeds: $*" >&2; return 1; fi; }'; eval "$NOT"
 run() { s=$1; shift; beneath run "$@" -- sh -ec "$NOT; $s" 2> ~/said || { c=$?; cat ~/said >&2; return $c; }; }
@@ -44,6 +44,7 @@ said() { grep -q -- "$1" ~/said || { cat ~/said; echo "not said: $1"; return 1; 
 take() { said 'takes it in' && GIT_EDITOR=true sh -ec "$(grep -A1 'takes it in' ~/said | tail -1)" 2> ~/said; }
 is() { want=$1; shift; got=$("$@" | xargs); [ "$got" = "$want" ] || { echo "$*: got '$got', want '$want'"; return 1; }; }
 fails() { code=0; "$@" || code=$?; [ $code = 125 ] || { echo "$*: exit code $code"; return 1; }; }
+reshaped() { fails beneath run --take "$@" 2> ~/said; said 'You have changed beneath/work'; beneath run --take --yes "$@"; }
 clone() { echo ~/.deepagents/.state/beneath_clones/*/; }
 `
 	cmd := exec.CommandContext(d.Context(), "sh", "-ec", helpers+script)
@@ -161,9 +162,9 @@ func TestWorkComesBack(t *testing.T) {
 		"a branch that is deleted after a kill": `run 'echo x > x'; sed -i s/settled/working/ $(clone)record.json; git branch -qD beneath/work
 			run 'test ! -e x'; is main git branch --format='%(refname:short)'`,
 		"withdrawn edits behind your rebase": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
-			git rebase -q main beneath/work; git switch -q main; run 'echo h > h'; take; is "b g h" cat b g h`,
+			git rebase -q main beneath/work; git switch -q main; run 'echo h > h'; reshaped; is "b g h" cat b g h`,
 		"a revert after your merge into the work": `echo e >> b; run 'echo x > x'; echo m > m; git add m; git commit -qam mine; git switch -q beneath/work; git merge -q --no-edit main
-			git switch -q main; git rm -q m; git commit -qm less; beneath run --take; test -e x -a ! -e m`,
+			git switch -q main; git rm -q m; git commit -qm less; reshaped; test -e x -a ! -e m`,
 		"edits on a branch of work": `run 'echo x > x'; git switch -q beneath/work; echo e >> b; run 'echo y > y'; git checkout -q b; git switch -q main
 			fails beneath run --take; git merge -q beneath/work; beneath run --take; is "b x y" cat b x y`,
 		"a fix on the branch that is checked out": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix
@@ -171,7 +172,7 @@ func TestWorkComesBack(t *testing.T) {
 		"work that only takes something back":   `echo debug >> b; run 'echo b > b'; echo e >> a; run 'echo x > x'; said 'Going on'; take; is "b x" cat b x`,
 		"a removal of what your rebase brought": `run 'echo x > x'; echo m > m; git add m; git commit -qm m; git rebase -q main beneath/work; run 'rm m'; said 'D m'`,
 		"a removal after a part that you merged": `run 'echo x > x; echo d > debug; git add .; git commit -qm x; rm debug'; git merge -q beneath/work~; git commit -q --allow-empty -m m
-			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; echo m > m; git add m; git commit -qm m; beneath run --take; test ! -e debug`,
+			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; echo m > m; git add m; git commit -qm m; reshaped; test ! -e debug`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take --yes; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,
@@ -202,17 +203,17 @@ func TestWorkComesBack(t *testing.T) {
 		"withdrawn edits behind a merge": `echo e >> b; run 'git switch -qc f HEAD~; echo x > x; git add x; git commit -qm x; git merge -q --no-edit main'
 			git checkout -q b; take; is "b x" cat b x; fails beneath run --take`,
 		"a conflict resolved on its branch": `echo e >> b; run 'echo theirs > a'; echo mine > a; git commit -qam mine; git switch -q beneath/work
-			not git merge -q main; echo both > a; git commit -qam resolved; git switch -q main; beneath run --take; is "both b e" cat a b`,
+			not git merge -q main; echo both > a; git commit -qam resolved; git switch -q main; reshaped; is "both b e" cat a b`,
 		"a commit that you took off": `run 'echo g > g; git add .; git commit -qm g; echo bad > bad'; git branch -f beneath/work beneath/work~
 			run 'test ! -e bad; echo h > h'; said 'kept on beneath/work-before'; is bad git show beneath/work-before:bad; take; test -e g -a -e h -a ! -e bad`,
 		"a branch that you have rebased": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
-			git rebase -q --onto main beneath/work~ beneath/work; git switch -q main; is "b c g" run 'cat b c g; echo h > h'; take; is "b g h" cat b g h`,
+			git rebase -q --onto main beneath/work~ beneath/work; git switch -q main; is "b c g" run 'cat b c g; echo h > h'; reshaped; is "b g h" cat b g h`,
 		"withdrawn edits in a rewritten history": `echo e >> b; run 'echo x > x; git add x; git commit -q --amend -m mine'; git checkout -q b
 			beneath run --take; is "b x" cat b x; is "" git log --format=%h -S e -- b; run true; not said 'Going on'`,
 		"edits that are withdrawn in part": `sed -i 's/1/one/; s/9/nine/' a; run 'echo x > x; git add x; git commit -q --amend -m mine'; sed -i s/nine/9/ a
 			beneath run --take; is "one 2 3 4 5 6 7 8 9 x" cat a x`,
 		"a conflict in a file that went in edited": `echo e >> b; run 'echo x >> b'; echo f >> b; git commit -qam mine; git switch -q beneath/work
-			not git merge -q main; sed -i '/^[<=>]/d' b; git commit -qam resolved; git switch -q main; beneath run --take; is "b e x f" cat b`,
+			not git merge -q main; sed -i '/^[<=>]/d' b; git commit -qam resolved; git switch -q main; fails take; said 'merge it with git'; git merge -q beneath/work; is "b e x f" cat b`,
 		"an ignored file of yours": `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; fails take; grep -q KEY .env`,
 	})
 }
@@ -343,6 +344,10 @@ func TestAgentsHome(t *testing.T) {
 			run 'echo 4444 > lib/m'; asks lib/m; run 'git -C lib checkout -q m; git update-index --skip-worktree a; rm a'; asks a
 			run 'git update-index --no-skip-worktree a; git checkout -q a; git sparse-checkout set --no-cone /b'; as claude 'test -e a'
 			echo rule >> a; run 'git reset -q --hard HEAD~; echo x > x'; asks a`,
+		"a guard's file that you put back": `agent claude; mkdir ~/.claude; hook PreToolUse g > ~/.claude/settings.json; as claude 'echo loose > b; git commit -qam b; echo x > x' --yes
+			as claude true; git merge -q beneath/work~; git revert --no-edit HEAD; fails as claude true; said 'your version of b #'`,
+		"a guard's file with other line endings": `agent claude; mkdir ~/.claude; hook PreToolUse g > ~/.claude/settings.json; as claude true --yes; beneath run --discard
+			echo 'b text eol=crlf' > .gitattributes; git add .; git commit -qm crlf; fails as claude true; said 'your version of b #'`,
 		"settings that a flag names": `agent claude; echo '{}' > ci.json; git add .; git commit -qm ci; as claude 'echo x > x'
 			echo '{"permissions": {"deny": ["Bash"]}}' > ci.json; fails beneath run claude -- --settings ci.json true`,
 		"untracked parts of the agent's folder are named": `agent claude; mkdir -p .claude/commands; echo c > .claude/commands/c.md; echo p > .claude/policy.yaml

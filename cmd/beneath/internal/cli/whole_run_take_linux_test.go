@@ -35,7 +35,7 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			echo m > m; git add m; git commit -qm m; run 'git switch -q --detach HEAD~'; not said 'D m'; run 'git switch -q main' --name two
 			run 'git reset -q --hard HEAD~' --name two; said 'D m'; fails take; beneath run --name two --take --after main; test ! -e m`,
 		"a rewritten commit after your rebase": `run 'echo bad > bad'; run 'git reset -q --hard HEAD~; echo x > x'; git commit -q --allow-empty -m mine
-			git rebase -q main beneath/work-2; git switch -q main; run 'echo y > y'; squash beneath/work; doubts bad; after beneath/work; test -e x -a -e y -a ! -e bad`,
+			git rebase -q main beneath/work-2; git switch -q main; run 'echo y > y'; squash beneath/work; doubts bad; reshaped --after beneath/work; test -e x -a -e y -a ! -e bad`,
 		"a new file under another name":                       `run 'seq 20 > five'; seq 21 > six; git add six; git commit -qm squashed; doubts five`,
 		"a file that lands under another name and is removed": `run 'seq 20 > debug'; run 'rm debug; echo x > x'; seq 20 > moved; git add moved; git commit -qm squashed; doubts debug`,
 		"work that has gone separately": `run 'git switch -qc one; echo x > x'; run 'git switch -qc two main; echo y > y'; said 'stays on beneath/work\.'; squash beneath/work
@@ -69,11 +69,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a submodule that you have not updated": `git init -q ../lib; (cd ../lib; for n in 1 2; do git commit -q --allow-empty -m $n; done); git submodule -q add ../lib lib; git commit -qm sub
 			run 'echo x > x'; git -C lib switch -q --detach HEAD~; git commit -q --allow-empty -m mine; was=$(git rev-parse HEAD:lib); take; is $was git rev-parse HEAD:lib`,
 		"a withdrawn edit in a file that you merge in": `sed -i s/1/debug/ a; run 'echo x > x'; git checkout -q a; sed -i s/9/nine/ a; git commit -qam nine
-			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; beneath run --take; not grep debug a; test -e x`,
+			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; reshaped; not said "M a"; not grep debug a; test -e x`,
 		"a commit that your rebase brings along": `run 'echo x > x'; echo o > oops; git add .; git commit -qm oops; git rebase -q main beneath/work; git switch -q main
-			git reset -q --hard HEAD~; fails take; said 'no run made.* oops'; run 'echo y > y'; fails take; said 'no run made.* oops'`,
+			git reset -q --hard HEAD~; fails take; said '^  A oops'; run 'echo y > y'; fails take; said '^  A oops'`,
 		"such a commit after a pick": `run 'echo x > x; git add x; git commit -qm x; echo y > y'; git commit -q --allow-empty -m mine; git cherry-pick beneath/work~
-			echo o > oops; git add .; git commit -qm oops; git rebase -q main beneath/work; git switch -q main; git reset -q --hard HEAD~2; fails take; said 'no run made.* oops'`,
+			echo o > oops; git add .; git commit -qm oops; git rebase -q main beneath/work; git switch -q main; git reset -q --hard HEAD~2; fails take; said '^  A oops'`,
 		"a fix of yours that a run goes on with": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix; git switch -q main
 			run 'echo y > y'; take; is "x f y" cat x f y`,
 		"a run from a branch where you try the work": `run 'echo x > x'; git switch -qc try beneath/work; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix
@@ -85,12 +85,16 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			beneath run --discard`,
 		"work that you move before your edits": `echo e >> b; run 'echo x > x; git add x; git commit -qm x; echo y > y'; git checkout -q b
 			GIT_SEQUENCE_EDITOR='sed -i "1{h;d};2G"' git rebase -qi main beneath/work; git switch -q main; fails take; beneath run --take --yes; is "x y" cat x y`,
+		"edits that you take out of its branch": `echo e >> b; run 'echo x > x'; git commit -qam mine; git switch -q beneath/work; git revert --no-edit HEAD~; git switch -q main
+			fails take; said 'undo edits of yours'; said '^  M b'`,
+		"a withdrawn edit beside a conflict that you resolve": `sed -i 's/1/token/; s/9/draft/' a; run 'echo x > x'; git checkout -q a; sed -i s/9/final/ a; git commit -qam final
+			git switch -q beneath/work; git merge -q --no-edit -X theirs main; git switch -q main; fails beneath run --take --yes 2> ~/said; said 'merge it with git'`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,
 		"a fix of yours on its branch": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix; git switch -q main; take; is "x f" cat x f`,
 		"a commit of yours that an amend swallows": `echo k > key; git add key; git commit -qm wip; run 'echo x > x; git add x; git commit -q --amend -m new'
-			git reset -q --hard HEAD~; git commit -q --allow-empty -m mine; git rebase -q main beneath/work; git switch -q main; fails take; said 'no run made.* new'`,
+			git reset -q --hard HEAD~; git commit -q --allow-empty -m mine; git rebase -q main beneath/work; git switch -q main; fails take; said '^  A key'`,
 		"a pick from the middle": `run 'for n in 1 5 9; do sed -i s/$n/new/ a; git commit -qam $n; done'; git commit -q --allow-empty -m mine
 			git cherry-pick beneath/work~; doubts a; fails after beneath/work~ 2> ~/said; said 'You do not have'`,
 		"a squash of all of it": `run 'echo x > x; echo y > y'; squash beneath/work; git rm -q y; git commit -qm less; doubts x; after beneath/work; test ! -e y`,
@@ -112,7 +116,7 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			doubts b; beneath run --take --yes; is "b same x" cat b x`,
 		"a revert after a merge and a squash": `run 'echo x > x'; one=$(git rev-parse beneath/work); run 'echo y > y'; echo m > m; git add m; git commit -qm m
 			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; git rm -q m; git commit -qm less; squash $one
-			doubts x; after $one; test -e y -a ! -e m`,
+			doubts x; reshaped --after $one; not said "A m"; test -e y -a ! -e m`,
 		"a commit that is not the work's": `run 'echo x > x'; run 'echo y > y'; squash beneath/work~
 			for name in main main~5 --all; do fails after $name 2> ~/said; said "none of the work's"; done; fails beneath run --after main`,
 		"other lines of the same file": `run 'sed -i s/1/one/ a; git commit -qam one; sed -i s/3/three/ a'; sed -i s/9/nine/ a; git commit -qam nine; sed -i s/6/six/ a; chmod +x a

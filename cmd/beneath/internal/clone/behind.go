@@ -27,8 +27,8 @@ type Lag struct {
 
 // Lag compares the user's files with the clone's, as [Clone.Prepare] has left them.
 //
-// Invariant: a file passes only if the clone has the same bytes, or if the user's git sees it as the clone was given it, with no
-// filter and nothing overlooked on either side. Only a commit on top of that may then have changed it, as the report has shown.
+// Invariant: a file passes only if the clone has the same bytes, or if the user's git sees it as the clone was given it, with nothing
+// converted or overlooked on either side. Only a commit on top of that may then have changed it, as the report has shown.
 func (c *Clone) Lag(ctx context.Context, start Start) (lag Lag) {
 	unknown := Lag{Files: []string{"."}, Stamp: start.users.Start}
 	if c.IsUnsettled() {
@@ -60,20 +60,29 @@ func (c *Clone) Lag(ctx context.Context, start Start) (lag Lag) {
 
 // uncertainFiles returns the tracked files that must be compared by their bytes.
 func (c *Clone) uncertainFiles(ctx context.Context, now snapshot) ([]string, error) {
-	changed, errDiff := c.user.between(ctx, c.From.Start, now.Start)
-	dropped, errDropped := c.droppedFiles(ctx)
+	changed, errChanged := c.changedFiles(ctx, now)
 	hidden, errHidden := c.uncommittedFiles(ctx)
 	others, err := c.uncertainIn(ctx, c.user.Runner, ".")
-	return slices.Concat(pathsOf(changed), now.withheld, dropped, hidden, others), errors.Join(errDiff, errDropped, errHidden, err)
+	return slices.Concat(changed, now.withheld, hidden, others), errors.Join(errChanged, errHidden, err)
 }
 
-// droppedFiles returns those of the commits that the clone was given, and that the work no longer holds.
-func (c *Clone) droppedFiles(ctx context.Context) ([]string, error) {
-	if c.Tip == c.From.Start {
+// changedFiles returns those that the waiting work and the user have otherwise. One is left out if the work is as the runs have made it
+// from its start, and no commit of the user's has touched that file since.
+func (c *Clone) changedFiles(ctx context.Context, now snapshot) (names []string, _ error) {
+	if c.Tip == now.Start {
 		return nil, nil
 	}
-	dropped, err := c.user.changesAfter(ctx, c.Tip, c.From.Start)
-	return pathsOf(dropped), err
+	differing, errDiff := c.user.between(ctx, c.Tip, now.Start)
+	net, errNet := c.user.between(ctx, c.From.Start, now.Start)
+	steps, errSteps := c.user.changesAfter(ctx, c.From.Start, now.Start)
+	isWhole, err := c.user.holds(ctx, c.Tip, c.From.Start)
+	isTouched := setOf(pathsOf(slices.Concat(net, steps)))
+	for _, change := range differing {
+		if isTouched[change.Path] || change.Kind != 'D' && (c.IsReshaped || !isWhole) {
+			names = append(names, change.Path)
+		}
+	}
+	return names, errors.Join(errDiff, errNet, errSteps, err)
 }
 
 // uncommittedFiles returns the user's files among which a run has left changes that no commit holds.
@@ -92,10 +101,10 @@ func (c *Clone) uncommittedFiles(ctx context.Context) ([]string, error) {
 	return git.Fields(out), err
 }
 
-// uncertainIn returns the files that a repository's git filters or overlooks, and those of its submodules that are not as they were given.
+// uncertainIn returns the files that a repository's git converts or overlooks, and those of its submodules that are not as they were given.
 func (c *Clone) uncertainIn(ctx context.Context, g git.Runner, dir string) (names []string, _ error) {
 	listing, errList := g.Run(ctx, "ls-files", "-z", "-v", "--stage")
-	filtered, err := filteredFiles(ctx, g)
+	filtered, err := convertedFiles(ctx, g, strings.Contains(listing, ".gitattributes\x00"))
 	if err = errors.Join(errList, err); err != nil {
 		return nil, err
 	}
@@ -118,11 +127,13 @@ func (c *Clone) uncertainIn(ctx context.Context, g git.Runner, dir string) (name
 	return names, nil
 }
 
-func filteredFiles(ctx context.Context, g git.Runner) ([]string, error) {
-	if hasAny, err := g.Is(ctx, "config", "--get-regexp", `^filter\.`); err != nil || !hasAny {
+// convertedFiles returns those that a checkout may write otherwise than they are stored.
+func convertedFiles(ctx context.Context, g git.Runner, hasAttributes bool) ([]string, error) {
+	if hasFilter, err := g.Is(ctx, "config", "--get-regexp", `^filter\.`); err != nil || !hasFilter && !hasAttributes {
 		return nil, err
 	}
-	out, err := g.Run(ctx, "ls-files", "-z", "--", ".", ":(exclude,attr:!filter)")
+	const plain = ":(exclude,attr:!filter !ident !working-tree-encoding "
+	out, err := g.Run(ctx, "ls-files", "-z", "--", ".", plain+"!eol)", plain+"eol=lf)")
 	return git.Fields(out), err
 }
 

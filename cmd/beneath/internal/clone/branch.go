@@ -53,11 +53,11 @@ func (c *Clone) followBranch(ctx context.Context, now snapshot, start *Start) (g
 		return true, nil
 	}
 	from, errStart := c.followedStart(ctx, now, work)
-	added, err := c.marksOfAdded(ctx, work)
+	isReshaped, err := c.isReshaped(ctx, work)
 	if err = errors.Join(errStart, err); err != nil {
 		return false, err
 	}
-	c.Made = append(c.Made, added...)
+	c.IsReshaped = isReshaped
 	return true, c.reset(ctx, from, work, start)
 }
 

@@ -42,9 +42,6 @@ func (c *Clone) deliver(ctx context.Context, tip string) error {
 	if err := c.user.Do(ctx, "rev-list", "--objects", "--quiet", tip, "--not", c.From.Start, "--"); err != nil {
 		return err
 	}
-	if c.Made, err = c.marksUpTo(ctx, tip); err != nil {
-		return err
-	}
 	name, err := c.putOnBranch(ctx, tip)
 	if err == nil && c.hasWork() && name != c.Branch {
 		former := map[string]string{c.Branch: c.Delivered}

@@ -99,9 +99,8 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 	}
 	if tip != from.Start {
 		c.Delivered, c.IsUsers, c.Earlier = tip, true, c.ends()
-		c.HasFollowed = true
 	} else {
-		c.BuildsOn, c.Former, c.Made, c.HasFollowed = "", nil, nil, false
+		c.BuildsOn, c.Former, c.IsReshaped = "", nil, false
 		if c.hasWork() && !start.hasDroppedAll { // otherwise the user may yet take in what was dropped
 			c.Earlier = nil
 		}

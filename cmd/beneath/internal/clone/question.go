@@ -36,8 +36,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	}
 	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.given.Base)
 	stray, err := c.inEmptiedFolder(ctx, t)
-	along, errAlong := c.broughtAlong(ctx, t)
-	if err = errors.Join(errDoubt, errBase, errAlong, err); err != nil {
+	reshaped, errReshaped := c.reshapedCautions(ctx, t)
+	if err = errors.Join(errDoubt, errBase, errReshaped, err); err != nil {
 		return err
 	}
 	origin := cmp.Or(t.given.Branch, "a detached HEAD")
@@ -57,10 +57,7 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 			q.Cautions = append(q.Cautions, text.Sprintf("You have changed %s since the work left it for %s, which does not follow that.", name, c.Branch))
 		}
 	}
-	for _, commit := range along {
-		const format = "%s has a commit that no run made by itself. Check that it holds nothing that you have dropped from your own branch: %s"
-		q.Cautions = append(q.Cautions, text.Sprintf(format, c.Branch, commit))
-	}
+	q.Cautions = append(q.Cautions, reshaped...)
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
 		if change.mode == modeSubmodule {
 			const format = "The work sets the submodule %q to %s. Check that this is meant and that you have that commit, or else undo it on the branch."

@@ -36,11 +36,10 @@ type record struct {
 	PicksFor string   `json:"picks_for,omitempty"` // the work that those stand for
 	SaidAt   string   `json:"said_at,omitempty"`   // with no picks, the user's commit at which they have said that they have it
 
-	Earlier     []string          `json:"earlier,omitempty"`      // what Tip was before each rewriting of the work
-	Former      map[string]string `json:"former,omitempty"`       // where the work has left each of its earlier branches
-	Made        []string          `json:"made,omitempty"`         // a mark for each commit that is known to be work
-	HasFollowed bool              `json:"has_followed,omitempty"` // the work holds what the user has done to its branch
-	Conflicts   []string          `json:"conflicts,omitempty"`    // the files that Tip has with conflicts unresolved
+	Earlier    []string          `json:"earlier,omitempty"`     // what Tip was before each rewriting of the work
+	Former     map[string]string `json:"former,omitempty"`      // where the work has left each of its earlier branches
+	IsReshaped bool              `json:"is_reshaped,omitempty"` // see [Clone.isReshaped]
+	Conflicts  []string          `json:"conflicts,omitempty"`   // the files that Tip has with conflicts unresolved
 
 	Left        Leftovers         `json:"left"`
 	Submodules  map[string]string `json:"submodules,omitempty"`   // the commit that each was given, by path

@@ -45,6 +45,9 @@ func (c *Clone) Take(ctx context.Context, answer Answer) (done Taking, _ error) 
 	if work == "" {
 		return done, cmp.Or(err, fmt.Errorf("the branch %s is gone; --sync brings the clone's work back again", c.Branch))
 	}
+	if found, err := existing(ctx, c.user.Runner, c.From.Start, c.Tip); err != nil || len(found) < 2 {
+		return done, cmp.Or(err, fmt.Errorf("your repository no longer has the commits that the work came back with; review %s, and merge it with git", c.Branch))
+	}
 	if answer != (Answer{}) && len(c.Picks) == 0 { // it replaces an earlier one
 		c.PicksFor = ""
 	}
@@ -203,7 +206,7 @@ func (c *Clone) including(ctx context.Context, g git.Runner, start, users, work 
 	}
 	tree, err := g.Run(ctx, "merge-tree", "--write-tree", "--no-messages", start, users)
 	if err != nil {
-		return "", fmt.Errorf("%s holds commits of yours that cannot be told from the work; review it, and merge it with git", c.Branch)
+		return "", fmt.Errorf("%s holds edits or commits of yours that cannot be told from the work; review it for what you have withdrawn, and merge it with git", c.Branch)
 	}
 	return g.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", start, "-p", users, "-m", "A trial", tree)
 }

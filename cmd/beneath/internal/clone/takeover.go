@@ -105,7 +105,7 @@ func (c *Clone) mustPick(ctx context.Context, t takeover, fork string) (bool, er
 }
 
 // hasWithdrawnEdit is for work into which the user has merged their commit shared. It reports whether the work holds an edit that
-// went in uncommitted, that is not in that commit, and whose file they have changed since. One that conflicts they have settled by hand.
+// went in uncommitted, that is not in that commit, and whose file they have changed since.
 func (c *Clone) hasWithdrawnEdit(ctx context.Context, t takeover, shared string) (bool, error) {
 	out, _ := c.user.Run(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", t.from.Start, shared) // which fails at a conflict too
 	answer := git.Fields(out)
@@ -114,8 +114,8 @@ func (c *Clone) hasWithdrawnEdit(ctx context.Context, t takeover, shared string)
 	}
 	uncommitted, errTree := c.user.between(ctx, shared, answer[0])
 	altered, err := c.user.between(ctx, answer[0], t.now.Start)
-	isAltered, isSettled := setOf(pathsOf(altered)), setOf(answer[1:])
-	return slices.ContainsFunc(uncommitted, func(edit Change) bool { return isAltered[edit.Path] && !isSettled[edit.Path] }), errors.Join(errTree, err)
+	isAltered := setOf(pathsOf(altered))
+	return slices.ContainsFunc(uncommitted, func(edit Change) bool { return isAltered[edit.Path] }), errors.Join(errTree, err)
 }
 
 func setOf(names []string) map[string]bool {
