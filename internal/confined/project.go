@@ -1,6 +1,7 @@
 package confined
 
 import (
+	"bytes"
 	"os"
 	"path"
 	"path/filepath"
@@ -77,14 +78,14 @@ func (s *Start) FolderMustBeInClone(name string, behind []string) {
 		}
 	}
 	for _, dir := range s.Folders() {
-		if missing := s.compareFolder(dir, name); len(missing) > 0 {
+		if missing := s.compareFolder(dir, name, behind); len(missing) > 0 {
 			s.Note(filepath.Join(dir, name), "holds what the clone lacks, so the agent does without %s. Commit it, or grant it with --read", text.Shorten(strings.Join(missing, ", "), 200))
 		}
 	}
 }
 
 // compareFolder returns the entries that the clone lacks, and that nothing else speaks of.
-func (s *Start) compareFolder(dir, name string) (missing []string) {
+func (s *Start) compareFolder(dir, name string, behind []string) (missing []string) {
 	queue, isSeen := []string{name}, map[string]bool{}
 	for i := 0; i < len(queue); i++ {
 		if i == maxCompared {
@@ -103,13 +104,22 @@ func (s *Start) compareFolder(dir, name string) (missing []string) {
 			}
 			continue
 		case route.Kind.IsRegular():
-			s.compare(s.readIfAble(dir, queue[i]), mcpjson.IsScript(at) || mayRestrict(queue[i]))
+			_, end, _ := s.Locate(route.Real)
+			isAgentsOwn := s.InClone(at) && !slices.Contains(behind, end) && !slices.Contains(behind, ".") // whatever difference there is
+			if f := s.readIfAble(dir, queue[i]); !isAgentsOwn || !isProse(f) {
+				s.compare(f, mcpjson.IsScript(at) || mayRestrict(queue[i]))
+			}
 		}
 		if !s.InClone(at) && !s.isLost(at) && path.Base(queue[i]) != localSettings {
 			missing = append(missing, strings.TrimPrefix(queue[i], name+"/"))
 		}
 	}
 	return missing
+}
+
+// isProse reports whether a file is Markdown with no frontmatter, and so sets nothing.
+func isProse(f settings.File) bool {
+	return filepath.Ext(f.Path) == ".md" && !bytes.Contains(f.Raw[:min(len(f.Raw), 64)], []byte("---"))
 }
 
 // localSettings is a file whose restrictions are carried in.

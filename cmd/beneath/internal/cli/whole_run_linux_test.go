@@ -348,6 +348,8 @@ func TestAgentsHome(t *testing.T) {
 			as claude true; git merge -q beneath/work~; git revert --no-edit HEAD; fails as claude true; said 'your version of b #'`,
 		"a guard's file with other line endings": `agent claude; mkdir ~/.claude; hook PreToolUse g > ~/.claude/settings.json; as claude true --yes; beneath run --discard
 			echo 'b text eol=crlf' > .gitattributes; git add .; git commit -qm crlf; fails as claude true; said 'your version of b #'`,
+		"the agent's own prose": `agent claude; mkdir .claude; echo one > .claude/CLAUDE.md; git add .; git commit -qm prose; as claude 'echo two > .claude/CLAUDE.md'; as claude true
+			echo three > .claude/CLAUDE.md; fails as claude true`,
 		"settings that a flag names": `agent claude; echo '{}' > ci.json; git add .; git commit -qm ci; as claude 'echo x > x'
 			echo '{"permissions": {"deny": ["Bash"]}}' > ci.json; fails beneath run claude -- --settings ci.json true`,
 		"untracked parts of the agent's folder are named": `agent claude; mkdir -p .claude/commands; echo c > .claude/commands/c.md; echo p > .claude/policy.yaml
