@@ -23,9 +23,6 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		return err
 	}
 	named, err := c.namedSkills()
-	if err == nil {
-		err = c.checkChoices(named)
-	}
 	if err != nil {
 		return err
 	}
@@ -101,14 +98,14 @@ func (r *Record) choices() []choice {
 	return all
 }
 
-// rootsForNew returns those for a skill that continues no installed one. A former copy gets those of its skill.
+// rootsForNew returns those for a skill that continues no installed one.
 //
-// Invariant: otherwise no update links a namesake of a skill that the user has left unlinked.
+// Invariant: no update links a former copy of a skill, or a namesake of one that the user has left unlinked.
 func (c *Change) rootsForNew(sk Skill) []string {
 	name := sk.sourceName()
 	for _, old := range c.old.Skills {
 		if old.sourceName() == name && old.sharesFolder(sk) {
-			return old.roots()
+			return nil
 		}
 	}
 	roots := c.old.Roots
@@ -180,6 +177,9 @@ func (c *Change) noSuchSkill(name string) error {
 	}
 	if len(renamed) > 0 {
 		return text.Errorf("the source has several skills %q; choose among %s", name, strings.Join(renamed, ", "))
+	}
+	if strings.Contains(name, "/") {
+		return text.Errorf("the source has no skill in %q. A folder is named from the source's top, as in %q", name, c.Skills[0].Folder)
 	}
 	if meant := text.Nearest(name, names); meant != "" {
 		return text.Errorf("the source has no skill %q; did you mean %q?", name, meant)

@@ -226,7 +226,7 @@ func (sk Skill) foldersBut(some ...string) (others []string) {
 	for _, folder := range sk.Folders {
 		switch {
 		case slices.Contains(some, folder):
-		case folder == sk.Name || folder == sk.Link:
+		case sk.isCalled(folder):
 			others = append(others, "./"+folder)
 		default:
 			others = append(others, folder)

@@ -11,77 +11,66 @@ import (
 
 // continuedBy returns the installed skill that each new folder continues.
 //
-// Invariant: a skill goes on only in a folder that it had or that the user names, or as the only one that its name has had. If a
-// linked one may have become another, there is an error.
+// Invariant: a skill goes on only in a folder that it had or that the user has chosen, or as the only one that its name has had. If a
+// linked one may have become another, there is an error, and only removing it settles that.
 func (c *Change) continuedBy(found []candidate) (map[string]Skill, error) {
 	earlier := map[string]Skill{}
 	gone := slices.Clone(c.old.Skills)
-	follow := func(continues func(Skill, candidate) bool) {
+	next := func(is func(now Skill) bool) int {
+		return slices.IndexFunc(found, func(now candidate) bool { return earlier[now.Folder].Folder == "" && is(now.Skill) })
+	}
+	for _, isSame := range []func(old, now Skill) bool{
+		func(old, now Skill) bool {
+			return old.isNamedLike(now) && len(old.Chosen) > 0 && c.holdsChoices(old, now)
+		},
+		func(old, now Skill) bool { return old.isNamedLike(now) && old.Folder == now.Folder },
+		func(old, now Skill) bool { return old.isNamedLike(now) && old.sharesFolder(now) },
+		func(old, now Skill) bool { return old.isNamedLike(now) && c.isAlone(old, found) },
+		func(old, now Skill) bool { return old.Folder == now.Folder && next(old.isNamedLike) < 0 }, // the source has renamed it
+	} {
 		gone = slices.DeleteFunc(gone, func(old Skill) bool {
-			i := slices.IndexFunc(found, func(now candidate) bool { return earlier[now.Folder].Folder == "" && continues(old, now) })
+			i := next(func(now Skill) bool { return isSame(old, now) })
 			if i >= 0 {
 				earlier[found[i].Folder] = old
 			}
 			return i >= 0
 		})
 	}
-	for _, isSame := range []func(old, now Skill) bool{
-		func(old, now Skill) bool { return len(old.Chosen) > 0 && c.holdsChoices(old, now) },
-		func(old, now Skill) bool { return old.Folder == now.Folder },
-		Skill.sharesFolder,
-		func(old, _ Skill) bool { return c.isAlone(old, found) },
-		func(old, now Skill) bool {
-			return old.IsLinked() && c.isNamed(now) && isOnlyLinked(old, earlier, c.old.Skills)
-		},
-	} {
-		follow(func(old Skill, now candidate) bool { return old.isNamedLike(now.Skill) && isSame(old, now.Skill) })
-	}
-	var doubts []error
+	var doubts []string
 	for _, old := range c.old.Skills {
-		doubts = append(doubts, c.checkHasNoHeir(old, found, earlier))
+		if doubt := c.doubtAbout(old, found, earlier); doubt != "" {
+			doubts = append(doubts, doubt)
+		}
 	}
-	if err := errors.Join(doubts...); err != nil {
-		return nil, err
+	if len(doubts) > 0 {
+		const advice = "Unlink each such skill with 'beneath skills remove NAME'. Then repeat 'skills add' with --skill FOLDER, for each agent that is to have it"
+		return nil, errors.New(strings.Join(doubts, ". ") + ". " + advice)
 	}
-	follow(func(old Skill, now candidate) bool { return old.Folder == now.Folder }) // the source has renamed it
 	return earlier, nil
 }
 
-// isOnlyLinked reports whether each other linked skill of that name has been followed.
-func isOnlyLinked(old Skill, earlier map[string]Skill, installed []Skill) bool {
-	isFollowed := map[string]bool{old.Folder: true}
-	for _, was := range earlier {
-		isFollowed[was.Folder] = true
-	}
-	return !slices.ContainsFunc(installed, func(other Skill) bool {
-		return other.IsLinked() && other.sourceName() == old.sourceName() && !isFollowed[other.Folder]
-	})
-}
-
-// checkHasNoHeir fails if a linked folder is no longer its skill's, and may have become a namesake that the user does not have. A chosen
-// folder is left to [Change.checkChoices].
-func (c *Change) checkHasNoHeir(old Skill, found []candidate, earlier map[string]Skill) error {
-	var lost, heirs []string
-	for _, l := range old.Links {
-		if old.chosenFor(filepath.Dir(l.At)) == "" {
-			lost = append(lost, c.old.folderOf(l))
-		}
-	}
+// doubtAbout says why a skill's links cannot be carried over, or returns "". A chosen folder must still be the skill's. So must any
+// other that is linked, if there is a namesake that the user does not have.
+func (c *Change) doubtAbout(old Skill, found []candidate, earlier map[string]Skill) string {
+	var successor Skill
+	var heirs []string
 	for _, now := range found {
-		switch was := earlier[now.Folder]; {
-		case old.isNamedLike(now.Skill) && c.isNamed(now.Skill): // the user has settled it
-			return nil
-		case was.Folder == old.Folder:
-			lost = slices.DeleteFunc(lost, func(folder string) bool { return slices.Contains(now.Folders, folder) })
-		case old.isNamedLike(now.Skill) && !was.IsLinked():
+		if was := earlier[now.Folder]; was.Folder == old.Folder {
+			successor = now.Skill
+		} else if old.isNamedLike(now.Skill) && !was.IsLinked() {
 			heirs = append(heirs, now.Folder)
 		}
 	}
-	if len(lost) == 0 || len(heirs) == 0 {
-		return nil
+	for _, l := range old.Links {
+		typed, folder := old.chosenFor(filepath.Dir(l.At)), c.old.folderOf(l)
+		switch {
+		case typed != "" && !c.isVersionOf(successor, typed):
+			return text.Sprintf("You have chosen %q for %q, and that folder no longer holds that skill", typed, old.Link)
+		case typed == "" && len(heirs) > 0 && !slices.Contains(successor.Folders, folder):
+			return text.Sprintf("Your %q came from %q, and the source now has another skill of that name in %s", old.Link, folder, strings.Join(heirs, " and "))
+		}
 	}
-	const format = "%q was in %q, and beneath cannot tell whether it is now in %s. Say which with 'beneath skills add' and --skill FOLDER, or run 'beneath skills remove %s'"
-	return text.Errorf(format, old.Link, lost[0], strings.Join(heirs, " or "), old.Link)
+	return ""
 }
 
 // isAlone reports whether no other skill has had an installed one's name, and only one has it now.

@@ -14,7 +14,7 @@ import (
 func (c *Change) namedSkills() (map[string]string, error) {
 	named := map[string]string{}
 	for _, name := range c.named {
-		if i := slices.IndexFunc(c.Skills, func(sk Skill) bool { return sk.Name == name || sk.Link == name }); i >= 0 {
+		if i := slices.IndexFunc(c.Skills, func(sk Skill) bool { return sk.isCalled(name) }); i >= 0 {
 			if _, isKnown := named[c.Skills[i].Folder]; !isKnown {
 				named[c.Skills[i].Folder] = ""
 			}
@@ -39,10 +39,18 @@ func (c *Change) isVersionOf(sk Skill, typed string) bool {
 	return slices.Contains(sk.Folders, c.endOf(typed))
 }
 
-// isNamed reports whether the request names one of a skill's folders.
-func (c *Change) isNamed(sk Skill) bool {
-	return slices.ContainsFunc(c.named, func(name string) bool { return c.isVersionOf(sk, name) })
+// onlyNamed returns the folder of the one among some namesakes that the request names by a path, or "".
+func (c *Change) onlyNamed(rivals []candidate) string {
+	named := slices.DeleteFunc(slices.Clone(rivals), func(each candidate) bool {
+		return !slices.ContainsFunc(c.named, func(typed string) bool { return !each.isCalled(typed) && c.isVersionOf(each.Skill, typed) })
+	})
+	if len(named) != 1 || slices.ContainsFunc(c.named, named[0].isCalled) {
+		return ""
+	}
+	return named[0].Folder
 }
+
+func (sk Skill) isCalled(name string) bool { return sk.Name == name || sk.Link == name }
 
 // isWanted reports whether the user names a folder, or has done so before.
 func (c *Change) isWanted(folder string) bool {
@@ -55,45 +63,15 @@ func (c *Change) holdsChoices(old, now Skill) bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Values(old.Chosen)), func(typed string) bool { return !c.isVersionOf(now, typed) })
 }
 
-// checkChoices fails if a folder that the user has chosen no longer holds its skill, unless they choose again.
-//
-// Invariant: no other version takes the place of a chosen one unasked.
-func (c *Change) checkChoices(named map[string]string) error {
-	for _, old := range c.old.Skills {
-		var now Skill
-		isChosenAgain := false
-		for _, sk := range c.Skills {
-			if c.earlier[sk.Folder].Folder == old.Folder {
-				now = sk
-			}
-			if _, isNamed := named[sk.Folder]; isNamed && sk.sourceName() == old.sourceName() {
-				isChosenAgain = true
-			}
-		}
-		for _, typed := range slices.Sorted(maps.Values(old.Chosen)) {
-			if !isChosenAgain && !c.isVersionOf(now, typed) {
-				const format = "you have chosen %q for %q, and that folder no longer holds it. Choose again with 'beneath skills add' and --skill, or run 'beneath skills remove %s'"
-				return text.Errorf(format, typed, old.Link, old.Link)
-			}
-		}
-	}
-	return nil
-}
-
-// settleChoices gives a skill the earlier choices that still hold, and a path that the request names for its roots.
+// settleChoices gives a skill the earlier choices, and a path that the request names for its roots.
 func (c *Change) settleChoices(sk *Skill, typed string, roots []string) {
-	sk.Chosen = maps.Clone(c.earlier[sk.Folder].Chosen)
-	maps.DeleteFunc(sk.Chosen, func(root, earlier string) bool {
-		isRequested := slices.ContainsFunc(roots, func(other string) bool { return resolveSoFar(other) == resolveSoFar(root) })
-		return typed != "" && isRequested || !c.isVersionOf(*sk, earlier)
-	})
+	sk.Chosen = map[string]string{}
+	maps.Copy(sk.Chosen, c.earlier[sk.Folder].Chosen)
 	if typed == "" {
 		return
 	}
-	if sk.Chosen == nil {
-		sk.Chosen = map[string]string{}
-	}
 	for _, root := range roots {
+		maps.DeleteFunc(sk.Chosen, func(other, _ string) bool { return resolveSoFar(other) == resolveSoFar(root) })
 		sk.Chosen[root] = typed
 	}
 }

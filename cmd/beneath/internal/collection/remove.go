@@ -64,7 +64,7 @@ func (s *Shelf) planUnlink(skill string) (*Record, *journal, error) {
 		if r == nil {
 			continue
 		}
-		i := slices.IndexFunc(r.Skills, func(sk Skill) bool { return sk.wasLinked && (sk.Name == skill || sk.Link == skill) })
+		i := slices.IndexFunc(r.Skills, func(sk Skill) bool { return sk.wasLinked && sk.isCalled(skill) })
 		if i < 0 {
 			continue
 		}

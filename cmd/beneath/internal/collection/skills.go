@@ -65,7 +65,7 @@ func isFixture(file string) bool {
 
 // findSkills reads the skills of a new copy. Where several have one name, it renames them in the copy, since agents go by that.
 //
-// Invariant: a name stays with the installed skill that has it. Otherwise only the surest gets it.
+// Invariant: a name stays with the linked skill that has it. Otherwise only one that the user names, the one that had it, or the surest gets it.
 func (c *Change) findSkills(files tree) error {
 	root, err := securefs.OpenRoot(c.Staged, securefs.MaxFileSize(frontmatter.MaxFile))
 	if err != nil {
@@ -88,6 +88,9 @@ func (c *Change) findSkills(files tree) error {
 		surest := "/" // which is no folder
 		if i := slices.IndexFunc(rivals, func(each candidate) bool { return files.isSurest(each, rivals) }); i >= 0 {
 			surest = rivals[i].Folder
+		}
+		if chosen := c.onlyNamed(rivals); chosen != "" && !c.earlier[owners[key]].IsLinked() && c.earlier[chosen].Was == "" {
+			owners[key] = chosen
 		}
 		owners[key] = cmp.Or(owners[key], surest)
 	}
