@@ -89,6 +89,8 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			fails take; said 'undo edits of yours'; said '^  M b'`,
 		"a withdrawn edit beside a conflict that you resolve": `sed -i 's/1/token/; s/9/draft/' a; run 'echo x > x'; git checkout -q a; sed -i s/9/final/ a; git commit -qam final
 			git switch -q beneath/work; git merge -q --no-edit -X theirs main; git switch -q main; fails beneath run --take --yes 2> ~/said; said 'merge it with git'`,
+		"edits that a review takes away": `echo l > lib; git add lib; run 'echo x > x'; git switch -q beneath/work; git switch -q main; fails take; said 'as to "lib"'
+			$(grep -o 'git cherry-pick.*' ~/said); beneath run --take; is "l x" cat lib x`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

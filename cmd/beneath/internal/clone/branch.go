@@ -85,7 +85,7 @@ func (c *Clone) keepLost(ctx context.Context, start *Start) (err error) {
 // holders are the branches with the clone's own commit.
 func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holders []branch, start *Start) (bool, error) {
 	if c.Taken == c.Tip {
-		if isTaken, _ := c.hasTaken(ctx, now, c.Tip); !isTaken && work == c.Tip { // it is only a reminder
+		if isTaken, _ := c.hasTaken(ctx, now, cmp.Or(work, c.Tip)); !isTaken && work != "" { // it is only a reminder
 			start.KeptOn = c.Branch
 		}
 		return false, nil

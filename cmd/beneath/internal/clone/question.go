@@ -7,7 +7,9 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -37,7 +39,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.given.Base)
 	stray, err := c.inEmptiedFolder(ctx, t)
 	reshaped, errReshaped := c.reshapedCautions(ctx, t)
-	if err = errors.Join(errDoubt, errBase, errReshaped, err); err != nil {
+	edit, errEdit := c.strandedEdit(ctx, t)
+	if err = errors.Join(errDoubt, errBase, errReshaped, errEdit, err); err != nil {
 		return err
 	}
 	origin := cmp.Or(t.given.Branch, "a detached HEAD")
@@ -58,6 +61,11 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 		}
 	}
 	q.Cautions = append(q.Cautions, reshaped...)
+	if edit != "" {
+		const format = "Your edits that went in, as to %q, are no longer in your files, and would be left out. A switch away from the work takes them away too. " +
+			"To get them back first: git cherry-pick --no-commit %s"
+		q.Cautions = append(q.Cautions, text.Sprintf(format, edit, short(t.given.Start)))
+	}
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
 		if change.mode == modeSubmodule {
 			const format = "The work sets the submodule %q to %s. Check that this is meant and that you have that commit, or else undo it on the branch."
@@ -71,6 +79,31 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 		return nil
 	}
 	return q
+}
+
+// strandedEdit returns a file whose edit went in and would be left out, though the user may not have withdrawn it, or "".
+//
+// Invariant: an edit counts as withdrawn only if Git's log shows that HEAD has never held its commit.
+func (c *Clone) strandedEdit(ctx context.Context, t takeover) (string, error) {
+	if !t.picks || !t.given.hasEdits() {
+		return "", nil
+	}
+	edits, errEdits := c.user.between(ctx, t.given.Base, t.given.Start)
+	altered, err := c.user.between(ctx, t.given.Start, t.now.Start)
+	name := takeover{incoming: altered}.touches(pathsOf(edits))
+	if err = errors.Join(errEdits, err); err != nil || name == "" {
+		return "", err
+	}
+	visited, _ := c.user.Run(ctx, "rev-list", "--walk-reflogs", "HEAD", "--") // it may keep none
+	if visited == "" {
+		return name, nil
+	}
+	request := t.given.Start + "\n^" + strings.Join(git.Lines(visited), "\n^") + "\n"
+	unvisited, err := c.user.Output(ctx, request, "rev-list", "--max-count=1", "--stdin")
+	if unvisited != "" {
+		name = ""
+	}
+	return name, err
 }
 
 // hasChangedSince reports whether the user has moved an earlier branch of the work: off a commit, or to one that neither side has.
