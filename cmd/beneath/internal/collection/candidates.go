@@ -18,12 +18,17 @@ func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate
 	var ends []string
 	top := ""
 	sharing := map[string][]candidate{}
-	for _, file := range c.skillFiles(files) {
+	isSkill := map[string]bool{}
+	for _, file := range skillFiles(files) {
+		if c.isPassedOver(file, isSkill) {
+			continue
+		}
 		sk, raw, err := c.readSkill(root, file)
 		if err != nil {
 			c.shelf.Warn(file, fmt.Sprintf("is not linked: %v", err))
 			continue
 		}
+		isSkill[sk.Folder] = true
 		end, _ := root.Resolve(file) // it has just been read
 		if sk.Folder == "." {
 			top = end

@@ -109,7 +109,7 @@ func (c *Change) rootsForNew(sk Skill) []string {
 		}
 	}
 	roots := c.old.Roots
-	namesakes := slices.DeleteFunc(c.old.choices(), func(was choice) bool { return was.Name != name })
+	namesakes := slices.DeleteFunc(c.old.choices(), func(was choice) bool { return was.Name != name && was.Link != sk.Link })
 	for _, was := range namesakes {
 		if was.Folder == sk.Folder || len(namesakes) == 1 && was.Link == sk.Link {
 			return was.Roots

@@ -1,7 +1,7 @@
 package collection
 
 import (
-	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,26 +43,28 @@ func (c *Change) continuedBy(found []candidate) (map[string]Skill, error) {
 		}
 	}
 	if len(doubts) > 0 {
-		const advice = "Unlink each such skill with 'beneath skills remove NAME'. Then repeat 'skills add' with --skill FOLDER, for each agent that is to have it"
-		return nil, errors.New(strings.Join(doubts, ". ") + ". " + advice)
+		const advice = "Unlink each such skill with 'beneath skills remove %s/NAME'. Then repeat 'skills add' with --skill FOLDER, for each agent that is to have it"
+		return nil, fmt.Errorf("%s. "+advice, strings.Join(doubts, ". "), c.Name)
 	}
 	return earlier, nil
 }
 
 // doubtAbout says why a skill's links cannot be carried over, or returns "". A chosen folder must still be the skill's. So must any
-// other that is linked, if there is a namesake that the user does not have.
+// other that is linked, if there is a namesake that its root does not have.
 func (c *Change) doubtAbout(old Skill, found []candidate, earlier map[string]Skill) string {
 	var successor Skill
-	var heirs []string
-	for _, now := range found {
-		if was := earlier[now.Folder]; was.Folder == old.Folder {
-			successor = now.Skill
-		} else if old.isNamedLike(now.Skill) && !was.IsLinked() {
-			heirs = append(heirs, now.Folder)
-		}
+	if i := slices.IndexFunc(found, func(now candidate) bool { return earlier[now.Folder].Folder == old.Folder }); i >= 0 {
+		successor = found[i].Skill
 	}
 	for _, l := range old.Links {
-		typed, folder := old.chosenFor(filepath.Dir(l.At)), c.old.folderOf(l)
+		root := filepath.Dir(l.At)
+		var heirs []string
+		for _, now := range found {
+			if old.isNamedLike(now.Skill) && !slices.Contains(earlier[now.Folder].roots(), root) {
+				heirs = append(heirs, now.Folder)
+			}
+		}
+		typed, folder := old.chosenFor(root), c.old.folderOf(l)
 		switch {
 		case typed != "" && !c.isVersionOf(successor, typed):
 			return text.Sprintf("You have chosen %q for %q, and that folder no longer holds that skill", typed, old.Link)

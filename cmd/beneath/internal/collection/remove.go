@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/text"
@@ -54,10 +55,14 @@ func (s *Shelf) Remove(ctx context.Context, name string) (done Removal, _ error)
 }
 
 // planUnlink returns the change that takes one skill out of the user's roots, and frees its name.
+// Its name may follow its collection's and a slash.
 func (s *Shelf) planUnlink(skill string) (*Record, *journal, error) {
 	names, err := s.Names()
 	if err != nil {
 		return nil, nil, err
+	}
+	if collection, rest, _ := strings.Cut(skill, "/"); rest != "" && slices.Contains(names, collection) {
+		names, skill = []string{collection}, rest
 	}
 	for _, name := range names {
 		r, _ := s.Record(name) // a damaged one names no skill

@@ -16,36 +16,39 @@ import (
 	"github.com/beneath/beneath/securefs"
 )
 
-// skillFiles returns the SKILL.md of each skill in a tree, from the top down.
-// One that lies in another skill is that skill's file, unless the other is the whole tree.
-func (c *Change) skillFiles(t tree) []string {
-	isSkill := map[string]bool{}
-	var files []string
+// skillFiles returns the first SKILL.md of each folder in a tree, from the top down.
+func skillFiles(t tree) (files []string) {
+	isSeen := map[string]bool{}
 	for _, name := range t.names() {
-		switch {
-		case !gate.IsSkillFile(name) || isSkill[path.Dir(name)]:
-		case !isFixture(name) || c.isWanted(path.Dir(name)):
-			files, isSkill[path.Dir(name)] = append(files, name), true
-		case c.old.Files[name] == item{}:
-			c.shelf.Warn(name, text.Sprintf("is not linked, since it lies among tests or packages. To get it, add --skill %s", text.Quote(path.Dir(name))))
+		if gate.IsSkillFile(name) && !isSeen[path.Dir(name)] {
+			files, isSeen[path.Dir(name)] = append(files, name), true
 		}
 	}
-	files = slices.DeleteFunc(files, func(name string) bool {
-		for dir := path.Dir(path.Dir(name)); dir != "."; dir = path.Dir(dir) {
-			if !isSkill[dir] {
-				continue
-			}
-			if c.old.Files[name] == (item{}) || c.old.hasSkillIn(path.Dir(name)) {
-				c.shelf.Warn(name, text.Sprintf("is not linked, since it lies within the skill in %q", dir))
-			}
-			return true
-		}
-		return false
-	})
 	slices.SortStableFunc(files, func(a, b string) int {
 		return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), strings.Compare(path.Dir(a), path.Dir(b)))
 	})
 	return files
+}
+
+// isPassedOver reports whether a SKILL.md is only some other thing's file, unless the user wants it. isSkill holds the skills above it,
+// of which the whole tree does not count.
+func (c *Change) isPassedOver(file string, isSkill map[string]bool) bool {
+	why := ""
+	if isFixture(file) {
+		why = "among tests or packages"
+	}
+	for dir := path.Dir(path.Dir(file)); dir != "."; dir = path.Dir(dir) {
+		if isSkill[dir] {
+			why = text.Sprintf("within the skill in %q", dir)
+		}
+	}
+	if why == "" || c.isWanted(path.Dir(file)) {
+		return false
+	}
+	if c.old.Files[file] == (item{}) {
+		c.shelf.Warn(file, text.Sprintf("is not linked, since it lies %s. To get it, add --skill %s", why, text.Quote(path.Dir(file))))
+	}
+	return true
 }
 
 var fixtureFolder = lazy.Regexp(`(?i)^(test[-_]?(data|skills)|(.*[-_.])?fixtures?_*)$`)
@@ -82,6 +85,8 @@ func (c *Change) findSkills(files tree) error {
 		named[spelling.Fold(each.Link)] = append(named[spelling.Fold(each.Link)], each)
 		if old, isOld := c.earlier[each.Folder]; isOld && old.isNamedLike(each.Skill) {
 			owners[spelling.Fold(old.Link)] = each.Folder
+		} else if slices.ContainsFunc(c.old.Absent, func(was choice) bool { return was.Folder == each.Folder && was.Link == each.Link }) {
+			owners[spelling.Fold(each.Link)] = cmp.Or(owners[spelling.Fold(each.Link)], each.Folder)
 		}
 	}
 	for key, rivals := range named {
