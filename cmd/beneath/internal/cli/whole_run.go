@@ -145,10 +145,12 @@ func (s *wholeRun) run(ctx context.Context, args []string) (err error) {
 		return s.noClone()
 	}
 	s.clone, err = clone.Open(ctx, s.place.Profile, s.place.Project, s.name, s.request.Base)
-	if errors.Is(err, clone.ErrInUse) {
+	switch {
+	case errors.Is(err, clone.ErrInUse) && (s.sync || s.take):
+		return fmt.Errorf("%w. Wait until that has ended", err)
+	case errors.Is(err, clone.ErrInUse):
 		return fmt.Errorf("%w. For a second one, add --name NAME", err)
-	}
-	if err != nil {
+	case err != nil:
 		return err
 	}
 	defer s.clone.Close() //nolint:errcheck // only temporary files, which the next run removes

@@ -36,7 +36,7 @@ func newDesk(t *testing.T) desk {
 }
 
 // command returns a script of the user's. In it, "run SCRIPT" is a confined one, whose messages go to ~/said, and
-// "take" does what those say, and "reshaped" answers the question about a changed branch. "is WANT COMMAND..." compares an output, in which blanks stand for line endings.
+// "take" does what those say, and "reshaped" and "withdrawn" answer its questions. "is WANT COMMAND..." compares an output, in which blanks stand for line endings.
 func (d desk) command(script string) *exec.Cmd {
 	const helpers = `export NOT='not() { if "$@"; then echo "succeeds: $*" >&2; return 1; fi; }'; eval "$NOT"
 run() { s=$1; shift; beneath run "$@" -- sh -ec "$NOT; $s" 2> ~/said || { c=$?; cat ~/said >&2; return $c; }; }
@@ -45,6 +45,7 @@ take() { said 'takes it in' && GIT_EDITOR=true sh -ec "$(grep -A1 'takes it in' 
 is() { want=$1; shift; got=$("$@" | xargs); [ "$got" = "$want" ] || { echo "$*: got '$got', want '$want'"; return 1; }; }
 fails() { code=0; "$@" || code=$?; [ $code = 125 ] || { echo "$*: exit code $code"; return 1; }; }
 reshaped() { fails beneath run --take "$@" 2> ~/said; said 'You have changed beneath/work'; beneath run --take --yes "$@"; }
+withdrawn() { fails beneath run --take "$@" 2> ~/said; said 'no longer in your files'; beneath run --take --yes "$@"; }
 clone() { echo ~/.deepagents/.state/beneath_clones/*/; }
 `
 	cmd := exec.CommandContext(d.Context(), "sh", "-ec", helpers+script)
@@ -124,7 +125,7 @@ func TestWorkComesBack(t *testing.T) {
 		"with edits that are committed meanwhile": `sed -i s/1/one/ a; run 'sed -i s/one/ONE/ a'; git commit -qam mine; sed -i s/9/nine/ a
 			beneath run --sync 2> ~/said; take; is "ONE 2 3 4 5 6 7 8 nine" cat a; run true; not said 'Going on'`,
 		"a command that has grown old":  `echo e >> b; run 'echo x > x'; git commit -qam mine; take; is "b e x" cat b x; git log | grep -q mine`,
-		"edits that are withdrawn":      `echo e >> b; run 'echo x > x'; git checkout -q b; take; is "b x" cat b x; is "" git log --format=%h -S e -- b`,
+		"edits that are withdrawn":      `echo e >> b; run 'echo x > x'; git checkout -q b; withdrawn; is "b x" cat b x; is "" git log --format=%h -S e -- b`,
 		"edits that it does not touch":  `run 'echo x > x'; echo e >> b; beneath run --take; is "M b" git status -s`,
 		"edits that are staged in part": `echo e >> b; run 'echo x > x'; echo staged > a; git add a; echo file > a; fails take; is staged git show :a`,
 		"a branch that you have reworked": `run 'echo x > x; git add x; git commit -qm x; echo y > y'; git branch -f beneath/work beneath/work~
@@ -166,7 +167,7 @@ func TestWorkComesBack(t *testing.T) {
 		"a revert after your merge into the work": `echo e >> b; run 'echo x > x'; echo m > m; git add m; git commit -qam mine; git switch -q beneath/work; git merge -q --no-edit main
 			git switch -q main; git rm -q m; git commit -qm less; reshaped; test -e x -a ! -e m`,
 		"edits on a branch of work": `run 'echo x > x'; git switch -q beneath/work; echo e >> b; run 'echo y > y'; git checkout -q b; git switch -q main
-			fails beneath run --take; git merge -q beneath/work; beneath run --take; is "b x y" cat b x y`,
+			fails beneath run --take; git merge -q beneath/work; withdrawn; is "b x y" cat b x y`,
 		"a fix on the branch that is checked out": `run 'echo x > x'; git switch -q beneath/work; echo f > f; git add f; git commit -qm fix
 			run 'echo y > y'; git switch -q main; beneath run --take; is "x f y" cat x f y`,
 		"work that only takes something back":   `echo debug >> b; run 'echo b > b'; echo e >> a; run 'echo x > x'; said 'Going on'; take; is "b x" cat b x`,
@@ -201,7 +202,7 @@ func TestWorkComesBack(t *testing.T) {
 		"a file that you have untracked": `run 'echo x >> b'; git rm -q --cached b; echo b >> .gitignore; git commit -qam untrack; echo mine > b
 			fails beneath run --take; is mine cat b`,
 		"withdrawn edits behind a merge": `echo e >> b; run 'git switch -qc f HEAD~; echo x > x; git add x; git commit -qm x; git merge -q --no-edit main'
-			git checkout -q b; take; is "b x" cat b x; fails beneath run --take`,
+			git checkout -q b; withdrawn; is "b x" cat b x; fails beneath run --take`,
 		"a conflict resolved on its branch": `echo e >> b; run 'echo theirs > a'; echo mine > a; git commit -qam mine; git switch -q beneath/work
 			not git merge -q main; echo both > a; git commit -qam resolved; git switch -q main; reshaped; is "both b e" cat a b`,
 		"a commit that you took off": `run 'echo g > g; git add .; git commit -qm g; echo bad > bad'; git branch -f beneath/work beneath/work~
@@ -209,9 +210,9 @@ func TestWorkComesBack(t *testing.T) {
 		"a branch that you have rebased": `echo e >> b; run 'echo g > g'; git checkout -q b; echo c > c; git add c; git commit -qm c
 			git rebase -q --onto main beneath/work~ beneath/work; git switch -q main; is "b c g" run 'cat b c g; echo h > h'; reshaped; is "b g h" cat b g h`,
 		"withdrawn edits in a rewritten history": `echo e >> b; run 'echo x > x; git add x; git commit -q --amend -m mine'; git checkout -q b
-			beneath run --take; is "b x" cat b x; is "" git log --format=%h -S e -- b; run true; not said 'Going on'`,
+			withdrawn; is "b x" cat b x; is "" git log --format=%h -S e -- b; run true; not said 'Going on'`,
 		"edits that are withdrawn in part": `sed -i 's/1/one/; s/9/nine/' a; run 'echo x > x; git add x; git commit -q --amend -m mine'; sed -i s/nine/9/ a
-			beneath run --take; is "one 2 3 4 5 6 7 8 9 x" cat a x`,
+			withdrawn; is "one 2 3 4 5 6 7 8 9 x" cat a x`,
 		"a conflict in a file that went in edited": `echo e >> b; run 'echo x >> b'; echo f >> b; git commit -qam mine; git switch -q beneath/work
 			not git merge -q main; sed -i '/^[<=>]/d' b; git commit -qam resolved; git switch -q main; fails take; said 'merge it with git'; git merge -q beneath/work; is "b e x f" cat b`,
 		"an ignored file of yours": `run 'echo theirs > .env; git add -f .env'; said 'would replace your untracked or ignored .env'; fails take; grep -q KEY .env`,

@@ -52,7 +52,7 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			doubts a; fails beneath run --take --yes; is b cat b`,
 		"work from a branch that you only tried": `run 'echo x > x'; git switch -qc review beneath/work; run 'echo y > y'; git switch -q main; fails take; said 'that you lack here'`,
 		"a task that is done anew": `run 'echo bad > bad'; one=$(git rev-parse beneath/work); run 'git reset -q --hard HEAD~'; echo debug >> b; run 'echo x > x'
-			git checkout -q b; squash $one; doubts bad; after $one; test ! -e bad; is "b x" cat b x`,
+			git checkout -q b; squash $one; doubts bad; withdrawn --after $one; test ! -e bad; is "b x" cat b x`,
 		"a folder that the work has renamed": `mkdir d; echo f > d/f; git add d; git commit -qm d; run 'git mv d e; echo x > b'; echo n > d/new; echo y > b; git add .
 			doubts b; said 'd/new.*moved or removed'`,
 		"a branch that you rename during a run": `run 'echo x > x'; echo y > $(clone)work/y; sed -i s/settled/working/ $(clone)record.json; git branch -m beneath/work feature
@@ -61,11 +61,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			fails after beneath/work~ 2> ~/said; said 'd/y.*moved or removed'`,
 		"an earlier branch that you change": `run 'echo x > x; git add x; git commit -qm x; echo bad > bad'; git worktree add -q ../side beneath/work; run 'echo y > y'
 			git -C ../side reset -q --hard HEAD~; fails take; said 'changed beneath/work since'`,
-		"a step that the work takes back":  `echo debug >> b; run 'echo b > b; git commit -qam out; echo debug >> b; echo x > x'; git checkout -q b; take; is "b x" cat b x`,
+		"a step that the work takes back":  `echo debug >> b; run 'echo b > b; git commit -qam out; echo debug >> b; echo x > x'; git checkout -q b; withdrawn; is "b x" cat b x`,
 		"a reset over your revert":         `run 'echo bad > bad'; one=$(git rev-parse beneath/work); take; git revert --no-edit HEAD; run "git reset -q --hard $one; echo x > x"; doubts bad`,
 		"a branch that is only for review": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; fails take; said 'only for review'`,
 		"such a step under another name": `echo debug >> a; run 'git mv a c; git commit -qm mv; sed -i /debug/d c; git commit -qam out; echo debug >> c'; git checkout -q a
-			take; not grep debug c`,
+			withdrawn; not grep debug c`,
 		"a submodule that you have not updated": `git init -q ../lib; (cd ../lib; for n in 1 2; do git commit -q --allow-empty -m $n; done); git submodule -q add ../lib lib; git commit -qm sub
 			run 'echo x > x'; git -C lib switch -q --detach HEAD~; git commit -q --allow-empty -m mine; was=$(git rev-parse HEAD:lib); take; is $was git rev-parse HEAD:lib`,
 		"a withdrawn edit in a file that you merge in": `sed -i s/1/debug/ a; run 'echo x > x'; git checkout -q a; sed -i s/9/nine/ a; git commit -qam nine
@@ -91,6 +91,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			git switch -q beneath/work; git merge -q --no-edit -X theirs main; git switch -q main; fails beneath run --take --yes 2> ~/said; said 'merge it with git'`,
 		"edits that a review takes away": `echo l > lib; git add lib; run 'echo x > x'; git switch -q beneath/work; git switch -q main; fails take; said 'as to "lib"'
 			$(grep -o 'git cherry-pick.*' ~/said); beneath run --take; is "l x" cat lib x`,
+		"the same after the agent has amended them": `echo l > lib; git add lib; run 'git commit -q --amend -m lib; echo x > x'; git switch -q beneath/work; git switch -q main
+			fails take; said 'as to "lib"'`,
+		"edits that you go on with": `sed -i s/1/draft/ a; run 'echo x > x'; sed -i 's/draft/final/; s/9/nine/' a; take; grep -q final a; test -e x`,
+		"edits that the agent splits into commits": `echo e | tee -a a b > /dev/null; echo u > untracked; run 'git reset -q HEAD~; git commit -qm a a; git commit -qm b b; echo x > x; git add x; git commit -qm x'
+			take; is "x b a one" git log --format=%s; is "?? untracked" git status -s; is "b e x" cat b x`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

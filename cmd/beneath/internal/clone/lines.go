@@ -3,6 +3,7 @@ package clone
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -137,6 +138,26 @@ func (c comparer) overlap(ctx context.Context, base version, ours, theirs []vers
 		}
 	}
 	return false
+}
+
+// unmatched returns a file in which one of their versions changes a place of a commit that none of ours does, or "".
+func (c comparer) unmatched(ctx context.Context, commit string, theirs, ours versions) (string, error) {
+	names := slices.Sorted(maps.Keys(theirs))
+	bases, err := c.user.filesAt(ctx, commit, names)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		if slices.Equal(theirs[name], ours[name]) {
+			continue
+		}
+		changed := c.spansOfAll(ctx, bases[name], ours[name])
+		isLacking := func(place span) bool { return !slices.ContainsFunc(changed, place.meets) }
+		if slices.ContainsFunc(c.spansOfAll(ctx, bases[name], theirs[name]), isLacking) {
+			return name, nil
+		}
+	}
+	return "", nil
 }
 
 // spansOfAll sorts them by their first lines.

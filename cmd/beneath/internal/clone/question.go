@@ -7,9 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
-	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/text"
 )
 
@@ -62,8 +60,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	}
 	q.Cautions = append(q.Cautions, reshaped...)
 	if edit != "" {
-		const format = "Your edits that went in, as to %q, are no longer in your files, and would be left out. A switch away from the work takes them away too. " +
-			"To get them back first: git cherry-pick --no-commit %s"
+		const format = "Your edits that went in, as to %q, are no longer in your files, and would be left out. Checking out the work may have taken them away. " +
+			"If you have not withdrawn them, get them back first: git cherry-pick --no-commit %s"
 		q.Cautions = append(q.Cautions, text.Sprintf(format, edit, short(t.given.Start)))
 	}
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
@@ -81,29 +79,18 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	return q
 }
 
-// strandedEdit returns a file whose edit went in and would be left out, though the user may not have withdrawn it, or "".
-//
-// Invariant: an edit counts as withdrawn only if Git's log shows that HEAD has never held its commit.
+// strandedEdit returns a file with an edit that went in, that the user no longer has in any form and that would be left out, or "".
+// Nothing tells whether they have withdrawn it, or have lost it in trying the work.
 func (c *Clone) strandedEdit(ctx context.Context, t takeover) (string, error) {
 	if !t.picks || !t.given.hasEdits() {
 		return "", nil
 	}
 	edits, errEdits := c.user.between(ctx, t.given.Base, t.given.Start)
-	altered, err := c.user.between(ctx, t.given.Start, t.now.Start)
-	name := takeover{incoming: altered}.touches(pathsOf(edits))
-	if err = errors.Join(errEdits, err); err != nil || name == "" {
+	present, err := c.user.between(ctx, t.given.Base, t.now.Start)
+	if err = errors.Join(errEdits, err); err != nil {
 		return "", err
 	}
-	visited, _ := c.user.Run(ctx, "rev-list", "--walk-reflogs", "HEAD", "--") // it may keep none
-	if visited == "" {
-		return name, nil
-	}
-	request := t.given.Start + "\n^" + strings.Join(git.Lines(visited), "\n^") + "\n"
-	unvisited, err := c.user.Output(ctx, request, "rev-list", "--max-count=1", "--stdin")
-	if unvisited != "" {
-		name = ""
-	}
-	return name, err
+	return c.user.comparer().unmatched(ctx, t.given.Base, versionsOf(edits), versionsOf(present))
 }
 
 // hasChangedSince reports whether the user has moved an earlier branch of the work: off a commit, or to one that neither side has.
@@ -190,18 +177,5 @@ func (s sides) lacking(ctx context.Context, commit string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	made := versionsOf(net)
-	names := slices.Sorted(maps.Keys(made))
-	bases, err := s.user.filesAt(ctx, s.start, names)
-	if err != nil {
-		return "", err
-	}
-	for _, name := range names {
-		users := s.spansOfAll(ctx, bases[name], s.users[name])
-		isLacking := func(place span) bool { return !slices.ContainsFunc(users, place.meets) }
-		if slices.ContainsFunc(s.spansOfAll(ctx, bases[name], made[name]), isLacking) {
-			return name, nil
-		}
-	}
-	return "", nil
+	return s.unmatched(ctx, s.start, versionsOf(net), s.users)
 }

@@ -121,7 +121,9 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 	g.Attended = true                                          // signing a commit may ask for a password
 	g.Options = []string{"-c", "merge.directoryRenames=false"} // so each file lands at the path that was checked
 	args := []string{"merge", "--quiet", "--ff", "--no-autostash", "--no-squash", "--commit", "--allow-unrelated-histories", "-m", "Merge " + c.Branch, t.work}
-	if t.picks {
+	if t.recommitsEdits() {
+		args = []string{"reset", "--quiet", "--keep", t.work}
+	} else if t.picks {
 		picks, err := c.picksOf(ctx, g, t)
 		if err == nil {
 			err = c.recordPicks(ctx, picks, t.work)

@@ -118,6 +118,11 @@ func (c *Clone) hasWithdrawnEdit(ctx context.Context, t takeover, shared string)
 	return slices.ContainsFunc(uncommitted, func(edit Change) bool { return isAltered[edit.Path] }), errors.Join(errTree, err)
 }
 
+// recommitsEdits reports whether the work can take the place of the user's edits: they have changed nothing since, and it undoes none.
+func (t takeover) recommitsEdits() bool {
+	return t.picks && t.isForward && t.now.hasEdits() && t.now.Start == t.from.Start && t.undone == ""
+}
+
 func setOf(names []string) map[string]bool {
 	set := map[string]bool{}
 	for _, name := range names {
