@@ -2,7 +2,6 @@ package collection
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -18,29 +17,19 @@ func (c *Change) bySkillFile(root *securefs.Root, files tree) (found []candidate
 	var ends []string
 	top := ""
 	sharing := map[string][]candidate{}
-	isSkill := map[string]bool{}
-	for _, file := range skillFiles(files) {
-		if c.isPassedOver(file, isSkill) {
-			continue
-		}
-		sk, raw, err := c.readSkill(root, file)
-		if err != nil {
-			c.shelf.Warn(file, fmt.Sprintf("is not linked: %v", err))
-			continue
-		}
-		isSkill[sk.Folder] = true
-		end, _ := root.Resolve(file) // it has just been read
+	links := linkEnds(root, files)
+	for _, sk := range c.readOffered(root, files, links) {
+		end, _ := root.Resolve(sk.file) // it has just been read
 		if sk.Folder == "." {
 			top = end
-		} else if top != "" && agentOf(sk.Folder) == "" && bytes.Equal(sharing[top][0].raw, raw) {
+		} else if top != "" && agentOf(sk.Folder) == "" && bytes.Equal(sharing[top][0].raw, sk.raw) {
 			end = top
 		}
 		if sharing[end] == nil {
 			ends = append(ends, end)
 		}
-		sharing[end] = append(sharing[end], candidate{Skill: sk, file: file, raw: raw})
+		sharing[end] = append(sharing[end], sk)
 	}
-	links := linkEnds(root, files)
 	sums := map[string]string{}
 	linkNames := slices.Sorted(maps.Keys(links))
 	for _, end := range ends {

@@ -40,8 +40,9 @@ type Change struct {
 	shelf      *Shelf
 	scratch    *state.Scratch
 	old        Record
-	earlier    map[string]Skill // the installed skill that each folder continues
-	named      []string         // the skills and folders of the request
+	earlier    map[string]Skill  // the installed skill that each folder continues
+	named      []string          // the skills and folders of the request
+	names      map[string]string // in each SKILL.md of the new copy, by its folder
 	shifts     []shift
 	live, next tree           // the installed copy, and Staged
 	pinned     trust.Manifest // the pin that is in force

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/clients"
+	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/skills"
@@ -26,7 +28,6 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	if err != nil {
 		return err
 	}
-	earlier := c.old.links()
 	c.Roots, c.Clients = append([]string{}, c.old.Roots...), map[string]string{}
 	maps.Copy(c.Clients, c.old.Clients)
 	maps.Copy(c.Clients, req.Roots)
@@ -43,24 +44,13 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		if isNamed || len(req.Skills) == 0 {
 			asked = roots
 		}
-		if !isOld {
+		if wasPassedOver := version != "" && c.old.hadSkillFileIn(sk.Folder); !isOld && !wasPassedOver {
 			asked = union(asked, c.rootsForNew(*sk))
 		}
 		asked = union(old.roots(), asked)
 		for _, root := range asked {
-			l := c.linkTo(*sk, root, asked)
-			if slices.Contains(earlier, l) {
-				sk.Links = append(sk.Links, l)
-				continue
-			}
-			other := obstacle(*sk, l, taken, earlier)
-			switch {
-			case other == "":
-				sk.Links, c.journal.Link = append(sk.Links, l), append(c.journal.Link, l)
-			case isNamed:
-				return text.Errorf("you have a skill called %q already, at %q", sk.Name, other)
-			default:
-				c.shelf.Warn(other, text.Sprintf("is yours and stays, so the collection's %q is not linked", sk.Name))
+			if err := c.link(sk, c.linkTo(*sk, root, asked), taken, isNamed); err != nil {
+				return err
 			}
 		}
 		if !isOld && !c.IsNew && len(asked) == 0 {
@@ -70,8 +60,35 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	}
 	c.Absent = c.absentChoices()
 	now := c.links()
-	c.journal.Unlink = slices.DeleteFunc(earlier, func(l link) bool { return slices.Contains(now, l) })
+	c.journal.Unlink = slices.DeleteFunc(c.old.links(), func(l link) bool { return slices.Contains(now, l) })
 	c.journal.Link = slices.DeleteFunc(c.journal.Link, link.isThere)
+	return nil
+}
+
+// link gives a skill a link, unless a skill of the user's is in the way. That is an error if they have named this one.
+func (c *Change) link(sk *Skill, l link, taken map[string]string, isNamed bool) error {
+	old := c.earlier[sk.Folder]
+	isKept := slices.Contains(old.Links, l)
+	if inner, users := c.innerClash(l, taken, isKept); users != "" {
+		clash := text.Sprintf("holds the skill in %q, which some agents would take in place of your %q", inner, users)
+		if isNamed || slices.Contains(old.roots(), filepath.Dir(l.At)) {
+			return text.Errorf("%q %s. Remove or rename one of the two", sk.Link, clash)
+		}
+		c.shelf.Warn(sk.Folder, "is not linked, since it "+clash)
+		return nil
+	}
+	if isKept {
+		sk.Links = append(sk.Links, l)
+		return nil
+	}
+	switch other := obstacle(*sk, l, taken, c.old.links()); {
+	case other == "":
+		sk.Links, c.journal.Link = append(sk.Links, l), append(c.journal.Link, l)
+	case isNamed:
+		return text.Errorf("you have a skill called %q already, at %q", sk.Name, other)
+	default:
+		c.shelf.Warn(other, text.Sprintf("is yours and stays, so the collection's %q is not linked", sk.Name))
+	}
 	return nil
 }
 
@@ -129,6 +146,16 @@ func (c *Change) absentChoices() []choice {
 	})
 }
 
+// hasHad reports whether a folder holds a version of an installed skill, or held one that is absent.
+func (r *Record) hasHad(folder string) bool {
+	return slices.ContainsFunc(r.Skills, func(sk Skill) bool { return slices.Contains(sk.Folders, folder) }) ||
+		slices.ContainsFunc(r.Absent, func(was choice) bool { return was.Folder == folder })
+}
+
+func (r *Record) hadSkillFileIn(folder string) bool {
+	return r.Files[path.Join(folder, gate.SkillFile)] != item{}
+}
+
 func (r *Record) hasSkillIn(folder string) bool {
 	return slices.ContainsFunc(r.Skills, func(sk Skill) bool { return sk.Folder == folder })
 }
@@ -177,6 +204,11 @@ func (c *Change) noSuchSkill(name string) error {
 	}
 	if len(renamed) > 0 {
 		return text.Errorf("the source has several skills %q; choose among %s", name, strings.Join(renamed, ", "))
+	}
+	for _, folder := range slices.Sorted(maps.Keys(c.names)) {
+		if c.names[folder] == name {
+			return text.Errorf("the skill %q lies %s. To get it, write --skill %s", name, c.whatHolds(folder), text.Quote(folder))
+		}
 	}
 	if strings.Contains(name, "/") {
 		return text.Errorf("the source has no skill in %q. A folder is named from the source's top, as in %q", name, c.Skills[0].Folder)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/internal/clients"
+	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/text"
@@ -80,7 +81,7 @@ func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string,
 	defer catalog.Close()
 	taken := map[string]string{}
 	note := func(name, at string) {
-		if route, _ := paths.Trace(at); name != "" && !paths.Within(dir, route.Real) {
+		if route, _ := paths.Trace(at); name != "" && !paths.Within(dir, route.Real) && !liesInSkill(at, opts.Sources) {
 			taken[spelling.Fold(name)] = at
 		}
 	}
@@ -93,6 +94,18 @@ func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string,
 		note(sk.Name, sk.Path)
 	}
 	return taken, nil
+}
+
+// liesInSkill reports whether a SKILL.md is a file of another skill in one of some roots.
+func liesInSkill(file string, roots []skills.Source) bool {
+	isInSkill := false
+	for dir := filepath.Dir(filepath.Dir(file)); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if slices.ContainsFunc(roots, func(root skills.Source) bool { return root.Dir == dir }) {
+			return isInSkill
+		}
+		isInSkill = isInSkill || lookAt(filepath.Join(dir, gate.SkillFile)) == nil
+	}
+	return false
 }
 
 // linkTo returns the link to a skill in a root. It is relative, so that it lasts when home is moved or mounted elsewhere.

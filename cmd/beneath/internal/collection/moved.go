@@ -11,8 +11,8 @@ import (
 
 // continuedBy returns the installed skill that each new folder continues.
 //
-// Invariant: a skill goes on only in a folder that it had or that the user has chosen, or as the only one that its name has had. If a
-// linked one may have become another, there is an error, and only removing it settles that.
+// Invariant: a skill goes on only in a folder that it had or that the user has chosen, or in a new one as the only one that its name has
+// had. If a linked one may have become another, there is an error, and only removing it settles that.
 func (c *Change) continuedBy(found []candidate) (map[string]Skill, error) {
 	earlier := map[string]Skill{}
 	gone := slices.Clone(c.old.Skills)
@@ -25,7 +25,9 @@ func (c *Change) continuedBy(found []candidate) (map[string]Skill, error) {
 		},
 		func(old, now Skill) bool { return old.isNamedLike(now) && old.Folder == now.Folder },
 		func(old, now Skill) bool { return old.isNamedLike(now) && old.sharesFolder(now) },
-		func(old, now Skill) bool { return old.isNamedLike(now) && c.isAlone(old, found) },
+		func(old, now Skill) bool {
+			return old.isNamedLike(now) && c.isAlone(old, found) && !c.old.hadSkillFileIn(now.Folder)
+		},
 		func(old, now Skill) bool { return old.Folder == now.Folder && next(old.isNamedLike) < 0 }, // the source has renamed it
 	} {
 		gone = slices.DeleteFunc(gone, func(old Skill) bool {

@@ -52,10 +52,13 @@ func (c *Change) onlyNamed(rivals []candidate) string {
 
 func (sk Skill) isCalled(name string) bool { return sk.Name == name || sk.Link == name }
 
-// isWanted reports whether the user names a folder, or has done so before.
+// isWanted reports whether the user names a folder, or it has been a skill of theirs before.
 func (c *Change) isWanted(folder string) bool {
-	return slices.ContainsFunc(c.named, func(name string) bool { return c.endOf(name) == folder }) ||
-		slices.ContainsFunc(c.old.Skills, func(sk Skill) bool { return slices.Contains(sk.Folders, folder) })
+	typed := slices.Clone(c.named)
+	for _, sk := range c.old.Skills {
+		typed = slices.AppendSeq(typed, maps.Values(sk.Chosen))
+	}
+	return c.old.hasHad(folder) || slices.ContainsFunc(typed, func(name string) bool { return c.endOf(name) == folder })
 }
 
 // holdsChoices reports whether a new skill has each version that the user has chosen of an installed one.

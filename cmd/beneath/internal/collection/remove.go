@@ -61,6 +61,7 @@ func (s *Shelf) planUnlink(skill string) (*Record, *journal, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	typed := skill
 	if collection, rest, _ := strings.Cut(skill, "/"); rest != "" && slices.Contains(names, collection) {
 		names, skill = []string{collection}, rest
 	}
@@ -87,5 +88,5 @@ func (s *Shelf) planUnlink(skill string) (*Record, *journal, error) {
 		r.Skills[i].Links = nil
 		return r, j, errors.Join(err, errPin)
 	}
-	return nil, nil, text.Errorf("%q: %w, nor has any a linked skill of that name", skill, ErrUnknown)
+	return nil, nil, text.Errorf("%q: %w, nor has any a linked skill of that name", typed, ErrUnknown)
 }

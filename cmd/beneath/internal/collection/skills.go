@@ -9,62 +9,11 @@ import (
 
 	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/frontmatter"
-	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/lazy"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/text"
 	"github.com/beneath/beneath/securefs"
 )
-
-// skillFiles returns the first SKILL.md of each folder in a tree, from the top down.
-func skillFiles(t tree) (files []string) {
-	isSeen := map[string]bool{}
-	for _, name := range t.names() {
-		if gate.IsSkillFile(name) && !isSeen[path.Dir(name)] {
-			files, isSeen[path.Dir(name)] = append(files, name), true
-		}
-	}
-	slices.SortStableFunc(files, func(a, b string) int {
-		return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), strings.Compare(path.Dir(a), path.Dir(b)))
-	})
-	return files
-}
-
-// isPassedOver reports whether a SKILL.md is only some other thing's file, unless the user wants it. isSkill holds the skills above it,
-// of which the whole tree does not count.
-func (c *Change) isPassedOver(file string, isSkill map[string]bool) bool {
-	why := ""
-	if isFixture(file) {
-		why = "among tests or packages"
-	}
-	for dir := path.Dir(path.Dir(file)); dir != "."; dir = path.Dir(dir) {
-		if isSkill[dir] {
-			why = text.Sprintf("within the skill in %q", dir)
-		}
-	}
-	if why == "" || c.isWanted(path.Dir(file)) {
-		return false
-	}
-	if c.old.Files[file] == (item{}) {
-		c.shelf.Warn(file, text.Sprintf("is not linked, since it lies %s. To get it, add --skill %s", why, text.Quote(path.Dir(file))))
-	}
-	return true
-}
-
-var fixtureFolder = lazy.Regexp(`(?i)^(test[-_]?(data|skills)|(.*[-_.])?fixtures?_*)$`)
-
-// isFixture reports whether a SKILL.md lies among packages or the data of tests. Beneath "skills", a folder "tests" is only a topic.
-func isFixture(file string) bool {
-	isTopic := false
-	for name := range strings.SplitSeq(path.Dir(path.Dir(file)), "/") {
-		isTests := slices.Contains([]string{"test", "tests"}, strings.Trim(name, "_"))
-		if holdsPackages(name) || fixtureFolder().MatchString(name) || isTests && !isTopic {
-			return true
-		}
-		isTopic = isTopic || name == "skills"
-	}
-	return false
-}
 
 // findSkills reads the skills of a new copy. Where several have one name, it renames them in the copy, since agents go by that.
 //
@@ -111,6 +60,9 @@ func (c *Change) findSkills(files tree) error {
 				c.shelf.Warn(file, text.Sprintf("is called %q in the copy, since another skill of the collection is called %q", name, sk.Name))
 			}
 			sk.Was, sk.Name, sk.Link = sk.Name, name, name
+			for _, folder := range sk.Folders {
+				c.names[folder] = name
+			}
 		}
 		owners[spelling.Fold(sk.Link)] = sk.Folder
 		c.Skills = append(c.Skills, sk)
