@@ -95,7 +95,11 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			fails take; said 'as to "lib"'`,
 		"edits that you go on with": `sed -i s/1/draft/ a; run 'echo x > x'; sed -i 's/draft/final/; s/9/nine/' a; take; grep -q final a; test -e x`,
 		"edits that the agent splits into commits": `echo e | tee -a a b > /dev/null; echo u > untracked; run 'git reset -q HEAD~; git commit -qm a a; git commit -qm b b; echo x > x; git add x; git commit -qm x'
-			take; is "x b a one" git log --format=%s; is "?? untracked" git status -s; is "b e x" cat b x`,
+			touch -d @1 .gitignore; take; is "x b a one" git log --format=%s; is "?? untracked" git status -s; is "b e x" cat b x`,
+		"an edit that a review takes away, beside a new one": `echo e >> b; git add b; run 'echo x > x'; git switch -q beneath/work; git switch -q main; echo f >> b; fails take; said 'as to "b"'`,
+		"a withdrawn edit in the rest of recommitted work": `echo e | tee -a a b > /dev/null; run 'git reset -q HEAD~; git commit -qm a a'; git checkout -q .; git merge -q beneath/work~
+			fails take; said 'as to "b".*bring them back'`,
+		"an ignored file in a step of recommitted work": `echo e >> b; run 'git commit -q --amend -m b; echo k > .env; git add -f .env; git commit -qm k; git rm -q .env'; fails take; said '".env"'`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

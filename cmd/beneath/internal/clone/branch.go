@@ -119,9 +119,10 @@ func (c *Clone) isWaiting(ctx context.Context, now snapshot, work string, holder
 	if err != nil || start.IsCopied {
 		return false, err
 	}
-	net, err := c.user.between(ctx, from.Start, commit)
-	start.hasDroppedAll = len(net) == 0 && contested == "" && len(c.Earlier) > 0
-	if err != nil || start.hasDroppedAll {
+	net, errNet := c.user.between(ctx, from.Start, commit)
+	isWhole, err := c.user.holds(ctx, commit, from.Start) // otherwise its commits are the work
+	start.hasDroppedAll = isWhole && len(net) == 0 && contested == "" && len(c.Earlier) > 0
+	if err = errors.Join(errNet, err); err != nil || start.hasDroppedAll {
 		return false, err
 	}
 	isUsers := func(b branch) bool { return !strings.HasPrefix(b.name, branchFolder+"/") }

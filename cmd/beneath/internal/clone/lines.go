@@ -176,10 +176,23 @@ func (c comparer) spansOfAll(ctx context.Context, base version, others []version
 // A changedLine is one of a patch, with the head of its file.
 type changedLine struct{ file, line string }
 
-// changedLines counts those between two commits, wherever they lie in their files.
-func (r *repository) changedLines(ctx context.Context, from, to string) (map[changedLine]int, error) {
-	out, err := r.Run(ctx, "diff-tree", "-r", "--patch", "--binary", "--unified=0", "--no-renames", "--ignore-submodules=none", from, to, "--")
-	counts, file := map[changedLine]int{}, ""
+// A patch counts those, wherever they lie in their files.
+type patch map[changedLine]int
+
+func (p patch) liesIn(other patch) bool {
+	for line, count := range p {
+		if count > other[line] {
+			return false
+		}
+	}
+	return true
+}
+
+// changedLines compares two commits, in some paths or in all.
+func (r *repository) changedLines(ctx context.Context, from, to string, pathspecs ...string) (patch, error) {
+	args := []string{"diff-tree", "-r", "--patch", "--binary", "--unified=0", "--no-renames", "--ignore-submodules=none", from, to, "--"}
+	out, err := r.Run(ctx, append(args, pathspecs...)...)
+	counts, file := patch{}, ""
 	for line := range strings.SplitSeq(out, "\n") {
 		switch {
 		case strings.HasPrefix(line, "diff "):

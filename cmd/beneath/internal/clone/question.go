@@ -37,8 +37,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	hasBase, errBase := c.user.holds(ctx, t.now.Base, t.given.Base)
 	stray, err := c.inEmptiedFolder(ctx, t)
 	reshaped, errReshaped := c.reshapedCautions(ctx, t)
-	edit, errEdit := c.strandedEdit(ctx, t)
-	if err = errors.Join(errDoubt, errBase, errReshaped, errEdit, err); err != nil {
+	gone, errGone := c.goneEditCautions(ctx, t)
+	if err = errors.Join(errDoubt, errBase, errReshaped, errGone, err); err != nil {
 		return err
 	}
 	origin := cmp.Or(t.given.Branch, "a detached HEAD")
@@ -59,11 +59,7 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 		}
 	}
 	q.Cautions = append(q.Cautions, reshaped...)
-	if edit != "" {
-		const format = "Your edits that went in, as to %q, are no longer in your files, and would be left out. Checking out the work may have taken them away. " +
-			"If you have not withdrawn them, get them back first: git cherry-pick --no-commit %s"
-		q.Cautions = append(q.Cautions, text.Sprintf(format, edit, short(t.given.Start)))
-	}
+	q.Cautions = append(q.Cautions, gone...)
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
 		if change.mode == modeSubmodule {
 			const format = "The work sets the submodule %q to %s. Check that this is meant and that you have that commit, or else undo it on the branch."
@@ -77,20 +73,6 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 		return nil
 	}
 	return q
-}
-
-// strandedEdit returns a file with an edit that went in, that the user no longer has in any form and that would be left out, or "".
-// Nothing tells whether they have withdrawn it, or have lost it in trying the work.
-func (c *Clone) strandedEdit(ctx context.Context, t takeover) (string, error) {
-	if !t.picks || !t.given.hasEdits() {
-		return "", nil
-	}
-	edits, errEdits := c.user.between(ctx, t.given.Base, t.given.Start)
-	present, err := c.user.between(ctx, t.given.Base, t.now.Start)
-	if err = errors.Join(errEdits, err); err != nil {
-		return "", err
-	}
-	return c.user.comparer().unmatched(ctx, t.given.Base, versionsOf(edits), versionsOf(present))
 }
 
 // hasChangedSince reports whether the user has moved an earlier branch of the work: off a commit, or to one that neither side has.

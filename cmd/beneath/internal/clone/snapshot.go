@@ -86,8 +86,13 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 			return s, err
 		}
 	}
-	s.Start, err = c.commitEdits(ctx, s.Base, entries)
-	return s, err
+	if s.Start, err = c.commitEdits(ctx, s.Base, entries); err != nil || s.Base != earlier.Base || !earlier.hasEdits() || !s.hasEdits() {
+		return s, err
+	}
+	if differing, err := c.user.between(ctx, earlier.Start, s.Start); err == nil && len(differing) == 0 { // only a time stamp has changed
+		s.Start = earlier.Start
+	}
+	return s, nil
 }
 
 // edits returns the user's. A submodule counts as it is staged, since its checkout is often only behind.

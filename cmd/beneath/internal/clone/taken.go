@@ -82,13 +82,8 @@ func (c *Clone) withEdits(ctx context.Context, base, work string) (snapshot, err
 	isOnBase, errBase := c.user.holds(ctx, base, ids[1])
 	edits, errEdits := c.user.changedLines(ctx, c.From.Base, c.From.Start)
 	found, err := c.user.changedLines(ctx, ids[1], ids[0])
-	if err = errors.Join(errBase, errEdits, err); err != nil || !isOnBase {
+	if err = errors.Join(errBase, errEdits, err); err != nil || !isOnBase || !found.liesIn(edits) {
 		return plain, err
-	}
-	for line, count := range found {
-		if count > edits[line] {
-			return plain, nil
-		}
 	}
 	return snapshot{Branch: c.From.Branch, Base: ids[1], Start: ids[0], IsMoved: true}, nil
 }

@@ -72,14 +72,19 @@ func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t
 }
 
 func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change, error) {
-	if t.picks && fork != t.from.Start { // it is picked as one commit
+	if t.picks && fork != t.from.Start && !t.recommitsEdits() { // it is picked as one commit
 		return c.user.between(ctx, t.from.Start, t.work)
 	}
 	known := t.now.Start
 	if t.picks {
 		known = t.from.Start
 	}
-	return c.user.changesAfter(ctx, known, t.work)
+	steps, errSteps := c.user.changesAfter(ctx, known, t.work)
+	if !t.recommitsEdits() {
+		return steps, errSteps
+	}
+	net, err := c.user.between(ctx, t.from.Start, t.work)
+	return append(steps, net...), errors.Join(errSteps, err)
 }
 
 // mustPick reports whether the work's history is rewritten, or holds something that the user no longer has.
