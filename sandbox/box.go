@@ -48,6 +48,9 @@ type Options struct {
 	// path and may write all of it, and gets nothing of the project itself. A grant in the project lies
 	// over the file or folder of that name in the clone, which must be there. This needs namespaces.
 	Clone string
+	// CloneTemp is a canonical, empty folder that is /tmp and TMPDIR beside a Clone, so that what the program
+	// leaves there outlasts it. Such a box starts one program.
+	CloneTemp string
 	// Shared holds absolute paths that may be read as the project may: without .git, .env* and what Git
 	// ignores. One that holds a link grants nothing, and only keeps that link for the program to follow.
 	Shared []string
@@ -103,6 +106,7 @@ type Box struct {
 	unconfined    bool
 	program       string
 	clone         *os.File
+	cloneTemp     string
 	shared        []string
 	protected     []string
 	read, written []*os.File // those of the policy that the user has named
@@ -177,7 +181,11 @@ func (b *Box) furnish(opts Options) (err error) {
 			return err
 		}
 	}
-	if b.env, err = b.at.environment(home, b.temp.Path, opts); err != nil || opts.Unconfined {
+	temp := b.temp.Path
+	if b.cloneTemp != "" {
+		temp = "/tmp"
+	}
+	if b.env, err = b.at.environment(home, temp, opts); err != nil || opts.Unconfined {
 		return err
 	}
 	return b.grantOwn(slices.Compact([]string{b.temp.Path, home}))

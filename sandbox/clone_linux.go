@@ -5,6 +5,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 
 	"github.com/beneath/beneath/internal/paths"
@@ -15,7 +16,7 @@ import (
 // Invariant: no grant holds the project, and only a named one lies in it. So the project's own files
 // are not in the fresh root at all, and no mount that falls could show them.
 
-func (b *Box) openClone(dir string) (err error) {
+func (b *Box) openClone(dir, temp string) (err error) {
 	switch {
 	case dir == "":
 		return nil
@@ -24,6 +25,7 @@ func (b *Box) openClone(dir string) (err error) {
 	case !paths.Rooted(dir), paths.Within(dir, b.Project), paths.Within(dir, b.at.Home):
 		return fmt.Errorf("the clone %q %w: it must be a folder of its own", dir, ErrRefused)
 	}
+	b.cloneTemp = temp
 	b.clone, err = openCanonical(dir)
 	return err
 }
@@ -52,5 +54,29 @@ func (u *usualGrants) exposeClone(b *Box, secrets *guard) error {
 		return err
 	}
 	u.places[len(u.places)-1].source = source
+	return u.exposeTemp(b.cloneTemp)
+}
+
+// exposeTemp has a folder take the place of /tmp.
+//
+// Invariant: it is empty, so it shows nothing of the host's, and no link there can divert a mount.
+func (x *exposure) exposeTemp(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	f, err := openCanonical(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	listing, err := openListing(f)
+	if err != nil {
+		return err
+	}
+	defer listing.Close()
+	if _, err := listing.Readdirnames(1); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%q %w for /tmp: it must be an empty folder", dir, ErrRefused)
+	}
+	x.temp = place{path: "/tmp", id: identityOf(f.Stat()), source: dir}
 	return nil
 }

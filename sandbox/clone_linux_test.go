@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -30,6 +31,26 @@ func TestCloneTakesTheProjectsPlace(t *testing.T) {
 		refused.Read, refused.Write, refused.Unconfined, refused.Clone = opts.Read, opts.Write, opts.Unconfined, cmp.Or(opts.Clone, refused.Clone)
 		if box, err := New(refused); err == nil {
 			t.Errorf("%+v is granted: %v", opts, box.Close())
+		}
+	}
+}
+
+func TestClonesTempOutlastsTheProgram(t *testing.T) {
+	w := newWorld(t, "clone/", "temp/")
+	if err := ProbeNamespaces(); err != nil {
+		t.Skip(err)
+	}
+	w.opts.Clone, w.opts.CloneTemp = w.path("clone"), w.path("temp")
+	if out, err := w.output(w.box(true), w.shell("echo kept > $TMPDIR/note; cat /tmp/note")); err != nil || out != "kept\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+	if _, err := os.Lstat(w.path("temp/note")); err != nil {
+		t.Error(err)
+	}
+	fstest.Reaches(t, w.path("home/.ssh/id"))
+	for _, w.opts.CloneTemp = range []string{w.path("temp"), w.path("home/.ssh")} {
+		if err := w.box(true).Start(w.shell("cat /tmp/id")); !errors.Is(err, ErrRefused) {
+			t.Errorf("%s: got %v", w.opts.CloneTemp, err)
 		}
 	}
 }

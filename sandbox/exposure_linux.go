@@ -19,6 +19,7 @@ type exposure struct {
 	resolver *paths.Resolver
 
 	places   []place
+	temp     place    // has a source if /tmp is a folder of the host's
 	folders  []string // canonical, and to exist even if nothing in them is granted
 	links    []string // on the way to a grant
 	masks    []mask

@@ -57,7 +57,7 @@ func (b *Box) grant(opts Options) error {
 		return err
 	}
 	b.Policy.usual = b.exposeUsual
-	if err := b.openClone(opts.Clone); err != nil {
+	if err := b.openClone(opts.Clone, opts.CloneTemp); err != nil {
 		return err
 	}
 	certificates := b.certificates(opts)

@@ -174,7 +174,13 @@ func (r *freshRoot) makeEntry(path string, kind fs.FileMode) {
 func (r *freshRoot) mountPrivate(f privateFolder) {
 	r.during("mounting a private "+f.path, ofNamespaces)
 	r.makeEntry(f.path, fs.ModeDir)
-	r.call(unix.SYS_MOUNT, r.text(f.kind), r.here(f.path), r.text(f.kind), num(f.flags|unix.MS_NOSUID), r.text(f.options))
+	if f.path == r.temp.path {
+		tree := r.cloneTree(cwd, r.text(r.temp.source), false)
+		r.expect(tree, r.temp.id)
+		r.attach(tree, f.path)
+	} else {
+		r.call(unix.SYS_MOUNT, r.text(f.kind), r.here(f.path), r.text(f.kind), num(f.flags|unix.MS_NOSUID), r.text(f.options))
+	}
 	r.allow(r.here(f.path), f.rights)
 	r.mounts[f.path] = private
 }

@@ -31,6 +31,7 @@ type wholeRun struct {
 	line      []string
 	place     agent.Place
 	clone     *clone.Clone // nil with --in-place
+	temp      string       // the clone's /tmp
 	lagStamp  string       // see [clone.Lag]
 	before    []string     // the findings at the start, with --in-place
 
@@ -236,6 +237,11 @@ func (s *wholeRun) work(ctx context.Context) error {
 	if err := s.check(ctx, stay); err != nil {
 		return err
 	}
+	if !s.inPlace {
+		if s.temp, err = s.clone.NewTemp(); err != nil {
+			return err
+		}
+	}
 	job, err := grantee.Job(stay.Cmd, func(opts *sandbox.Options) { s.adjust(stay, opts) })
 	if err != nil {
 		return err
@@ -270,7 +276,7 @@ func (s *wholeRun) adjust(stay *agent.Stay, opts *sandbox.Options) {
 	if s.inPlace {
 		opts.Write = append(slices.Clone(opts.Write), s.place.Project)
 	} else {
-		opts.Clone = s.clone.Path
+		opts.Clone, opts.CloneTemp = s.clone.Path, s.temp
 	}
 }
 

@@ -86,6 +86,8 @@ func TestOnlyWhatIsTrackedGoesIn(t *testing.T) {
 		"private edits": `git add -f .env; echo x > local; echo x > gone; echo x > .env.example; git add local gone .env.example; echo OLD > .env; git commit -qam two
 			echo SECRET | tee .env local gone > /dev/null; git update-index --skip-worktree local; git rm -q --cached gone; echo y > .env.example
 			is "OLD x y" run 'cat .env local .env.example; test ! -e gone'; said 'edits to .env stay out'`,
+		"edits behind a .env link": `mkdir conf web; echo OLD | tee conf/one conf/two; ln -s conf/one .env.dev; echo > web/w; git add .; git commit -qm links; ln -s ../conf/two web/.env
+			echo SECRET | tee .env.dev web/.env; grep SECRET conf/one; is "OLD OLD" run 'cat conf/*'; said 'edits to conf/one, conf/two stay out'`,
 		"a file becomes a folder": `rm b; mkdir b; echo x > b/x; git add b; ln -s a l; git add l; chmod +x a; is x run 'cat b/x; test -x a -a -L l'`,
 		"grants": `mkdir data; echo d > data/d; run 'cat .env data/d; echo o > out/o; not touch data/x; git add -A; git diff --cached --quiet' --read .env --read data --write out
 			is o cat out/o; is "a b" run 'ls; test ! -e .env'; is main git branch --format='%(refname:short)'
@@ -174,6 +176,9 @@ func TestWorkComesBack(t *testing.T) {
 		"a removal of what your rebase brought": `run 'echo x > x'; echo m > m; git add m; git commit -qm m; git rebase -q main beneath/work; run 'rm m'; said 'D m'`,
 		"a removal after a part that you merged": `run 'echo x > x; echo d > debug; git add .; git commit -qm x; rm debug'; git merge -q beneath/work~; git commit -q --allow-empty -m m
 			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; echo m > m; git add m; git commit -qm m; reshaped; test ! -e debug`,
+		"worktrees outside the clone": `run 'git worktree add -q /tmp/wt -b feature; echo w > /tmp/wt/w; git worktree add -q --detach $TMPDIR/clean; git worktree add -q ~/mine; echo t > /tmp/t'
+			said 'the worktree.*beneath-worktrees/wt'; said 'the worktree.*/mine'; not said clean; fails beneath run --discard
+			is w run 'test ! -e /tmp/t; cd .git/beneath-worktrees/wt; git status -s | grep -q w; cat w'; test ! -e $(clone)temp`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take --yes; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

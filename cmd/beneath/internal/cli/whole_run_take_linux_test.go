@@ -100,6 +100,7 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a withdrawn edit in the rest of recommitted work": `echo e | tee -a a b > /dev/null; run 'git reset -q HEAD~; git commit -qm a a'; git checkout -q .; git merge -q beneath/work~
 			fails take; said 'as to "b".*bring them back'`,
 		"an ignored file in a step of recommitted work": `echo e >> b; run 'git commit -q --amend -m b; echo k > .env; git add -f .env; git commit -qm k; git rm -q .env'; fails take; said '".env"'`,
+		"an edit that can stay uncommitted":             `run 'echo x > x'; git commit -q --allow-empty -m mine; echo local >> b; take; test -e x; is "M b" git status -s`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

@@ -45,6 +45,7 @@ type Clone struct {
 
 	record
 	folder  string
+	homes   string // of the programs, canonical
 	user    *repository
 	inside  git.Runner // confined
 	root    *securefs.Root
@@ -83,6 +84,7 @@ func Open(ctx context.Context, profile state.Profile, project, name string, base
 	if err != nil {
 		return nil, err
 	}
+	c.homes = filepath.Join(filepath.Dir(clones), filepath.Base(profile.Homes()))
 	c.folder = filepath.Join(clones, ID(project, name))
 	c.Path = filepath.Join(c.folder, workFolder)
 	if c.release, err = hold(c.folder); err != nil {

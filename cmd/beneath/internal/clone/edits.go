@@ -77,7 +77,7 @@ func (r *repository) hasOnlyCommittedSince(ctx context.Context, commit string) b
 		if at, err := strconv.Atoi(seconds); err == nil && at < since || strings.HasPrefix(what, "commit (initial)") || strings.HasPrefix(what, "clone:") {
 			return true
 		}
-		if !strings.HasPrefix(what, "commit:") {
+		if !strings.HasPrefix(what, "commit:") && !strings.HasPrefix(what, "commit (amend):") {
 			return false
 		}
 	}

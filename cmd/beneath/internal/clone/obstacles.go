@@ -121,9 +121,9 @@ func (c *Clone) clearBranches(ctx context.Context, name string) error {
 		return err
 	}
 	var deletions strings.Builder
-	heads := c.worktreeHeads(".")
+	worktrees := c.worktrees(".")
 	for _, ref := range refs.spent {
-		if slices.Contains(heads, "ref: "+ref) {
+		if slices.ContainsFunc(worktrees, func(w worktree) bool { return w.head == "ref: "+ref }) {
 			refs.own = append(refs.own, strings.TrimPrefix(ref, "refs/heads/"))
 		} else {
 			deletions.WriteString("option no-deref\ndelete " + ref + "\n")
@@ -145,17 +145,6 @@ func (c *Clone) clearBranches(ctx context.Context, name string) error {
 		return err
 	}
 	return nil
-}
-
-// worktreeHeads returns the HEAD of each worktree that the program has added to the repository at dir.
-func (c *Clone) worktreeHeads(dir string) (heads []string) {
-	records := path.Join(dir, ".git/worktrees")
-	entries, _ := c.root.ReadDir(records) // most have none
-	for _, e := range entries {
-		head, _ := c.root.ReadFile(path.Join(records, e.Name(), "HEAD"))
-		heads = append(heads, strings.TrimSpace(string(head)))
-	}
-	return heads
 }
 
 // keepIgnoring keeps what was ignored from passing for work, where the user's present state has no rule for it.

@@ -21,7 +21,7 @@ func (c *Clone) settle(ctx context.Context, again bool) error {
 	defer cancel()
 	c.removeLocks(".git")
 	c.removeMountPoints()
-	if err := c.restoreRepository(ctx); err != nil {
+	if err := errors.Join(c.clearTemp(), c.restoreRepository(ctx)); err != nil {
 		return err
 	}
 	now, err := readStatus(ctx, c.inside)
@@ -56,6 +56,7 @@ func (c *Clone) settle(ctx context.Context, again bool) error {
 	if err != nil {
 		return err
 	}
+	left.Other = append(left.Other, c.outerWorktrees(ctx)...) // whose commits have a branch by now
 	if tip != c.Tip {
 		c.Conflicts = now.unmerged[:min(len(now.unmerged), maxLeft)]
 	}

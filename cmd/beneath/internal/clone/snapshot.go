@@ -10,6 +10,7 @@ import (
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/digest"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/internal/state"
 )
@@ -60,7 +61,7 @@ func (r *repository) head(ctx context.Context) (s snapshot, err error) {
 
 // snapshot returns the user's state. If that is as in an earlier one, it makes no new commit.
 //
-// Invariant: it holds only files that the index lists, and no change to a .env*. The user's index is only read.
+// Invariant: it holds only files that the index lists, and no change to a .env* or to what one leads to. The user's index is only read.
 func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err error) {
 	if s, err = c.user.head(ctx); err != nil {
 		return s, err
@@ -70,6 +71,14 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 		return s, err
 	}
 	s.unstaged = unstaged
+	targets, err := c.envTargets(ctx, edits)
+	if err != nil {
+		return s, err
+	}
+	isPrivate := func(e Change) bool {
+		isTarget := func(target string) bool { return paths.Within(target, filepath.Join(c.Project, e.Path)) }
+		return e.Kind != 'D' && (spelling.ThroughGitOrEnv(e.Path) || slices.ContainsFunc(targets, isTarget))
+	}
 	for _, e := range edits {
 		if isPrivate(e) {
 			s.withheld = append(s.withheld, e.Path)
@@ -112,7 +121,24 @@ func (r *repository) edits(ctx context.Context, base string) (_ []Change, unstag
 	return append(slices.DeleteFunc(all, isSubmodule), staged...), unstaged, err
 }
 
-func isPrivate(e Change) bool { return e.Kind != 'D' && spelling.ThroughGitOrEnv(e.Path) }
+// envTargets returns what each .env* of the checkout that is a link leads to, if there is an edit that this could keep out.
+// It does not search in a folder that is wholly untracked.
+func (c *Clone) envTargets(ctx context.Context, edits []Change) (targets []string, _ error) {
+	if len(edits) == 0 {
+		return nil, nil
+	}
+	out, err := c.user.Run(ctx, "ls-files", "-z", "--cached", "--others", "--directory")
+	for name := range strings.SplitSeq(out, "\x00") {
+		if !spelling.ThroughGitOrEnv(name) {
+			continue
+		}
+		at := filepath.Join(c.Project, name)
+		if end, err := paths.Resolve(at); err == nil && end != at && !paths.Within(end, at) {
+			targets = append(targets, end)
+		}
+	}
+	return targets, err
+}
 
 // maxPaths is how many go on one command line.
 const maxPaths = 200

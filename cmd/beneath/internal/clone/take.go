@@ -103,6 +103,9 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	if name := t.touches(unseen); name != "" {
 		return text.Errorf("the work changes %q, whose edits beneath does not commit; set those aside, and use git", name)
 	}
+	if t.now.hasEdits() && !t.commitsEdits {
+		return nil
+	}
 	staged, errStaged := changes(ctx, c.user.Runner, "diff-index", "--cached", "--ita-invisible-in-index", t.now.Base)
 	unsaved, err := changes(ctx, c.user.Runner, "diff-index", "--cached", t.now.Start)
 	if name := (takeover{incoming: staged}).touches(pathsOf(unsaved)); name != "" {
@@ -133,12 +136,7 @@ func (c *Clone) join(ctx context.Context, t takeover) (committed bool, _ error) 
 		}
 		args = []string{"cherry-pick", "-x", "--keep-redundant-commits", picks}
 	}
-	edits, err := c.user.between(ctx, t.now.Base, t.now.Start)
-	if err != nil {
-		return false, err
-	}
-	// Edits that the work does not touch stay uncommitted, if the branch need only move forwards.
-	if !t.now.hasEdits() || t.isForward && !t.picks && !t.from.hasEdits() && t.touches(pathsOf(edits)) == "" {
+	if !t.commitsEdits {
 		return false, g.Do(ctx, args...)
 	}
 	if err := g.Do(ctx, "update-ref", "-m", "beneath run --take", "HEAD", t.now.Start, t.now.Base); err != nil {

@@ -16,11 +16,12 @@ type takeover struct {
 	given     snapshot // that one, whatever the user has answered
 
 	// picks says that a merge would not make just the change from there to work.
-	picks     bool
-	undone    string   // a file in which that change undoes a commit that the work has left
-	isForward bool     // the user has no commit that the work lacks
-	incoming  []Change // of each commit, so also the files that a later one removes again
-	inTheWay  []string // the user's untracked files that it would replace
+	picks        bool
+	undone       string   // a file in which that change undoes a commit that the work has left
+	isForward    bool     // the user has no commit that the work lacks
+	commitsEdits bool     // the user's, first
+	incoming     []Change // of each commit, so also the files that a later one removes again
+	inTheWay     []string // the user's untracked files that it would replace
 }
 
 func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t takeover, err error) {
@@ -62,6 +63,9 @@ func (c *Clone) planTakeover(ctx context.Context, work string, answer Answer) (t
 	if t.incoming, err = c.incoming(ctx, t, fork); err != nil {
 		return t, err
 	}
+	if t.commitsEdits, err = c.mustCommitEdits(ctx, t); err != nil {
+		return t, err
+	}
 	project, err := securefs.OpenRoot(c.Project, securefs.NoSymlinks())
 	if err != nil {
 		return t, err
@@ -85,6 +89,18 @@ func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change
 	}
 	net, err := c.user.between(ctx, t.from.Start, t.work)
 	return append(steps, net...), errors.Join(errSteps, err)
+}
+
+// mustCommitEdits reports whether the user's edits cannot stay as they are: the work holds them or touches their files, or
+// they are staged and the branch does more than move forwards.
+func (c *Clone) mustCommitEdits(ctx context.Context, t takeover) (bool, error) {
+	if !t.now.hasEdits() {
+		return false, nil
+	}
+	edits, errEdits := c.user.between(ctx, t.now.Base, t.now.Start)
+	staged, err := changes(ctx, c.user.Runner, "diff-index", "--cached", t.now.Base)
+	isHeld := t.now.Start == t.from.Start || t.from.hasEdits() && !t.picks
+	return isHeld || t.touches(pathsOf(edits)) != "" || len(staged) > 0 && (t.picks || !t.isForward), errors.Join(errEdits, err)
 }
 
 // mustPick reports whether the work's history is rewritten, or holds something that the user no longer has.
