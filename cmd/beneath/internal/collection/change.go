@@ -129,7 +129,7 @@ func (c *Change) stage(ctx context.Context, req Request) (err error) {
 		return err
 	}
 	if c.IsNew && len(c.links()) == 0 {
-		return errors.New("each of its skills has the name of one of yours")
+		return errors.New("each of its skills has or holds the name of one of yours")
 	}
 	c.noteHidden(ctx)
 	if top := (&checkout.Finder{Home: c.shelf.Home}).Top(filepath.Dir(c.Dir)); top != "" && c.IsNew && len(c.Shared()) > 0 && !c.hasSkillIn(".") {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/lazy"
 	"github.com/beneath/beneath/internal/paths/spelling"
@@ -43,13 +44,9 @@ func (c *Change) readOffered(root *securefs.Root, files tree, links map[string]s
 		}
 		all, failures[file] = append(all, candidate{Skill: sk, file: file, raw: raw}), err
 	}
-	isPublished := map[string]bool{}
-	for link, end := range links {
-		isPublished[end] = isPublished[end] || c.whatHolds(link) == ""
-	}
 	for _, each := range all {
 		holder := c.whatHolds(each.Folder)
-		isOffered := holder == "" || isPublished[each.Folder] || c.isWanted(each.Folder) || c.mayHaveMovedTo(each)
+		isOffered := holder == "" || c.isPublished(each.file, links) || c.isWanted(each.Folder) || c.mayHaveMovedTo(each)
 		switch err := failures[each.file]; {
 		case isOffered && err != nil:
 			c.shelf.Warn(each.file, fmt.Sprintf("is not linked: %v", err))
@@ -62,8 +59,22 @@ func (c *Change) readOffered(root *securefs.Root, files tree, links map[string]s
 	return offered
 }
 
-// whatHolds says in what a folder lies, or returns "". The whole tree does not count, and a skill that is broken for now still does.
+// isPublished reports whether a link gives a SKILL.md a second path, at which nothing holds it.
+func (c *Change) isPublished(file string, links map[string]string) bool {
+	for link, end := range links {
+		if rest, ok := strings.CutPrefix(file+"/", end+"/"); ok && c.whatHolds(path.Dir(path.Join(link, rest))) == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// whatHolds says in what a folder lies, or returns "". Nothing holds one where skills are usually published, and the whole tree
+// holds none. A skill that is broken for now still does.
 func (c *Change) whatHolds(folder string) string {
+	if c.Files.standingOf(folder) <= forAnAgent {
+		return ""
+	}
 	for dir := path.Dir(folder); dir != "."; dir = path.Dir(dir) {
 		if c.names[dir] != "" || c.Files[path.Join(dir, gate.SkillFile)] != (item{}) && c.old.hasHad(dir) {
 			return text.Sprintf("within the skill in %q", dir)
@@ -75,35 +86,69 @@ func (c *Change) whatHolds(folder string) string {
 	return ""
 }
 
-// mayHaveMovedTo reports whether a skill is new there, and has the name of a linked one that has left its folder.
+// mayHaveMovedTo reports whether a skill is none that was passed over before, and has the name of a linked one that has left its folder.
 func (c *Change) mayHaveMovedTo(sk candidate) bool {
-	return sk.Name != "" && c.old.Files[sk.file] == item{} && slices.ContainsFunc(c.old.Skills, func(old Skill) bool {
+	isMissed := slices.ContainsFunc(c.old.Skills, func(old Skill) bool {
 		hasLeft := func(l link) bool { return c.names[c.old.folderOf(l)] != old.sourceName() }
 		return old.sourceName() == sk.Name && slices.ContainsFunc(old.Links, hasLeft)
 	})
+	return isMissed && !slices.ContainsFunc(skillFiles(c.old.Files), func(file string) bool {
+		return file == sk.file || c.old.Files[file] == c.Files[sk.file] && !c.old.hasHad(path.Dir(file))
+	})
 }
 
-// innerClash returns the path of a skill of the user's whose name one within a linked folder has, and that one's folder. Codex and OpenCode
-// search inside skills. With onlyNew, those that the installed copy has do not count.
-func (c *Change) innerClash(l link, taken map[string]string, onlyNew bool) (inner, users string) {
-	outer := c.folderOf(l)
-	for _, folder := range slices.Sorted(maps.Keys(c.names)) {
-		isKnown := onlyNew && c.old.hadSkillFileIn(folder)
-		if users := taken[spelling.Fold(c.names[folder])]; users != "" && folder != outer && liesIn(outer, folder) && !isKnown {
-			return folder, users
+// innerClash returns a skill within a linked folder that has the name of one of the user's, and the path of theirs. If the link
+// is there already, a name that it has brought before does not count.
+func (c *Change) innerClash(l link, taken map[string]string, isKept bool) (inner, users string) {
+	if len(taken) == 0 {
+		return "", ""
+	}
+	names := c.namesWithin(c.Staged, c.folderOf(l))
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		if taken[name] != "" && (!isKept || c.namesWithin(c.Dir, c.folderOf(l))[name] == "") {
+			return names[name], taken[name]
 		}
 	}
 	return "", ""
 }
 
-var fixtureFolder = lazy.Regexp(`(?i)^(test[-_]?(data|skills)|(.*[-_.])?fixtures?_*)$`)
+// namesWithin returns the folder of each skill that Codex or OpenCode finds inside one of a copy, by its folded name. They follow links.
+func (c *Change) namesWithin(dir, outer string) map[string]string {
+	names := map[string]string{}
+	root, err := securefs.OpenRoot(dir, securefs.MaxFileSize(frontmatter.MaxFile))
+	if err != nil { // the installed copy may have gone
+		return names
+	}
+	defer root.Close()
+	isSeen := map[string]bool{outer: true}
+	for queue := []string{outer}; len(queue) > 0; queue = queue[1:] {
+		entries, _ := root.ReadDir(queue[0]) // a link may lead to a file
+		for _, e := range entries {
+			at := path.Join(queue[0], e.Name())
+			if gate.IsSkillFile(at) && queue[0] != outer {
+				if sk, _, err := c.readSkill(root, at); err == nil {
+					names[spelling.Fold(sk.Name)] = queue[0]
+				}
+			} else if !e.Type().IsRegular() && !strings.HasPrefix(e.Name(), ".") {
+				if end, err := root.Resolve(at); err == nil && !isSeen[end] {
+					queue, isSeen[end] = append(queue, end), true
+				}
+			}
+		}
+	}
+	return names
+}
+
+var (
+	fixtureFolder = lazy.Regexp(`(?i)^(test[-_]?(data|skills)|(.*[-_.])?fixtures?_*|__tests?__|site-packages)$`)
+	testFolder    = lazy.Regexp(`(?i)^(.*[-_])?tests?_*$`)
+)
 
 // isFixture reports whether a folder lies among packages or the data of tests. Beneath "skills", a folder "tests" is only a topic.
 func isFixture(folder string) bool {
 	isTopic := false
 	for name := range strings.SplitSeq(path.Dir(folder), "/") {
-		isTests := slices.Contains([]string{"test", "tests"}, strings.Trim(name, "_"))
-		if holdsPackages(name) || fixtureFolder().MatchString(name) || isTests && !isTopic {
+		if holdsPackages(name) || fixtureFolder().MatchString(name) || testFolder().MatchString(name) && !isTopic {
 			return true
 		}
 		isTopic = isTopic || name == "skills"

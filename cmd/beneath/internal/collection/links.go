@@ -68,7 +68,8 @@ func (s *Shelf) usersOptions() (skills.Options, error) {
 	return opts, err
 }
 
-// usersSkills returns the path of each skill that the user has from elsewhere than dir, by its folded name.
+// usersSkills returns the path of each skill that the user has, by its folded name. What the collection in dir has brought does not
+// count, nor what another has brought within a skill.
 func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string, error) {
 	opts, err := s.usersOptions()
 	if err != nil {
@@ -80,8 +81,20 @@ func (s *Shelf) usersSkills(ctx context.Context, dir string) (map[string]string,
 	}
 	defer catalog.Close()
 	taken := map[string]string{}
+	records, err := s.records()
+	if err != nil {
+		return nil, err
+	}
 	note := func(name, at string) {
-		if route, _ := paths.Trace(at); name != "" && !paths.Within(dir, route.Real) && !liesInSkill(at, opts.Sources) {
+		route, _ := paths.Trace(at)
+		isBrought := slices.ContainsFunc(records, func(r *Record) bool {
+			rel, isWithin := paths.Rel(r.Dir, route.Real)
+			if isWithin && liesInSkill(at, opts.Sources) {
+				return r.Files[filepath.ToSlash(rel)] != item{}
+			}
+			return isWithin && r.Dir == dir
+		})
+		if name != "" && !isBrought {
 			taken[spelling.Fold(name)] = at
 		}
 	}

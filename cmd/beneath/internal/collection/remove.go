@@ -57,20 +57,13 @@ func (s *Shelf) Remove(ctx context.Context, name string) (done Removal, _ error)
 // planUnlink returns the change that takes one skill out of the user's roots, and frees its name.
 // Its name may follow its collection's and a slash.
 func (s *Shelf) planUnlink(skill string) (*Record, *journal, error) {
-	names, err := s.Names()
+	records, err := s.records()
 	if err != nil {
 		return nil, nil, err
 	}
-	typed := skill
-	if collection, rest, _ := strings.Cut(skill, "/"); rest != "" && slices.Contains(names, collection) {
-		names, skill = []string{collection}, rest
-	}
-	for _, name := range names {
-		r, _ := s.Record(name) // a damaged one names no skill
-		if r == nil {
-			continue
-		}
-		i := slices.IndexFunc(r.Skills, func(sk Skill) bool { return sk.wasLinked && sk.isCalled(skill) })
+	for _, r := range records {
+		name := strings.TrimPrefix(skill, r.Name+"/")
+		i := slices.IndexFunc(r.Skills, func(sk Skill) bool { return sk.wasLinked && sk.isCalled(name) })
 		if i < 0 {
 			continue
 		}
@@ -88,5 +81,5 @@ func (s *Shelf) planUnlink(skill string) (*Record, *journal, error) {
 		r.Skills[i].Links = nil
 		return r, j, errors.Join(err, errPin)
 	}
-	return nil, nil, text.Errorf("%q: %w, nor has any a linked skill of that name", typed, ErrUnknown)
+	return nil, nil, text.Errorf("%q: %w, nor has any a linked skill of that name", skill, ErrUnknown)
 }

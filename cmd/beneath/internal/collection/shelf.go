@@ -116,6 +116,17 @@ func (s *Shelf) namesWith(ending string) (names []string, _ error) {
 // Names returns the collections, sorted.
 func (s *Shelf) Names() ([]string, error) { return s.namesWith(recordEnding) }
 
+// records returns those that can be read.
+func (s *Shelf) records() (all []*Record, _ error) {
+	names, err := s.Names()
+	for _, name := range names {
+		if r, _ := s.Record(name); r != nil { // the commands that change one report its damage
+			all = append(all, r)
+		}
+	}
+	return all, err
+}
+
 // load decodes a state file, or returns nil if there is none.
 func load[T Record | journal](path string) (*T, error) {
 	raw, err := state.Read(path)

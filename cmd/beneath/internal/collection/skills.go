@@ -60,9 +60,6 @@ func (c *Change) findSkills(files tree) error {
 				c.shelf.Warn(file, text.Sprintf("is called %q in the copy, since another skill of the collection is called %q", name, sk.Name))
 			}
 			sk.Was, sk.Name, sk.Link = sk.Name, name, name
-			for _, folder := range sk.Folders {
-				c.names[folder] = name
-			}
 		}
 		owners[spelling.Fold(sk.Link)] = sk.Folder
 		c.Skills = append(c.Skills, sk)
