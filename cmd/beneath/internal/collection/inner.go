@@ -129,7 +129,7 @@ func (c *Change) namesWithin(dir, outer string) map[string]string {
 				if sk, _, err := c.readSkill(root, at); err == nil {
 					names[spelling.Fold(sk.Name)] = queue[0]
 				}
-			} else if !e.Type().IsRegular() && !strings.HasPrefix(e.Name(), ".") {
+			} else if !e.Type().IsRegular() {
 				if end, err := root.Resolve(at); err == nil && !isSeen[end] {
 					queue, isSeen[end] = append(queue, end), true
 				}
