@@ -43,6 +43,7 @@ type Change struct {
 	earlier    map[string]Skill  // the installed skill that each folder continues
 	named      []string          // the skills and folders of the request
 	names      map[string]string // in each SKILL.md of the new copy, by its folder
+	passedOver []Skill           // those that are new
 	shifts     []shift
 	live, next tree           // the installed copy, and Staged
 	pinned     trust.Manifest // the pin that is in force

@@ -156,11 +156,11 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 	lenient := len(untracked) > 0 && !slices.ContainsFunc(shipped, isShippedSkill) && !slices.ContainsFunc(untracked, isWanted)
 	// A home that ignores everything says nothing about one folder. A project that ignores a folder does.
 	isKeptOut := lenient && !state.ExposesHome(rules.Top(rules.source), rules.home)
+	untracked = slices.DeleteFunc(untracked, func(skill string) bool { // which a shipped skill around it could read
+		return slices.ContainsFunc(shipped, func(name string) bool { return gate.IsSkillFile(name) && liesIn(path.Dir(name), skill) })
+	})
 	wholly := slices.DeleteFunc(slices.Clone(untracked), func(skill string) bool {
-		return slices.ContainsFunc(shipped, func(name string) bool {
-			isAround := gate.IsSkillFile(name) && path.Dir(name) != "." && liesIn(path.Dir(name), skill)
-			return isAround || liesIn(path.Dir(skill), name)
-		})
+		return slices.ContainsFunc(shipped, func(name string) bool { return liesIn(path.Dir(skill), name) })
 	})
 	for _, name := range unshipped {
 		isInSkill := slices.Contains(untracked, name) || slices.ContainsFunc(wholly, func(skill string) bool { return liesIn(path.Dir(skill), name) })

@@ -45,24 +45,47 @@ func (c *Change) readOffered(root *securefs.Root, files tree, links map[string]s
 		all, failures[file] = append(all, candidate{Skill: sk, file: file, raw: raw}), err
 	}
 	for _, each := range all {
-		holder := c.whatHolds(each.Folder)
-		isOffered := holder == "" || c.isPublished(each.file, links) || c.isWanted(each.Folder) || c.mayHaveMovedTo(each)
+		isOffered := c.whatHolds(each.Folder) == "" || c.isPublished(each.file, links) || c.isWanted(each.Folder)
 		switch err := failures[each.file]; {
 		case isOffered && err != nil:
 			c.shelf.Warn(each.file, fmt.Sprintf("is not linked: %v", err))
 		case isOffered:
 			offered = append(offered, each)
 		case err == nil && c.old.Files[each.file] == item{}:
-			c.shelf.Warn(each.file, text.Sprintf("is not linked, since it lies %s. To get it, add --skill %s", holder, text.Quote(each.Folder)))
+			c.passedOver = append(c.passedOver, each.Skill)
 		}
 	}
+	c.notePassedOver()
 	return offered
+}
+
+// notePassedOver names only the first few, so that they crowd out no other warning.
+func (c *Change) notePassedOver() {
+	const most = 3
+	for i, sk := range c.passedOver {
+		if i == most && len(c.passedOver) > most+1 {
+			c.shelf.Warn(sk.Folder, fmt.Sprintf("and %d more are passed over in the same way", len(c.passedOver)-most-1))
+			return
+		}
+		c.shelf.Warn(path.Join(sk.Folder, gate.SkillFile), text.Sprintf("is not linked, since it lies %s. To get it, add --skill %s", c.whatHolds(sk.Folder), text.Quote(sk.Folder)))
+	}
 }
 
 // isPublished reports whether a link gives a SKILL.md a second path, at which nothing holds it.
 func (c *Change) isPublished(file string, links map[string]string) bool {
 	for link, end := range links {
-		if rest, ok := strings.CutPrefix(file+"/", end+"/"); ok && c.whatHolds(path.Dir(path.Join(link, rest))) == "" {
+		rest, isBeneath := strings.CutPrefix(file+"/", end+"/")
+		if isBeneath && !c.liesInSkillWithin(end, path.Dir(file)) && c.whatHolds(path.Dir(path.Join(link, rest))) == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// liesInSkillWithin reports whether a folder lies in a skill that is top, or is beneath that.
+func (c *Change) liesInSkillWithin(top, folder string) bool {
+	for dir := path.Dir(folder); dir != "." && (dir == top || liesIn(top, dir)); dir = path.Dir(dir) {
+		if c.names[dir] != "" {
 			return true
 		}
 	}
@@ -84,17 +107,6 @@ func (c *Change) whatHolds(folder string) string {
 		return "among tests or packages"
 	}
 	return ""
-}
-
-// mayHaveMovedTo reports whether a skill is none that was passed over before, and has the name of a linked one that has left its folder.
-func (c *Change) mayHaveMovedTo(sk candidate) bool {
-	isMissed := slices.ContainsFunc(c.old.Skills, func(old Skill) bool {
-		hasLeft := func(l link) bool { return c.names[c.old.folderOf(l)] != old.sourceName() }
-		return old.sourceName() == sk.Name && slices.ContainsFunc(old.Links, hasLeft)
-	})
-	return isMissed && !slices.ContainsFunc(skillFiles(c.old.Files), func(file string) bool {
-		return file == sk.file || c.old.Files[file] == c.Files[sk.file] && !c.old.hasHad(path.Dir(file))
-	})
 }
 
 // innerClash returns a skill within a linked folder that has the name of one of the user's, and the path of theirs. If the link

@@ -66,6 +66,11 @@ func (c *Change) doubtAbout(old Skill, found []candidate, earlier map[string]Ski
 				heirs = append(heirs, now.Folder)
 			}
 		}
+		for _, now := range c.passedOver {
+			if old.isNamedLike(now) {
+				heirs = append(heirs, now.Folder)
+			}
+		}
 		typed, folder := old.chosenFor(root), c.old.folderOf(l)
 		switch {
 		case typed != "" && !c.isVersionOf(successor, typed):
