@@ -184,11 +184,18 @@ func (s *wholeRun) checkPlace() error {
 }
 
 // prepareClone first brings back what a killed run has left. A clone from which that fails stays as it is.
-func (s *wholeRun) prepareClone(ctx context.Context) error {
+func (s *wholeRun) prepareClone(ctx context.Context) (err error) {
+	var start clone.Start
+	if s.agentName != "" { // for the check
+		compare := s.clone.Compare(ctx)
+		defer func() {
+			lag := compare(start)
+			s.place.Behind, s.lagStamp = lag.Files, lag.Stamp
+		}()
+	}
 	if s.clone.IsUnsettled() {
 		if err := s.clone.BringBack(ctx, false); err != nil {
 			s.say("warning: the last run's work has not come back, so this one goes on in the clone as it is: %v", err)
-			s.noteLag(ctx, clone.Start{})
 			return nil
 		}
 		s.say("The last run in this clone did not end as usual. Any work that it left has now come back.")
@@ -196,20 +203,11 @@ func (s *wholeRun) prepareClone(ctx context.Context) error {
 	if s.clone.IsEmpty() && isTerminal(os.Stderr) {
 		s.say("Making a private clone of %s", s.place.Project)
 	}
-	start, err := s.clone.Prepare(ctx)
+	start, err = s.clone.Prepare(ctx)
 	if err == nil {
-		s.noteLag(ctx, start)
 		s.sayStart(start)
 	}
 	return err
-}
-
-// noteLag is for the check, which only an agent gets.
-func (s *wholeRun) noteLag(ctx context.Context, start clone.Start) {
-	if s.agentName != "" {
-		lag := s.clone.Lag(ctx, start)
-		s.place.Behind, s.lagStamp = lag.Files, lag.Stamp
-	}
 }
 
 // work checks, runs the program, and reports.

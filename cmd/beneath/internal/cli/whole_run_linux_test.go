@@ -87,7 +87,8 @@ func TestOnlyWhatIsTrackedGoesIn(t *testing.T) {
 			echo SECRET | tee .env local gone > /dev/null; git update-index --skip-worktree local; git rm -q --cached gone; echo y > .env.example
 			is "OLD x y" run 'cat .env local .env.example; test ! -e gone'; said 'edits to .env stay out'`,
 		"edits behind a .env link": `mkdir conf web; echo OLD | tee conf/one conf/two; ln -s conf/one .env.dev; echo > web/w; git add .; git commit -qm links; ln -s ../conf/two web/.env
-			echo SECRET | tee .env.dev web/.env; grep SECRET conf/one; is "OLD OLD" run 'cat conf/*'; said 'edits to conf/one, conf/two stay out'`,
+			echo SECRET | tee .env.dev web/.env; grep SECRET conf/one; is "OLD OLD" run 'cat conf/*'; said 'edits to conf/one, conf/two stay out'
+			ln -sf a .env.dev; is OLD run 'cat .env.dev'`,
 		"a file becomes a folder": `rm b; mkdir b; echo x > b/x; git add b; ln -s a l; git add l; chmod +x a; is x run 'cat b/x; test -x a -a -L l'`,
 		"grants": `mkdir data; echo d > data/d; run 'cat .env data/d; echo o > out/o; not touch data/x; git add -A; git diff --cached --quiet' --read .env --read data --write out
 			is o cat out/o; is "a b" run 'ls; test ! -e .env'; is main git branch --format='%(refname:short)'
@@ -176,8 +177,9 @@ func TestWorkComesBack(t *testing.T) {
 		"a removal of what your rebase brought": `run 'echo x > x'; echo m > m; git add m; git commit -qm m; git rebase -q main beneath/work; run 'rm m'; said 'D m'`,
 		"a removal after a part that you merged": `run 'echo x > x; echo d > debug; git add .; git commit -qm x; rm debug'; git merge -q beneath/work~; git commit -q --allow-empty -m m
 			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; echo m > m; git add m; git commit -qm m; reshaped; test ! -e debug`,
-		"worktrees outside the clone": `run 'git worktree add -q /tmp/wt -b feature; echo w > /tmp/wt/w; git worktree add -q --detach $TMPDIR/clean; git worktree add -q ~/mine; echo t > /tmp/t'
-			said 'the worktree.*beneath-worktrees/wt'; said 'the worktree.*/mine'; not said clean; fails beneath run --discard
+		"worktrees outside the clone": `run 'git worktree add -q /tmp/wt -b feature; echo w > /tmp/wt/w; git worktree add -q --detach $TMPDIR/clean; git worktree add -q ~/mine; echo t > /tmp/t
+				git worktree add -q /tmp/ign; echo k > /tmp/ign/.env; mv /tmp/ign /tmp/moved'
+			said 'beneath-worktrees/wt'; said 'beneath-worktrees/moved'; said 'the worktree.*/mine'; not said clean; fails beneath run --discard
 			is w run 'test ! -e /tmp/t; cd .git/beneath-worktrees/wt; git status -s | grep -q w; cat w'; test ! -e $(clone)temp`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work

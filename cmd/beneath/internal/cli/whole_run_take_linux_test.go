@@ -101,6 +101,9 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			fails take; said 'as to "b".*bring them back'`,
 		"an ignored file in a step of recommitted work": `echo e >> b; run 'git commit -q --amend -m b; echo k > .env; git add -f .env; git commit -qm k; git rm -q .env'; fails take; said '".env"'`,
 		"an edit that can stay uncommitted":             `run 'echo x > x'; git commit -q --allow-empty -m mine; echo local >> b; take; test -e x; is "M b" git status -s`,
+		"a staged file beneath one of the work":         `run 'echo n > notes'; mkdir notes; echo t > notes/todo; git add notes; fails beneath run --take --yes; is t git show HEAD:notes/todo`,
+		"an edit in a file that you have renamed": `echo e >> b; run 'echo x > x; git add x; git commit -qm x; sed -i s/1/one/ a'; git commit -qam e; git mv a c; git commit -qm mv; sed -i s/9/nine/ c
+			beneath run --take --yes; is "one 2 3 4 5 6 7 8 nine x" cat c x`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

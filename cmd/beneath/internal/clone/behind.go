@@ -25,16 +25,25 @@ type Lag struct {
 	Stamp string   // changes with those files
 }
 
-// Lag compares the user's files with the clone's, as [Clone.Prepare] has left them.
+// Compare starts to read the user's files. The function that it returns must be called once [Clone.Prepare] has ended, however that went.
+func (c *Clone) Compare(ctx context.Context) func(Start) Lag {
+	listing := ahead(func() (entries, error) { return listEntries(ctx, c.user.Runner, c.Project) })
+	return func(start Start) Lag {
+		top, err := listing()
+		if err != nil || start.users.Start == "" {
+			return Lag{Files: []string{"."}}
+		}
+		return c.lag(ctx, start, top)
+	}
+}
+
+// lag compares the user's files with the clone's.
 //
 // Invariant: a file passes only if the clone has the same bytes, or if the user's git sees it as the clone was given it, with nothing
 // converted or overlooked on either side. Only a commit on top of that may then have changed it, as the report has shown.
-func (c *Clone) Lag(ctx context.Context, start Start) (lag Lag) {
+func (c *Clone) lag(ctx context.Context, start Start, top entries) (lag Lag) {
 	unknown := Lag{Files: []string{"."}, Stamp: start.users.Start}
-	if c.IsUnsettled() {
-		return unknown
-	}
-	names, err := c.uncertainFiles(ctx, start.users)
+	names, err := c.uncertainFiles(ctx, start.users, top)
 	if err != nil {
 		return unknown
 	}
@@ -59,10 +68,10 @@ func (c *Clone) Lag(ctx context.Context, start Start) (lag Lag) {
 }
 
 // uncertainFiles returns the tracked files that must be compared by their bytes.
-func (c *Clone) uncertainFiles(ctx context.Context, now snapshot) ([]string, error) {
+func (c *Clone) uncertainFiles(ctx context.Context, now snapshot, top entries) ([]string, error) {
 	changed, errChanged := c.changedFiles(ctx, now)
 	hidden, errHidden := c.uncommittedFiles(ctx)
-	others, err := c.uncertainIn(ctx, c.user.Runner, ".")
+	others, err := c.uncertainIn(ctx, top, ".")
 	return slices.Concat(changed, now.withheld, hidden, others), errors.Join(errChanged, errHidden, err)
 }
 
@@ -101,28 +110,39 @@ func (c *Clone) uncommittedFiles(ctx context.Context) ([]string, error) {
 	return git.Fields(out), err
 }
 
-// uncertainIn returns the files that a repository's git converts or overlooks, and those of its submodules that are not as they were given.
-func (c *Clone) uncertainIn(ctx context.Context, g git.Runner, dir string) (names []string, _ error) {
+// entries are those of an index that are no plain files.
+type entries struct {
+	uncertain  []string // which git converts or overlooks
+	submodules []string
+}
+
+func listEntries(ctx context.Context, g git.Runner, top string) (e entries, _ error) {
 	listing, errList := g.Run(ctx, "ls-files", "-z", "-v", "--stage")
-	filtered, err := convertedFiles(ctx, g, strings.Contains(listing, ".gitattributes\x00"))
-	if err = errors.Join(errList, err); err != nil {
-		return nil, err
-	}
-	for _, name := range filtered {
-		names = append(names, path.Join(dir, name))
-	}
+	converted, err := convertedFiles(ctx, g, strings.Contains(listing, ".gitattributes\x00"))
+	e.uncertain = converted
 	for _, entry := range git.Fields(listing) {
 		head, name, _ := strings.Cut(entry, "\t") // a letter, the mode, the id and the stage
 		switch {
-		case strings.HasPrefix(head[2:], modeSubmodule):
-			inner, err := c.uncertainInSubmodule(ctx, path.Join(dir, name))
-			if err != nil {
-				return nil, err
-			}
-			names = append(names, inner...)
-		case head[0] != 'H' && mayExist(filepath.Join(c.Project, dir, name)): // a sparse checkout lacks most
-			names = append(names, path.Join(dir, name))
+		case strings.Contains(head, " "+modeSubmodule+" "):
+			e.submodules = append(e.submodules, name)
+		case !strings.HasPrefix(head, "H") && mayExist(filepath.Join(top, name)): // a sparse checkout lacks most
+			e.uncertain = append(e.uncertain, name)
 		}
+	}
+	return e, errors.Join(errList, err)
+}
+
+// uncertainIn returns the uncertain files of the repository at dir, and those of its submodules that are not as they were given.
+func (c *Clone) uncertainIn(ctx context.Context, e entries, dir string) (names []string, _ error) {
+	for _, name := range e.uncertain {
+		names = append(names, path.Join(dir, name))
+	}
+	for _, name := range e.submodules {
+		inner, err := c.uncertainInSubmodule(ctx, path.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, inner...)
 	}
 	return names, nil
 }
@@ -142,7 +162,11 @@ func (c *Clone) uncertainInSubmodule(ctx context.Context, at string) ([]string, 
 	if !isCheckedOut {
 		return nil, nil
 	}
-	names, err := c.uncertainIn(ctx, theirs, at)
+	e, err := listEntries(ctx, theirs, filepath.Join(c.Project, at))
+	if err != nil {
+		return nil, err
+	}
+	names, err := c.uncertainIn(ctx, e, at)
 	changed, errDiff := theirs.Run(ctx, "diff-index", "-z", "--name-only", "--no-renames", "--ignore-submodules=all", c.Submodules[at], "--")
 	if errDiff != nil { // it was given no commit that the user has
 		changed, errDiff = theirs.Run(ctx, "ls-files", "-z")

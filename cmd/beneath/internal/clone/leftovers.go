@@ -113,10 +113,7 @@ func (c *Clone) refsOf(ctx context.Context, dir, tip string) (r refs, _ error) {
 	for _, match := range leftDetached().FindAllSubmatch(log, -1) {
 		left = append(left, string(match[1]))
 	}
-	for _, w := range c.worktrees(dir) {
-		left = append(left, w.head)
-	}
-	left = onlyIDs(left)
+	left = onlyIDs(append(left, c.worktreeHeads(dir)...))
 	if left = left[max(0, len(left)-maxPaths):]; len(left) > 0 {
 		out, err := g.Run(ctx, slices.Concat([]string{"rev-list", "--single-worktree", "--ignore-missing"}, left, known, []string{"--branches", "--tags", "--"})...)
 		for _, id := range git.Lines(out) {

@@ -121,9 +121,9 @@ func (c *Clone) clearBranches(ctx context.Context, name string) error {
 		return err
 	}
 	var deletions strings.Builder
-	worktrees := c.worktrees(".")
+	heads := c.worktreeHeads(".")
 	for _, ref := range refs.spent {
-		if slices.ContainsFunc(worktrees, func(w worktree) bool { return w.head == "ref: "+ref }) {
+		if slices.Contains(heads, "ref: "+ref) {
 			refs.own = append(refs.own, strings.TrimPrefix(ref, "refs/heads/"))
 		} else {
 			deletions.WriteString("option no-deref\ndelete " + ref + "\n")

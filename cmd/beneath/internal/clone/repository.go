@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
 	"github.com/beneath/beneath/internal/paths"
@@ -249,4 +250,11 @@ func changesOf(ctx context.Context, g git.Runner, input, diff string, args ...st
 
 func (r *repository) between(ctx context.Context, from, to string) ([]Change, error) {
 	return changes(ctx, r.Runner, "diff-tree", "--ignore-submodules=none", from, to)
+}
+
+// ahead starts a step beside the caller's, and returns a function that waits for its result.
+func ahead[T any](step func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(step)
+	go result() //nolint:errcheck // the caller gets it
+	return result
 }

@@ -66,13 +66,17 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 	if s, err = c.user.head(ctx); err != nil {
 		return s, err
 	}
+	search, stop := context.WithCancel(ctx)
+	envNames := ahead(func() ([]string, error) { return c.envNames(search) })
+	defer envNames() //nolint:errcheck // it only waits for the end
+	defer stop()
 	edits, unstaged, err := c.user.edits(ctx, s.Base)
-	if err != nil {
+	if s.unstaged = unstaged; err != nil || len(edits) == 0 {
 		return s, err
 	}
-	s.unstaged = unstaged
-	targets, err := c.envTargets(ctx, edits)
-	if err != nil {
+	names, errNames := envNames()
+	targets, err := c.envTargets(ctx, s.Base, append(names, envNamesIn(pathsOf(edits))...))
+	if err = errors.Join(errNames, err); err != nil {
 		return s, err
 	}
 	isPrivate := func(e Change) bool {
@@ -119,25 +123,6 @@ func (r *repository) edits(ctx context.Context, base string) (_ []Change, unstag
 	staged, err := changes(ctx, r.Runner, "diff-index", "--cached", "--ignore-submodules=none", base)
 	staged = slices.DeleteFunc(staged, func(e Change) bool { return !isSubmodule(e) })
 	return append(slices.DeleteFunc(all, isSubmodule), staged...), unstaged, err
-}
-
-// envTargets returns what each .env* of the checkout that is a link leads to, if there is an edit that this could keep out.
-// It does not search in a folder that is wholly untracked.
-func (c *Clone) envTargets(ctx context.Context, edits []Change) (targets []string, _ error) {
-	if len(edits) == 0 {
-		return nil, nil
-	}
-	out, err := c.user.Run(ctx, "ls-files", "-z", "--cached", "--others", "--directory")
-	for name := range strings.SplitSeq(out, "\x00") {
-		if !spelling.ThroughGitOrEnv(name) {
-			continue
-		}
-		at := filepath.Join(c.Project, name)
-		if end, err := paths.Resolve(at); err == nil && end != at && !paths.Within(end, at) {
-			targets = append(targets, end)
-		}
-	}
-	return targets, err
 }
 
 // maxPaths is how many go on one command line.

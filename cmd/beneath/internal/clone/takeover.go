@@ -3,6 +3,7 @@ package clone
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
@@ -91,16 +92,25 @@ func (c *Clone) incoming(ctx context.Context, t takeover, fork string) ([]Change
 	return append(steps, net...), errors.Join(errSteps, err)
 }
 
-// mustCommitEdits reports whether the user's edits cannot stay as they are: the work holds them or touches their files, or
-// they are staged and the branch does more than move forwards.
+// mustCommitEdits reports whether the user's edits cannot stay as they are.
+//
+// Invariant: they stay only if the work neither holds nor touches them. Unless the branch just moves forwards, they must
+// also be unstaged, and in files that the work's start has under the same names.
 func (c *Clone) mustCommitEdits(ctx context.Context, t takeover) (bool, error) {
 	if !t.now.hasEdits() {
 		return false, nil
 	}
-	edits, errEdits := c.user.between(ctx, t.now.Base, t.now.Start)
-	staged, err := changes(ctx, c.user.Runner, "diff-index", "--cached", t.now.Base)
-	isHeld := t.now.Start == t.from.Start || t.from.hasEdits() && !t.picks
-	return isHeld || t.touches(pathsOf(edits)) != "" || len(staged) > 0 && (t.picks || !t.isForward), errors.Join(errEdits, err)
+	edits, err := c.user.between(ctx, t.now.Base, t.now.Start)
+	names := pathsOf(edits)
+	if err != nil || t.now.Start == t.from.Start || t.from.hasEdits() && !t.picks || t.touches(names) != "" {
+		return true, err
+	}
+	if t.isForward && !t.picks {
+		return false, nil
+	}
+	staged, errStaged := changes(ctx, c.user.Runner, "diff-index", "--cached", t.now.Base)
+	known, err := c.user.filesAt(ctx, t.from.Start, names)
+	return len(staged) > 0 || len(known) < len(names), errors.Join(errStaged, err)
 }
 
 // mustPick reports whether the work's history is rewritten, or holds something that the user no longer has.
@@ -152,11 +162,20 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-// touches returns one of the paths that the work changes, or "".
+// touches returns one of the paths that the work changes, or "". One counts too if the work changes a path above or beneath it.
 func (t takeover) touches(names []string) string {
-	isChanged := setOf(pathsOf(t.incoming))
-	if i := slices.IndexFunc(names, func(name string) bool { return isChanged[name] }); i >= 0 {
-		return names[i]
+	isChanged, isAbove := setOf(pathsOf(t.incoming)), map[string]bool{}
+	for name := range isChanged {
+		for dir := path.Dir(name); dir != "." && !isAbove[dir]; dir = path.Dir(dir) {
+			isAbove[dir] = true
+		}
+	}
+	for _, name := range names {
+		for at := name; at != "."; at = path.Dir(at) {
+			if isChanged[at] || isAbove[name] {
+				return name
+			}
+		}
 	}
 	return ""
 }

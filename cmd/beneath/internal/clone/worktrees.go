@@ -3,6 +3,8 @@ package clone
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
@@ -34,25 +36,30 @@ func (c *Clone) NewTemp() (string, error) {
 	return filepath.Join(c.folder, name), err
 }
 
-// A worktree is one that the program has added, as Git has recorded it.
-type worktree struct{ name, head, dir string }
+// worktreeHeads returns the HEAD of each worktree that the program has added to the repository at dir.
+func (c *Clone) worktreeHeads(dir string) []string { return c.worktreeRecords(dir, "HEAD") }
 
-// worktrees returns those of the repository at dir.
-func (c *Clone) worktrees(dir string) (all []worktree) {
+func (c *Clone) worktreeRecords(dir, file string) (all []string) {
 	records := path.Join(dir, ".git/worktrees")
 	entries, _ := c.root.ReadDir(records) // most have none
 	for _, e := range entries {
-		read := func(name string) string {
-			raw, _ := c.root.ReadFile(path.Join(records, e.Name(), name)) // then it is no worktree
-			return strings.TrimSpace(string(raw))
-		}
-		at := path.Dir(read("gitdir"))
-		if !path.IsAbs(at) {
-			at = path.Join(c.Project, records, e.Name(), at)
-		}
-		all = append(all, worktree{e.Name(), read("HEAD"), at})
+		raw, _ := c.root.ReadFile(path.Join(records, e.Name(), file)) // then it is no worktree
+		all = append(all, strings.TrimSpace(string(raw)))
 	}
 	return all
+}
+
+// recordOf returns the folder in the clone that the .git file of a worktree names, or "". The program knows that worktree as shown.
+func (c *Clone) recordOf(root *securefs.Root, dir, shown string) string {
+	raw, _ := root.ReadFile(dir + "/.git") // then it is no worktree
+	at, isWorktree := strings.CutPrefix(strings.TrimSpace(string(raw)), "gitdir: ")
+	if !path.IsAbs(at) {
+		at = path.Join(shown, at)
+	}
+	if rel, isInside := paths.Rel(c.Project, path.Clean(at)); isWorktree && isInside && c.has(rel) {
+		return rel
+	}
+	return ""
 }
 
 // clearTemp removes what the runs have left in /tmp, apart from worktrees.
@@ -62,35 +69,58 @@ func (c *Clone) clearTemp() error {
 		return err
 	}
 	defer folder.Close()
-	runs, _ := folder.ReadDir(tempFolder) // there may be none
-	for _, w := range c.worktrees(".") {
-		kept := path.Join(keptWorktrees, w.name)
-		for _, run := range runs {
-			rel, isTemporary := strings.CutPrefix(w.dir, "/tmp/")
-			from := path.Join(tempFolder, run.Name(), rel)
-			if _, err := folder.Lstat(from + "/.git"); err != nil || !isTemporary || c.has(kept) {
-				continue
-			}
-			if err := errors.Join(c.MakeFolder(keptWorktrees), folder.RenameNoReplace(from, path.Join(workFolder, kept))); err != nil {
-				return err
+	records := map[string]string{}                                                  // by worktree
+	_ = folder.Walk(tempFolder, func(name string, e fs.DirEntry, err error) error { // what cannot be entered holds none that Git could use
+		if parts := strings.SplitN(name, "/", 3); err == nil && e.IsDir() && len(parts) == 3 {
+			if record := c.recordOf(folder, name, "/tmp/"+parts[2]); record != "" {
+				records[name] = record
+				return fs.SkipDir
 			}
 		}
-		if now := path.Join(c.Project, kept); c.has(kept) && w.dir != now {
-			if err := c.root.WriteFileAtomic(path.Join(".git/worktrees", w.name, "gitdir"), []byte(now+"/.git\n"), 0o666); err != nil {
-				return err
-			}
+		return nil
+	})
+	for dir, record := range records {
+		if err := c.keepWorktree(folder, dir, record); err != nil {
+			return fmt.Errorf("cannot keep a worktree in /tmp: %w", err)
 		}
 	}
 	_ = folder.ForceRemoveAll(tempFolder) // the next run tries again
 	return nil
 }
 
-// outerWorktrees returns those of the clone that its status does not show. It first removes each from /tmp that holds only what its commit does.
+// keepWorktree moves it last, so a step that is cut short is done again.
+func (c *Clone) keepWorktree(folder *securefs.Root, dir, record string) error {
+	kept := path.Join(keptWorktrees, path.Base(dir))
+	for n := 2; c.has(kept); n++ {
+		kept = path.Join(keptWorktrees, fmt.Sprint(path.Base(dir), "-", n))
+	}
+	c.removeLocks(record)
+	err := errors.Join(
+		c.MakeFolder(keptWorktrees),
+		folder.WriteFileAtomic(dir+"/.git", []byte("gitdir: "+path.Join(c.Project, record)+"\n"), 0o666),
+		c.root.WriteFileAtomic(record+"/gitdir", []byte(path.Join(c.Project, kept, ".git")+"\n"), 0o666),
+	)
+	if err != nil {
+		return err
+	}
+	return folder.RenameNoReplace(dir, path.Join(workFolder, kept))
+}
+
+// outerWorktrees names those that the clone's status does not show. It first removes each from /tmp that holds only what a branch does.
 func (c *Clone) outerWorktrees(ctx context.Context) (names []string) {
-	for _, w := range c.worktrees(".") {
-		isKept := w.dir == path.Join(c.Project, keptWorktrees, w.name)
-		if isKept && c.inside.Do(ctx, "worktree", "remove", "--", w.dir) != nil || paths.Within(c.homes, w.dir) {
-			names = append(names, "the worktree "+w.dir)
+	entries, _ := c.root.ReadDir(keptWorktrees) // most have none
+	for _, e := range entries {
+		dir := path.Join(keptWorktrees, e.Name())
+		g := c.gitIn(dir)
+		files, errFiles := g.Run(ctx, "status", "--porcelain", "--ignored", "--untracked-files=normal", "--ignore-submodules=none")
+		commits, err := g.Run(ctx, "rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--")
+		if errors.Join(errFiles, err) != nil || files+commits != "" || g.Do(ctx, "worktree", "remove", "--", path.Join(c.Project, dir)) != nil {
+			names = append(names, "a worktree from /tmp, which a run finds in "+dir)
+		}
+	}
+	for _, file := range c.worktreeRecords(".", "gitdir") {
+		if paths.Within(c.homes, file) {
+			names = append(names, "the worktree "+path.Dir(file))
 		}
 	}
 	return names

@@ -1,0 +1,56 @@
+package clone
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/paths"
+	"github.com/beneath/beneath/internal/paths/spelling"
+)
+
+// A .env* may be a link to a tracked file, which then holds the keys that the user writes there.
+
+// envNames returns each .env* of the checkout and its submodules. It does not search in a folder that is wholly untracked.
+func (c *Clone) envNames(ctx context.Context) ([]string, error) {
+	out, err := c.user.Run(ctx, "ls-files", "-z", "--cached", "--others", "--directory")
+	if err == nil && mayExist(filepath.Join(c.Project, ".gitmodules")) {
+		var inner string
+		inner, err = c.user.Run(ctx, "ls-files", "-z", "--recurse-submodules")
+		out += "\x00" + inner
+	}
+	return envNamesIn(git.Fields(out)), err
+}
+
+func envNamesIn(names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return !spelling.ThroughGitOrEnv(name) })
+}
+
+// envTargets returns what those of some names lead to that are links, on the disk or in a commit.
+func (c *Clone) envTargets(ctx context.Context, commit string, names []string) (targets []string, _ error) {
+	committed, err := c.user.filesAt(ctx, commit, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		at := filepath.Join(c.Project, name)
+		ways := []string{at}
+		if committed[name].mode == modeLink {
+			target, err := c.user.Run(ctx, "cat-file", "blob", committed[name].id)
+			if err != nil {
+				return nil, err
+			}
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(filepath.Dir(at), target)
+			}
+			ways = append(ways, target)
+		}
+		for _, way := range ways {
+			if end, err := paths.Resolve(way); err == nil && !paths.Within(end, at) {
+				targets = append(targets, end)
+			}
+		}
+	}
+	return targets, nil
+}
