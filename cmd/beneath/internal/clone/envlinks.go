@@ -2,6 +2,7 @@ package clone
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -14,13 +15,11 @@ import (
 
 // envNames returns each .env* of the checkout and its submodules. It does not search in a folder that is wholly untracked.
 func (c *Clone) envNames(ctx context.Context) ([]string, error) {
-	out, err := c.user.Run(ctx, "ls-files", "-z", "--cached", "--others", "--directory")
-	if err == nil && mayExist(filepath.Join(c.Project, ".gitmodules")) {
-		var inner string
-		inner, err = c.user.Run(ctx, "ls-files", "-z", "--recurse-submodules")
-		out += "\x00" + inner
-	}
-	return envNamesIn(git.Fields(out)), err
+	untracked := ahead(func() (string, error) { return c.user.Run(ctx, "ls-files", "-z", "--others", "--directory") })
+	tracked, errTracked := c.user.Run(ctx, "ls-files", "-z", "--recurse-submodules")
+	names := envNamesIn(git.Fields(tracked))
+	others, err := untracked()
+	return append(names, envNamesIn(git.Fields(others))...), errors.Join(errTracked, err)
 }
 
 func envNamesIn(names []string) []string {

@@ -66,15 +66,11 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 	if s, err = c.user.head(ctx); err != nil {
 		return s, err
 	}
-	search, stop := context.WithCancel(ctx)
-	envNames := ahead(func() ([]string, error) { return c.envNames(search) })
-	defer envNames() //nolint:errcheck // it only waits for the end
-	defer stop()
 	edits, unstaged, err := c.user.edits(ctx, s.Base)
 	if s.unstaged = unstaged; err != nil || len(edits) == 0 {
 		return s, err
 	}
-	names, errNames := envNames()
+	names, errNames := c.envNames(ctx)
 	targets, err := c.envTargets(ctx, s.Base, append(names, envNamesIn(pathsOf(edits))...))
 	if err = errors.Join(errNames, err); err != nil {
 		return s, err

@@ -133,7 +133,9 @@ func SaysNo(err error) bool {
 }
 
 // Fields splits the output of -z.
-func Fields(out string) []string { return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }) }
+func Fields(out string) []string {
+	return slices.DeleteFunc(strings.Split(out, "\x00"), func(field string) bool { return field == "" })
+}
 
 // Lines splits other output.
 func Lines(out string) []string {
