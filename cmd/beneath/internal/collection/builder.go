@@ -32,6 +32,8 @@ type builder struct {
 	warn     func(name, message string)
 	progress func(line string)
 
+	top string // the name of the folder that an archive has around all else
+
 	files, written int
 	size           budget.Bytes
 	links          []string

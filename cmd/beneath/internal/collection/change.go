@@ -44,6 +44,8 @@ type Change struct {
 	named      []string          // the skills and folders of the request
 	names      map[string]string // in each SKILL.md of the new copy, by its folder
 	passedOver []Skill           // those that are new
+	isHolder   map[string]bool   // the folders that are meant as skills, even if they are broken
+	top        string            // what the source calls its top folder
 	shifts     []shift
 	live, next tree           // the installed copy, and Staged
 	pinned     trust.Manifest // the pin that is in force
@@ -164,6 +166,7 @@ func (c *Change) copySource(ctx context.Context) error {
 	if c.Commit, err = c.shelf.fetch(ctx, c.Source, b, c.scratch.Path); err != nil {
 		return err
 	}
+	c.top = cmp.Or(b.top, c.Source.name())
 	return b.settleLinks(c.Staged)
 }
 

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
+	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/securefs"
 )
@@ -131,11 +134,26 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, rules *gitRules
 	if err != nil || rules == nil {
 		return names, err
 	}
-	names = append(names, b.usersWork(from, rules, names, unshipped)...)
+	own := b.usersWork(from, rules, names, unshipped)
+	names = append(slices.DeleteFunc(names, func(name string) bool { return b.leadsTo(rules, name, own) }), own...)
 	if rules.err != nil {
 		return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", rules.err)
 	}
 	return names, nil
+}
+
+// leadsTo reports whether a shipped name is a link to one of the user's untracked files, or to a folder around one, and then says so.
+func (b *builder) leadsTo(rules *gitRules, name string, own []string) bool {
+	if len(own) == 0 {
+		return false
+	}
+	resolved, _ := paths.Resolve(rules.pathOf(name)) // a link that leads nowhere is dropped later
+	rel, isWithin := paths.Rel(rules.source, resolved)
+	if end := filepath.ToSlash(rel); !isWithin || end == name || !slices.ContainsFunc(own, func(file string) bool { return file == end || liesIn(end, file) }) {
+		return false
+	}
+	b.leaveOut(name, "is a tracked link to what Git does not track")
+	return true
 }
 
 // usersWork returns the unshipped names that Git does not ignore, and that lie in a skill or a source of
@@ -146,16 +164,18 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 			return true
 		}
 		info, err := from.Lstat(name)
-		return err != nil || !info.Mode().IsRegular() || !rules.Untracked(rules.pathOf(name))
+		return err != nil || !info.Mode().IsRegular() || !rules.Untracked(rules.pathOf(name)) || !loads(from, name)
 	})
 	isShippedSkill := func(name string) bool {
 		top := rules.Top(rules.pathOf(name))
 		return gate.IsSkillFile(name) && (top == rules.Top(rules.source) || rules.Superproject(top) != "")
 	}
 	isWanted := func(name string) bool { return !rules.ignores(rules.pathOf(name), false, false) }
-	lenient := len(untracked) > 0 && !slices.ContainsFunc(shipped, isShippedSkill) && !slices.ContainsFunc(untracked, isWanted)
 	// A home that ignores everything says nothing about one folder. A project that ignores a folder does.
-	isKeptOut := lenient && !state.ExposesHome(rules.Top(rules.source), rules.home)
+	isInHome := state.ExposesHome(rules.Top(rules.source), rules.home)
+	lenient := len(untracked) > 0 && (isInHome || !slices.ContainsFunc(shipped, isShippedSkill)) && !slices.ContainsFunc(untracked, isWanted)
+	isKeptOut := lenient && !isInHome
+	untracked = slices.DeleteFunc(untracked, func(skill string) bool { return rules.ignores(rules.pathOf(skill), false, lenient) })
 	untracked = slices.DeleteFunc(untracked, func(skill string) bool { // which a shipped skill around it could read
 		return slices.ContainsFunc(shipped, func(name string) bool { return gate.IsSkillFile(name) && liesIn(path.Dir(name), skill) })
 	})
@@ -174,6 +194,14 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 		}
 	}
 	return own
+}
+
+func loads(from *securefs.Root, file string) bool {
+	raw, err := from.ReadFile(file)
+	if err == nil {
+		_, _, _, err = frontmatter.Read(raw, true, frontmatter.MaxBlock)
+	}
+	return err == nil
 }
 
 func holdsPackages(name string) bool { return name == "node_modules" || name == ".venv" }

@@ -2,6 +2,7 @@ package collection
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -36,16 +37,18 @@ func skillFiles(t tree) (files []string) {
 func (c *Change) readOffered(root *securefs.Root, files tree, links map[string]string) (offered []candidate) {
 	var all []candidate
 	failures := map[string]error{}
-	c.names = map[string]string{}
+	c.names, c.isHolder = map[string]string{}, map[string]bool{}
 	for _, file := range skillFiles(files) {
 		sk, raw, err := c.readSkill(root, file)
 		if sk.Folder = path.Dir(file); err == nil {
 			c.names[sk.Folder] = sk.Name
 		}
+		c.isHolder[sk.Folder] = !errors.Is(err, frontmatter.ErrNone) || c.old.hasHad(sk.Folder)
 		all, failures[file] = append(all, candidate{Skill: sk, file: file, raw: raw}), err
 	}
+	isWanted := c.wantedFolders()
 	for _, each := range all {
-		isOffered := c.whatHolds(each.Folder) == "" || c.isPublished(each.file, links) || c.isWanted(each.Folder)
+		isOffered := c.whatHolds(each.Folder) == "" || c.isPublished(each.file, links) || isWanted[forAnyAgent(each.Folder)]
 		switch err := failures[each.file]; {
 		case isOffered && err != nil:
 			c.shelf.Warn(each.file, fmt.Sprintf("is not linked: %v", err))
@@ -85,7 +88,7 @@ func (c *Change) isPublished(file string, links map[string]string) bool {
 // liesInSkillWithin reports whether a folder lies in a skill that is top, or is beneath that.
 func (c *Change) liesInSkillWithin(top, folder string) bool {
 	for dir := path.Dir(folder); dir != "." && (dir == top || liesIn(top, dir)); dir = path.Dir(dir) {
-		if c.names[dir] != "" {
+		if c.isHolder[dir] {
 			return true
 		}
 	}
@@ -99,7 +102,7 @@ func (c *Change) whatHolds(folder string) string {
 		return ""
 	}
 	for dir := path.Dir(folder); dir != "."; dir = path.Dir(dir) {
-		if c.names[dir] != "" || c.Files[path.Join(dir, gate.SkillFile)] != (item{}) && c.old.hasHad(dir) {
+		if c.isHolder[dir] {
 			return text.Sprintf("within the skill in %q", dir)
 		}
 	}

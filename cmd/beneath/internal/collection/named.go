@@ -52,13 +52,22 @@ func (c *Change) onlyNamed(rivals []candidate) string {
 
 func (sk Skill) isCalled(name string) bool { return sk.Name == name || sk.Link == name }
 
-// isWanted reports whether the user names a folder, or it has been a skill of theirs before.
-func (c *Change) isWanted(folder string) bool {
-	typed := slices.Clone(c.named)
+// wantedFolders returns those that the user names or has had as skills, as [forAnyAgent] spells them.
+func (c *Change) wantedFolders() map[string]bool {
+	typed, isWanted := slices.Clone(c.named), map[string]bool{}
 	for _, sk := range c.old.Skills {
 		typed = slices.AppendSeq(typed, maps.Values(sk.Chosen))
+		for _, folder := range sk.Folders {
+			isWanted[forAnyAgent(folder)] = true
+		}
 	}
-	return c.old.hasHad(folder) || slices.ContainsFunc(typed, func(name string) bool { return c.endOf(name) == folder })
+	for _, was := range c.old.Absent {
+		isWanted[forAnyAgent(was.Folder)] = true
+	}
+	for _, name := range typed {
+		isWanted[forAnyAgent(c.endOf(name))] = true
+	}
+	return isWanted
 }
 
 // holdsChoices reports whether a new skill has each version that the user has chosen of an installed one.

@@ -33,6 +33,15 @@ func agentOf(folder string) string {
 	return agent
 }
 
+// forAnyAgent returns a folder's path without its agent's dot folder, which is the same for the versions of one skill.
+func forAnyAgent(folder string) string {
+	if above, agent := splitAtAgent(folder); agent != "" {
+		_, rest, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(folder, above), "/"), ".config/"), "/")
+		return path.Join(above, rest)
+	}
+	return folder
+}
+
 func isKnownAgent(dotted string) bool {
 	return dotted == sharedAgent || dotted == ".github" || slices.Contains(clients.Names(), strings.TrimPrefix(dotted, "."))
 }

@@ -92,7 +92,7 @@ func (c *Change) readSkill(root *securefs.Root, file string) (Skill, []byte, err
 		return Skill{}, nil, err
 	}
 	sk := Skill{Folder: path.Dir(file), Description: doc.Description}
-	sk.Link = cmp.Or(slug(doc.Name), slug(path.Base(sk.Folder)), c.Name)
+	sk.Link = cmp.Or(slug(doc.Name), slug(path.Base(sk.Folder)), slug(c.top), c.Name)
 	sk.Name = cmp.Or(doc.Name, sk.Link)
 	return sk, raw, nil
 }

@@ -200,7 +200,7 @@ func (s *Shelf) fetchArchive(ctx context.Context, file string, b *builder, dir s
 	}
 	// A folder around all else has a name that changes with each release.
 	if entries, _ := os.ReadDir(dir); len(entries) == 1 && entries[0].IsDir() {
-		dir = filepath.Join(dir, entries[0].Name())
+		dir, b.top = filepath.Join(dir, entries[0].Name()), entries[0].Name()
 	}
 	return b.copyFolder(ctx, dir, nil)
 }
