@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -285,6 +286,11 @@ func (s *wholeRun) furnish(ctx context.Context, stay *agent.Stay, job *run.Job) 
 		return err
 	}
 	visible := slices.Concat(typed.Read, typed.Write, []string{s.place.Project})
+	for i, path := range visible {
+		if resolved, err := paths.Resolve(path); err == nil && filepath.Clean(path) != path { // as for ../lib
+			visible[i] = resolved
+		}
+	}
 	if err := errors.Join(stay.GrantSignIn(job.Box), stay.Furnish(s.identity(ctx).Settings(), visible)); err != nil || s.inPlace {
 		return err
 	}

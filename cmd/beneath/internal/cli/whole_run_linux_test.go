@@ -86,13 +86,13 @@ func TestOnlyWhatIsTrackedGoesIn(t *testing.T) {
 		"private edits": `git add -f .env; echo x > local; echo x > gone; echo x > .env.example; git add local gone .env.example; echo OLD > .env; git commit -qam two
 			echo SECRET | tee .env local gone > /dev/null; git update-index --skip-worktree local; git rm -q --cached gone; echo y > .env.example
 			is "OLD x y" run 'cat .env local .env.example; test ! -e gone'; said 'edits to .env stay out'`,
-		"edits behind a .env link": `mkdir conf web; echo OLD | tee conf/one conf/two; ln -s conf/one .env.dev; echo > web/w; git add .; git commit -qm links; ln -s ../conf/two web/.env
+		"edits behind a .env link": `mkdir conf web; echo OLD | tee conf/one conf/two; ln -s conf/one .env.dev; git add .; git commit -qm links; ln -s ../conf/two web/.env
 			echo SECRET | tee .env.dev web/.env; grep SECRET conf/one; is "OLD OLD" run 'cat conf/*'; said 'edits to conf/one, conf/two stay out'
 			ln -sf a .env.dev; is OLD run 'cat .env.dev'`,
 		"a file becomes a folder": `rm b; mkdir b; echo x > b/x; git add b; ln -s a l; git add l; chmod +x a; is x run 'cat b/x; test -x a -a -L l'`,
 		"grants": `mkdir data; echo d > data/d; run 'cat .env data/d; echo o > out/o; not touch data/x; git add -A; git diff --cached --quiet' --read .env --read data --write out
 			is o cat out/o; is "a b" run 'ls; test ! -e .env'; is main git branch --format='%(refname:short)'
-			echo n > ~/notes; is n run 'cat ~/notes' --read ~/notes
+			echo n > ~/notes; is n run 'cat ~/notes' --read ~/notes; is n run 'cat ../notes; echo o > ../out/o' --read ../notes --write ../out
 			fails run true --read a; said tracked; fails run true --read .; said 'private clone'; fails run true --write .git; said in-place`,
 		"a folder that is not tracked": `mkdir -p deep/er; cd deep/er; is "$PWD" run pwd`,
 		"a detached HEAD":              `git switch -q --detach; run 'echo x > x'; take; is x cat x`,
@@ -181,6 +181,9 @@ func TestWorkComesBack(t *testing.T) {
 				git worktree add -q /tmp/ign; echo k > /tmp/ign/.env; mv /tmp/ign /tmp/moved'
 			said 'beneath-worktrees/wt'; said 'beneath-worktrees/moved'; said 'the worktree.*/mine'; not said clean; fails beneath run --discard
 			is w run 'test ! -e /tmp/t; cd .git/beneath-worktrees/wt; git status -s | grep -q w; cat w'; test ! -e $(clone)temp`,
+		"what Git keeps for a worktree in /tmp": `run 'git worktree add -q --detach /tmp/d; cd /tmp/d; git commit -q --allow-empty -m d; git checkout -q --detach main
+				git worktree add -q /tmp/r; cd /tmp/r; git commit -q --allow-empty -m r; echo e >> b; not git rebase -q --autostash --exec false main'
+			said 'other branches (detached-'; said beneath-worktrees/r; not said beneath-worktrees/d`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take --yes; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

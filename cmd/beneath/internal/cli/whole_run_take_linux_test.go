@@ -104,6 +104,8 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a staged file beneath one of the work":         `run 'echo n > notes'; mkdir notes; echo t > notes/todo; git add notes; fails beneath run --take --yes; is t git show HEAD:notes/todo`,
 		"an edit in a file that you have renamed": `echo e >> b; run 'echo x > x; git add x; git commit -qm x; sed -i s/1/one/ a'; git commit -qam e; git mv a c; git commit -qm mv; sed -i s/9/nine/ c
 			beneath run --take --yes; is "one 2 3 4 5 6 7 8 nine x" cat c x`,
+		"an overlooked edit in a file that you have renamed": `run 'sed -i s/1/one/ a'; git mv a c; git commit -qm mv; git update-index --assume-unchanged c; echo local >> c
+			fails beneath run --take --yes; grep -q local c`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

@@ -3,6 +3,7 @@ package clone
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -13,13 +14,23 @@ import (
 
 // A .env* may be a link to a tracked file, which then holds the keys that the user writes there.
 
-// envNames returns each .env* of the checkout and its submodules. It does not search in a folder that is wholly untracked.
+// envNames returns each .env* that the checkout tracks, and each link of such a name on the disk, apart from those among packages.
 func (c *Clone) envNames(ctx context.Context) ([]string, error) {
-	untracked := ahead(func() (string, error) { return c.user.Run(ctx, "ls-files", "-z", "--others", "--directory") })
-	tracked, errTracked := c.user.Run(ctx, "ls-files", "-z", "--recurse-submodules")
-	names := envNamesIn(git.Fields(tracked))
-	others, err := untracked()
-	return append(names, envNamesIn(git.Fields(others))...), errors.Join(errTracked, err)
+	tracked := ahead(func() (string, error) { return c.user.Run(ctx, "ls-files", "-z") })
+	var links []string
+	errWalk := filepath.WalkDir(c.Project, func(at string, e fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // the user cannot write through a link there either
+		case e.IsDir() && slices.Contains([]string{".git", "node_modules", ".venv"}, e.Name()) && at != c.Project:
+			return fs.SkipDir
+		case e.Type() == fs.ModeSymlink:
+			name, _ := paths.Rel(c.Project, at)
+			links = append(links, name)
+		}
+		return ctx.Err()
+	})
+	out, err := tracked()
+	return envNamesIn(append(git.Fields(out), links...)), errors.Join(errWalk, err)
 }
 
 func envNamesIn(names []string) []string {

@@ -110,8 +110,8 @@ func (c *Clone) refsOf(ctx context.Context, dir, tip string) (r refs, _ error) {
 	known := []string{"--not", tip, "--glob=" + knownRefs + "*"}
 	log, _ := c.root.ReadFile(path.Join(dir, ".git/logs/HEAD")) // it may keep none
 	var left []string
-	for _, match := range leftDetached().FindAllSubmatch(log, -1) {
-		left = append(left, string(match[1]))
+	for _, match := range leftDetached().FindAllStringSubmatch(string(log)+strings.Join(c.worktreeRecords(dir, "logs/HEAD"), "\n"), -1) {
+		left = append(left, match[1])
 	}
 	left = onlyIDs(append(left, c.worktreeHeads(dir)...))
 	if left = left[max(0, len(left)-maxPaths):]; len(left) > 0 {

@@ -66,11 +66,16 @@ func (c *Clone) snapshot(ctx context.Context, earlier snapshot) (s snapshot, err
 	if s, err = c.user.head(ctx); err != nil {
 		return s, err
 	}
+	envNames := func() ([]string, error) { return c.envNames(ctx) }
+	if earlier.hasEdits() { // so there are likely to be some again
+		envNames = ahead(envNames)
+		defer envNames() //nolint:errcheck // it only waits for the end
+	}
 	edits, unstaged, err := c.user.edits(ctx, s.Base)
 	if s.unstaged = unstaged; err != nil || len(edits) == 0 {
 		return s, err
 	}
-	names, errNames := c.envNames(ctx)
+	names, errNames := envNames()
 	targets, err := c.envTargets(ctx, s.Base, append(names, envNamesIn(pathsOf(edits))...))
 	if err = errors.Join(errNames, err); err != nil {
 		return s, err

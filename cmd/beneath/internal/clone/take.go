@@ -103,7 +103,10 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	if name := t.touches(unseen); name != "" {
 		return text.Errorf("the work changes %q, whose edits beneath does not commit; set those aside, and use git", name)
 	}
-	if t.now.hasEdits() && !t.commitsEdits {
+	if name, err := c.renamedAmong(ctx, t, unseen); err != nil || name != "" {
+		return cmp.Or(err, text.Errorf("the work may reach %q under its old name, and beneath does not commit its edits; set those aside, and use git", name))
+	}
+	if !t.commitsEdits && (t.now.hasEdits() || t.isForward && !t.picks) {
 		return nil
 	}
 	staged, errStaged := changes(ctx, c.user.Runner, "diff-index", "--cached", "--ita-invisible-in-index", t.now.Base)
@@ -112,6 +115,21 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 		return text.Errorf("what you have staged of %q would be lost; commit or unstage it first", name)
 	}
 	return errors.Join(errStaged, err)
+}
+
+// renamedAmong returns one of the user's files that a merge may take for one that the work changes and that they no longer have, or "".
+func (c *Clone) renamedAmong(ctx context.Context, t takeover, names []string) (string, error) {
+	if len(names) == 0 {
+		return "", nil
+	}
+	users, err := c.user.between(ctx, t.from.Start, t.now.Start)
+	ofKind := func(kind byte) []Change {
+		return slices.DeleteFunc(slices.Clone(users), func(change Change) bool { return change.Kind != kind })
+	}
+	if t.touches(pathsOf(ofKind('D'))) == "" {
+		return "", err
+	}
+	return takeover{incoming: ofKind('A')}.touches(names), err
 }
 
 func mayExist(path string) bool {

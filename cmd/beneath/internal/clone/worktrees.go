@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/paths"
@@ -114,7 +115,7 @@ func (c *Clone) outerWorktrees(ctx context.Context) (names []string) {
 		g := c.gitIn(dir)
 		files, errFiles := g.Run(ctx, "status", "--porcelain", "--ignored", "--untracked-files=normal", "--ignore-submodules=none")
 		commits, err := g.Run(ctx, "rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--")
-		if errors.Join(errFiles, err) != nil || files+commits != "" || g.Do(ctx, "worktree", "remove", "--", path.Join(c.Project, dir)) != nil {
+		if errors.Join(errFiles, err) != nil || files+commits != "" || !c.isAtRest(dir) || g.Do(ctx, "worktree", "remove", "--", path.Join(c.Project, dir)) != nil {
 			names = append(names, "a worktree from /tmp, which a run finds in "+dir)
 		}
 	}
@@ -124,4 +125,11 @@ func (c *Clone) outerWorktrees(ctx context.Context) (names []string) {
 		}
 	}
 	return names
+}
+
+// isAtRest reports whether Git keeps nothing for a worktree but what each one has, so that no operation is under way there.
+func (c *Clone) isAtRest(dir string) bool {
+	usual := []string{"HEAD", "ORIG_HEAD", "FETCH_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "commondir", "gitdir", "index", "logs", "refs"}
+	entries, err := c.root.ReadDir(c.recordOf(c.root, dir, path.Join(c.Project, dir)))
+	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(usual, e.Name()) })
 }
