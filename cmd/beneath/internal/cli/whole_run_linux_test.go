@@ -93,6 +93,7 @@ func TestOnlyWhatIsTrackedGoesIn(t *testing.T) {
 		"grants": `mkdir data; echo d > data/d; run 'cat .env data/d; echo o > out/o; not touch data/x; git add -A; git diff --cached --quiet' --read .env --read data --write out
 			is o cat out/o; is "a b" run 'ls; test ! -e .env'; is main git branch --format='%(refname:short)'
 			echo n > ~/notes; is n run 'cat ~/notes' --read ~/notes; is n run 'cat ../notes; echo o > ../out/o' --read ../notes --write ../out
+			echo '!*.json' >> .gitignore; echo k > k.json; fails run true --read k.json; said 'could be committed'; echo k.json >> .gitignore; is k run 'cat k.json' --read k.json
 			fails run true --read a; said tracked; fails run true --read .; said 'private clone'; fails run true --write .git; said in-place`,
 		"a folder that is not tracked": `mkdir -p deep/er; cd deep/er; is "$PWD" run pwd`,
 		"a detached HEAD":              `git switch -q --detach; run 'echo x > x'; take; is x cat x`,
@@ -179,11 +180,13 @@ func TestWorkComesBack(t *testing.T) {
 			git switch -q beneath/work; git merge -q --no-edit main; git switch -q main; echo m > m; git add m; git commit -qm m; reshaped; test ! -e debug`,
 		"worktrees outside the clone": `run 'git worktree add -q /tmp/wt -b feature; echo w > /tmp/wt/w; git worktree add -q --detach $TMPDIR/clean; git worktree add -q ~/mine; echo t > /tmp/t
 				git worktree add -q /tmp/ign; echo k > /tmp/ign/.env; mv /tmp/ign /tmp/moved'
-			said 'beneath-worktrees/wt'; said 'beneath-worktrees/moved'; said 'the worktree.*/mine'; not said clean; fails beneath run --discard
+			said 'beneath-worktrees/wt'; said 'beneath-worktrees/moved'; said 'the worktree.*/mine'; said worktrees/clean; fails beneath run --discard
 			is w run 'test ! -e /tmp/t; cd .git/beneath-worktrees/wt; git status -s | grep -q w; cat w'; test ! -e $(clone)temp`,
 		"what Git keeps for a worktree in /tmp": `run 'git worktree add -q --detach /tmp/d; cd /tmp/d; git commit -q --allow-empty -m d; git checkout -q --detach main
 				git worktree add -q /tmp/r; cd /tmp/r; git commit -q --allow-empty -m r; echo e >> b; not git rebase -q --autostash --exec false main'
-			said 'other branches (detached-'; said beneath-worktrees/r; not said beneath-worktrees/d`,
+			said 'other branches (detached-'; said beneath-worktrees/r`,
+		"copies of a worktree": `run 'git worktree add -q build/w; cp -r build/w /tmp/one; git worktree add -q /tmp/t; cp -r /tmp/t /tmp/two; cp -r . /tmp/all'
+			not said 'worktrees/\(one\|two\|w\b\)'; run 'git -C build/w status; git -C .git/beneath-worktrees/t status'`,
 		"a branch that you only look at": `run 'echo x > x'; git switch -q beneath/work; run 'echo y > y'; git switch -q main; beneath run --take; is "x y" cat x y`,
 		"edits that you took off the branch": `echo e | tee -a a b > /dev/null; run 'sed -i s/1/one/ a'; git stash -q; git rebase -q --onto main beneath/work~ beneath/work
 			git switch -q main; git stash pop -q; sed -i s/5/five/ a; beneath run --take --yes; is "one 2 3 4 five 6 7 8 9 e b e" cat a b`,

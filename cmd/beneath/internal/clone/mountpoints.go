@@ -49,6 +49,17 @@ func (c *Clone) MakeMountPoint(ctx context.Context, name string, isFolder bool) 
 	if err := errors.Join(c.save(c.Phase), c.editExcludes(func(rules string) string { return rules + ruleFor(name) })); err != nil {
 		return err
 	}
+	if err := c.makeEmpty(name, isFolder); err != nil {
+		return err
+	}
+	isIgnored, err := c.inside.Is(ctx, "check-ignore", "--quiet", "--no-index", "--", "./"+name)
+	if err == nil && !isIgnored {
+		return errors.New(`a rule with "!" in a .gitignore matches it, so it could be committed; ignore it there by its name`)
+	}
+	return err
+}
+
+func (c *Clone) makeEmpty(name string, isFolder bool) error {
 	if isFolder {
 		return c.MakeFolder(name)
 	}

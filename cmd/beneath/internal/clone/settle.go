@@ -56,7 +56,7 @@ func (c *Clone) settle(ctx context.Context, again bool) error {
 	if err != nil {
 		return err
 	}
-	left.Other = append(left.Other, c.outerWorktrees(ctx)...)
+	left.Other = append(left.Other, c.outerWorktrees()...)
 	if tip != c.Tip {
 		c.Conflicts = now.unmerged[:min(len(now.unmerged), maxLeft)]
 	}

@@ -1,20 +1,18 @@
 package clone
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/securefs"
 )
 
-// A program may add a worktree, and can put one outside the clone only in /tmp or its home.
+// A program may add a worktree, also in /tmp or in its home.
 //
 // Invariant: a run's /tmp is removed only after each worktree in it has been moved into the clone.
 
@@ -51,13 +49,13 @@ func (c *Clone) worktreeRecords(dir, file string) (all []string) {
 }
 
 // recordOf returns the folder in the clone that the .git file of a worktree names, or "". The program knows that worktree as shown.
-func (c *Clone) recordOf(root *securefs.Root, dir, shown string) string {
-	raw, _ := root.ReadFile(dir + "/.git") // then it is no worktree
+func (c *Clone) recordOf(folder *securefs.Root, dir, shown string) string {
+	raw, _ := folder.ReadFile(dir + "/.git") // then it is no worktree
 	at, isWorktree := strings.CutPrefix(strings.TrimSpace(string(raw)), "gitdir: ")
 	if !path.IsAbs(at) {
 		at = path.Join(shown, at)
 	}
-	if rel, isInside := paths.Rel(c.Project, path.Clean(at)); isWorktree && isInside && c.has(rel) {
+	if rel, isInside := paths.Rel(c.Project, path.Clean(at)); isWorktree && isInside && c.has(rel+"/commondir") {
 		return rel
 	}
 	return ""
@@ -73,7 +71,7 @@ func (c *Clone) clearTemp() error {
 	records := map[string]string{}                                                  // by worktree
 	_ = folder.Walk(tempFolder, func(name string, e fs.DirEntry, err error) error { // what cannot be entered holds none that Git could use
 		if parts := strings.SplitN(name, "/", 3); err == nil && e.IsDir() && len(parts) == 3 {
-			if record := c.recordOf(folder, name, "/tmp/"+parts[2]); record != "" {
+			if record := c.recordOf(folder, name, "/tmp/"+parts[2]); record != "" && !c.isCopy(folder, name, record) {
 				records[name] = record
 				return fs.SkipDir
 			}
@@ -87,6 +85,22 @@ func (c *Clone) clearTemp() error {
 	}
 	_ = folder.ForceRemoveAll(tempFolder) // the next run tries again
 	return nil
+}
+
+// isCopy reports whether the record of a folder in a run's /tmp names another worktree, which is still there.
+func (c *Clone) isCopy(folder *securefs.Root, dir, record string) bool {
+	raw, _ := c.root.ReadFile(record + "/gitdir") // then it names none
+	at := strings.TrimSpace(string(raw))
+	if !path.IsAbs(at) {
+		at = path.Join(c.Project, record, at)
+	}
+	if rel, isInside := paths.Rel(c.Project, at); isInside {
+		return len(raw) > 0 && c.has(rel)
+	}
+	parts := strings.SplitN(dir, "/", 3)
+	original := path.Join(parts[0], parts[1], strings.TrimPrefix(at, "/tmp/"))
+	_, err := folder.Lstat(original)
+	return paths.Within(c.homes, at) || err == nil && original != dir+"/.git"
 }
 
 // keepWorktree moves it last, so a step that is cut short is done again.
@@ -107,17 +121,11 @@ func (c *Clone) keepWorktree(folder *securefs.Root, dir, record string) error {
 	return folder.RenameNoReplace(dir, path.Join(workFolder, kept))
 }
 
-// outerWorktrees names those that the clone's status does not show. It first removes each from /tmp that holds only what a branch does.
-func (c *Clone) outerWorktrees(ctx context.Context) (names []string) {
+// outerWorktrees names those that the clone's status does not show. Nothing tells that one holds no work, so none is removed.
+func (c *Clone) outerWorktrees() (names []string) {
 	entries, _ := c.root.ReadDir(keptWorktrees) // most have none
 	for _, e := range entries {
-		dir := path.Join(keptWorktrees, e.Name())
-		g := c.gitIn(dir)
-		files, errFiles := g.Run(ctx, "status", "--porcelain", "--ignored", "--untracked-files=normal", "--ignore-submodules=none")
-		commits, err := g.Run(ctx, "rev-list", "--max-count=1", "HEAD", "--not", "--branches", "--")
-		if errors.Join(errFiles, err) != nil || files+commits != "" || !c.isAtRest(dir) || g.Do(ctx, "worktree", "remove", "--", path.Join(c.Project, dir)) != nil {
-			names = append(names, "a worktree from /tmp, which a run finds in "+dir)
-		}
+		names = append(names, "a worktree from /tmp, which a run finds in "+path.Join(keptWorktrees, e.Name()))
 	}
 	for _, file := range c.worktreeRecords(".", "gitdir") {
 		if paths.Within(c.homes, file) {
@@ -125,11 +133,4 @@ func (c *Clone) outerWorktrees(ctx context.Context) (names []string) {
 		}
 	}
 	return names
-}
-
-// isAtRest reports whether Git keeps nothing for a worktree but what each one has, so that no operation is under way there.
-func (c *Clone) isAtRest(dir string) bool {
-	usual := []string{"HEAD", "ORIG_HEAD", "FETCH_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "commondir", "gitdir", "index", "logs", "refs"}
-	entries, err := c.root.ReadDir(c.recordOf(c.root, dir, path.Join(c.Project, dir)))
-	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(usual, e.Name()) })
 }
