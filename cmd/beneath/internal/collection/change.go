@@ -43,9 +43,9 @@ type Change struct {
 	earlier    map[string]Skill  // the installed skill that each folder continues
 	named      []string          // the skills and folders of the request
 	names      map[string]string // in each SKILL.md of the new copy, by its folder
-	passedOver []Skill           // those that are new
-	isHolder   map[string]bool   // the folders that are meant as skills, even if they are broken
-	top        string            // what the source calls its top folder
+	passedOver []Skill
+	isHolder   map[string]bool // the folders that are meant as skills, even if they are broken
+	top        string          // what the source calls its top folder
 	shifts     []shift
 	live, next tree           // the installed copy, and Staged
 	pinned     trust.Manifest // the pin that is in force

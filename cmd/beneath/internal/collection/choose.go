@@ -69,7 +69,7 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 // mended, and so counts as new unless the user names it.
 func (c *Change) wasPassedOver(sk Skill, isNamed bool) bool {
 	file := path.Join(sk.Folder, gate.SkillFile)
-	return c.old.hadSkillFileIn(sk.Folder) && !c.old.hasHad(sk.Folder) && (isNamed || c.old.Files[file] == c.Files[file])
+	return c.old.hadSkillFileIn(sk.Folder) && !c.old.hasHad(sk.Folder) && (isNamed || !sk.isPublished && c.old.Files[file] == c.Files[file])
 }
 
 // link gives a skill a link, unless a skill of the user's is in the way. That is an error if they have named this one.

@@ -135,7 +135,8 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, rules *gitRules
 		return names, err
 	}
 	own := b.usersWork(from, rules, names, unshipped)
-	names = append(slices.DeleteFunc(names, func(name string) bool { return b.leadsTo(rules, name, own) }), own...)
+	kept := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return b.leadsTo(rules, name, own, names) })
+	names = append(kept, own...)
 	if rules.err != nil {
 		return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", rules.err)
 	}
@@ -143,13 +144,19 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, rules *gitRules
 }
 
 // leadsTo reports whether a shipped name is a link to one of the user's untracked files, or to a folder around one, and then says so.
-func (b *builder) leadsTo(rules *gitRules, name string, own []string) bool {
+// A link to a shipped folder passes if it lies in no skill, as one from an agent's root does.
+func (b *builder) leadsTo(rules *gitRules, name string, own, shipped []string) bool {
 	if len(own) == 0 {
 		return false
 	}
 	resolved, _ := paths.Resolve(rules.pathOf(name)) // a link that leads nowhere is dropped later
 	rel, isWithin := paths.Rel(rules.source, resolved)
-	if end := filepath.ToSlash(rel); !isWithin || end == name || !slices.ContainsFunc(own, func(file string) bool { return file == end || liesIn(end, file) }) {
+	end := filepath.ToSlash(rel)
+	if !isWithin || end == name || !slices.ContainsFunc(own, func(file string) bool { return file == end || liesIn(end, file) }) {
+		return false
+	}
+	isInSkill := slices.ContainsFunc(shipped, func(file string) bool { return gate.IsSkillFile(file) && liesIn(path.Dir(file), name) })
+	if !isInSkill && slices.ContainsFunc(shipped, func(file string) bool { return liesIn(end, file) }) {
 		return false
 	}
 	b.leaveOut(name, "is a tracked link to what Git does not track")

@@ -48,13 +48,15 @@ func (c *Change) readOffered(root *securefs.Root, files tree, links map[string]s
 	}
 	isWanted := c.wantedFolders()
 	for _, each := range all {
-		isOffered := c.whatHolds(each.Folder) == "" || c.isPublished(each.file, links) || isWanted[forAnyAgent(each.Folder)]
+		isHeld := c.whatHolds(each.Folder) != ""
+		each.isPublished = isHeld && c.isPublished(each.file, links)
+		isOffered := !isHeld || each.isPublished || isWanted[forAnyAgent(each.Folder)]
 		switch err := failures[each.file]; {
 		case isOffered && err != nil:
 			c.shelf.Warn(each.file, fmt.Sprintf("is not linked: %v", err))
 		case isOffered:
 			offered = append(offered, each)
-		case err == nil && c.old.Files[each.file] == item{}:
+		case err == nil:
 			c.passedOver = append(c.passedOver, each.Skill)
 		}
 	}
@@ -62,12 +64,13 @@ func (c *Change) readOffered(root *securefs.Root, files tree, links map[string]s
 	return offered
 }
 
-// notePassedOver names only the first few, so that they crowd out no other warning.
+// notePassedOver names only the first few that are new, so that they crowd out no other warning.
 func (c *Change) notePassedOver() {
 	const most = 3
-	for i, sk := range c.passedOver {
-		if i == most && len(c.passedOver) > most+1 {
-			c.shelf.Warn(sk.Folder, fmt.Sprintf("and %d more are passed over in the same way", len(c.passedOver)-most-1))
+	fresh := slices.DeleteFunc(slices.Clone(c.passedOver), func(sk Skill) bool { return c.old.hadSkillFileIn(sk.Folder) })
+	for i, sk := range fresh {
+		if i == most && len(fresh) > most+1 {
+			c.shelf.Warn(sk.Folder, fmt.Sprintf("and %d more are passed over in the same way", len(fresh)-most-1))
 			return
 		}
 		c.shelf.Warn(path.Join(sk.Folder, gate.SkillFile), text.Sprintf("is not linked, since it lies %s. To get it, add --skill %s", c.whatHolds(sk.Folder), text.Quote(sk.Folder)))
@@ -106,7 +109,7 @@ func (c *Change) whatHolds(folder string) string {
 			return text.Sprintf("within the skill in %q", dir)
 		}
 	}
-	if isFixture(folder) {
+	if c.isFixture(folder) {
 		return "among tests or packages"
 	}
 	return ""
@@ -160,10 +163,13 @@ var (
 )
 
 // isFixture reports whether a folder lies among packages or the data of tests. Beneath "skills", a folder "tests" is only a topic.
-func isFixture(folder string) bool {
-	isTopic := false
+// A plugin may have any name.
+func (c *Change) isFixture(folder string) bool {
+	isTopic, dir := c.top == "skills", "."
 	for name := range strings.SplitSeq(path.Dir(folder), "/") {
-		if holdsPackages(name) || fixtureFolder().MatchString(name) || testFolder().MatchString(name) && !isTopic {
+		dir = path.Join(dir, name)
+		isTests := fixtureFolder().MatchString(name) || testFolder().MatchString(name) && !isTopic
+		if holdsPackages(name) || isTests && !c.Files.hasManifest(dir) {
 			return true
 		}
 		isTopic = isTopic || name == "skills"

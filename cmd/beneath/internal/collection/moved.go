@@ -28,7 +28,9 @@ func (c *Change) continuedBy(found []candidate) (map[string]Skill, error) {
 		func(old, now Skill) bool {
 			return old.isNamedLike(now) && c.isAlone(old, found) && !c.old.hadSkillFileIn(now.Folder)
 		},
-		func(old, now Skill) bool { return old.Folder == now.Folder && next(old.isNamedLike) < 0 }, // the source has renamed it
+		func(old, now Skill) bool { // the source has renamed it
+			return old.Folder == now.Folder && next(old.isNamedLike) < 0 && !slices.ContainsFunc(c.passedOver, old.isNamedLike)
+		},
 	} {
 		gone = slices.DeleteFunc(gone, func(old Skill) bool {
 			i := next(func(now Skill) bool { return isSame(old, now) })
@@ -67,7 +69,7 @@ func (c *Change) doubtAbout(old Skill, found []candidate, earlier map[string]Ski
 			}
 		}
 		for _, now := range c.passedOver {
-			if old.isNamedLike(now) {
+			if old.isNamedLike(now) && (successor.Folder == "" || !c.old.hadSkillFileIn(now.Folder)) {
 				heirs = append(heirs, now.Folder)
 			}
 		}
