@@ -44,7 +44,7 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 		if isNamed || len(req.Skills) == 0 {
 			asked = roots
 		}
-		if !isOld && !c.wasPassedOver(*sk, version != "") {
+		if wasPassedOver := version != "" && c.old.hadSkillFileIn(sk.Folder); !isOld && !wasPassedOver {
 			asked = union(asked, c.rootsForNew(*sk))
 		}
 		asked = union(old.roots(), asked)
@@ -63,13 +63,6 @@ func (c *Change) choose(ctx context.Context, req Request) error {
 	c.journal.Unlink = slices.DeleteFunc(c.old.links(), func(l link) bool { return slices.Contains(now, l) })
 	c.journal.Link = slices.DeleteFunc(c.journal.Link, link.isThere)
 	return nil
-}
-
-// wasPassedOver reports whether the installed copy has a skill's folder, though as no skill. A SKILL.md that has changed may have been
-// mended, and so counts as new unless the user names it.
-func (c *Change) wasPassedOver(sk Skill, isNamed bool) bool {
-	file := path.Join(sk.Folder, gate.SkillFile)
-	return c.old.hadSkillFileIn(sk.Folder) && !c.old.hasHad(sk.Folder) && (isNamed || !sk.isPublished && c.old.Files[file] == c.Files[file])
 }
 
 // link gives a skill a link, unless a skill of the user's is in the way. That is an error if they have named this one.

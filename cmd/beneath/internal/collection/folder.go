@@ -134,37 +134,40 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, rules *gitRules
 	if err != nil || rules == nil {
 		return names, err
 	}
-	own := b.usersWork(from, rules, names, unshipped)
-	kept := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return b.leadsTo(rules, name, own, names) })
-	names = append(kept, own...)
+	names = append(names, b.usersWork(from, rules, names, unshipped)...)
 	if rules.err != nil {
 		return nil, fmt.Errorf("cannot tell which files the checkout ignores: %w", rules.err)
 	}
 	return names, nil
 }
 
-// leadsTo reports whether a shipped name is a link to one of the user's untracked files, or to a folder around one, and then says so.
-// A link to a shipped folder passes if it lies in no skill, as one from an agent's root does.
-func (b *builder) leadsTo(rules *gitRules, name string, own, shipped []string) bool {
-	if len(own) == 0 {
-		return false
+// reachOf returns the folders of the shipped skills, and all that shipped links lead to from there, through any number of links.
+func reachOf(rules *gitRules, shipped []string) (folders, ends []string) {
+	unvisited := map[string]string{}
+	for _, name := range shipped {
+		if gate.IsSkillFile(name) {
+			folders = append(folders, path.Dir(name))
+		}
+		resolved, _ := paths.Resolve(rules.pathOf(name)) // a link that leads nowhere is dropped later
+		if rel, isWithin := paths.Rel(rules.source, resolved); isWithin && filepath.ToSlash(rel) != name {
+			unvisited[name] = filepath.ToSlash(rel)
+		}
 	}
-	resolved, _ := paths.Resolve(rules.pathOf(name)) // a link that leads nowhere is dropped later
-	rel, isWithin := paths.Rel(rules.source, resolved)
-	end := filepath.ToSlash(rel)
-	if !isWithin || end == name || !slices.ContainsFunc(own, func(file string) bool { return file == end || liesIn(end, file) }) {
-		return false
+	for queue := slices.Clone(folders); len(queue) > 0; queue = queue[1:] {
+		for link, end := range unvisited {
+			if liesIn(queue[0], link) {
+				delete(unvisited, link)
+				queue, ends = append(queue, end), append(ends, end)
+			}
+		}
 	}
-	isInSkill := slices.ContainsFunc(shipped, func(file string) bool { return gate.IsSkillFile(file) && liesIn(path.Dir(file), name) })
-	if !isInSkill && slices.ContainsFunc(shipped, func(file string) bool { return liesIn(end, file) }) {
-		return false
-	}
-	b.leaveOut(name, "is a tracked link to what Git does not track")
-	return true
+	return folders, ends
 }
 
 // usersWork returns the unshipped names that Git does not ignore, and that lie in a skill or a source of
-// which nothing is shipped. So no shipped link can lead to a private file beside it.
+// which nothing is shipped.
+//
+// Invariant: no shipped skill holds one of those, or leads to one by its links.
 func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshipped []string) (own []string) {
 	untracked := slices.DeleteFunc(slices.Clone(unshipped), func(name string) bool {
 		if !gate.IsSkillFile(name) {
@@ -183,9 +186,14 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 	lenient := len(untracked) > 0 && (isInHome || !slices.ContainsFunc(shipped, isShippedSkill)) && !slices.ContainsFunc(untracked, isWanted)
 	isKeptOut := lenient && !isInHome
 	untracked = slices.DeleteFunc(untracked, func(skill string) bool { return rules.ignores(rules.pathOf(skill), false, lenient) })
-	untracked = slices.DeleteFunc(untracked, func(skill string) bool { // which a shipped skill around it could read
-		return slices.ContainsFunc(shipped, func(name string) bool { return gate.IsSkillFile(name) && liesIn(path.Dir(name), skill) })
-	})
+	if len(untracked) > 0 {
+		folders, ends := reachOf(rules, shipped)
+		untracked = slices.DeleteFunc(untracked, func(skill string) bool {
+			isAround := func(dir string) bool { return liesIn(dir, skill) }
+			isWithin := func(end string) bool { return liesIn(path.Dir(skill), end) }
+			return slices.ContainsFunc(slices.Concat(folders, ends), isAround) || slices.ContainsFunc(ends, isWithin)
+		})
+	}
 	wholly := slices.DeleteFunc(slices.Clone(untracked), func(skill string) bool {
 		return slices.ContainsFunc(shipped, func(name string) bool { return liesIn(path.Dir(skill), name) })
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,9 +49,7 @@ func (c *Change) readOffered(root *securefs.Root, files tree, links map[string]s
 	}
 	isWanted := c.wantedFolders()
 	for _, each := range all {
-		isHeld := c.whatHolds(each.Folder) != ""
-		each.isPublished = isHeld && c.isPublished(each.file, links)
-		isOffered := !isHeld || each.isPublished || isWanted[forAnyAgent(each.Folder)]
+		isOffered := c.whatHolds(each.Folder) == "" || c.isPublished(each.file, links) || isWanted[forAnyAgent(each.Folder)]
 		switch err := failures[each.file]; {
 		case isOffered && err != nil:
 			c.shelf.Warn(each.file, fmt.Sprintf("is not linked: %v", err))
@@ -81,7 +80,7 @@ func (c *Change) notePassedOver() {
 func (c *Change) isPublished(file string, links map[string]string) bool {
 	for link, end := range links {
 		rest, isBeneath := strings.CutPrefix(file+"/", end+"/")
-		if isBeneath && !c.liesInSkillWithin(end, path.Dir(file)) && c.whatHolds(path.Dir(path.Join(link, rest))) == "" {
+		if isBeneath && gate.IsSkillFile(path.Join(link, rest)) && !c.liesInSkillWithin(end, path.Dir(file)) && c.whatHolds(path.Dir(path.Join(link, rest))) == "" {
 			return true
 		}
 	}
@@ -107,6 +106,9 @@ func (c *Change) whatHolds(folder string) string {
 	for dir := path.Dir(folder); dir != "."; dir = path.Dir(dir) {
 		if c.isHolder[dir] {
 			return text.Sprintf("within the skill in %q", dir)
+		}
+		if c.Files.hasManifest(dir) { // no skill around a plugin holds that one's
+			break
 		}
 	}
 	if c.isFixture(folder) {
@@ -165,7 +167,7 @@ var (
 // isFixture reports whether a folder lies among packages or the data of tests. Beneath "skills", a folder "tests" is only a topic.
 // A plugin may have any name.
 func (c *Change) isFixture(folder string) bool {
-	isTopic, dir := c.top == "skills", "."
+	isTopic, dir := c.top == "skills" && lookAt(filepath.Join(c.Staged, "skills")) != nil, "."
 	for name := range strings.SplitSeq(path.Dir(folder), "/") {
 		dir = path.Join(dir, name)
 		isTests := fixtureFolder().MatchString(name) || testFolder().MatchString(name) && !isTopic

@@ -66,9 +66,8 @@ type Skill struct {
 
 	Description string `json:"-"`
 
-	versions    family // in a new copy
-	isPublished bool   // by a link in a new copy, though it lies within something else
-	wasLinked   bool   // when the record was saved, so that the pin claims its name
+	versions  family // in a new copy
+	wasLinked bool   // when the record was saved, so that the pin claims its name
 }
 
 // sourceName returns the name that the source gives the skill.
