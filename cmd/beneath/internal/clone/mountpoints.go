@@ -93,10 +93,13 @@ func (c *Clone) editExcludes(edit func(string) string) error {
 	return c.root.WriteFileAtomic(excludeFile, []byte(edit(string(rules))), 0o666)
 }
 
-// removeMountPoints removes those that are empty. At worst an empty file comes back, or an ignored one is named.
+// removeMountPoints removes those that are empty. It records each that a program has moved with its folder, and so from under its rule.
 func (c *Clone) removeMountPoints() {
 	for _, name := range slices.Backward(c.MountPoints) {
-		if info, err := c.root.Lstat(name); err == nil && (info.IsDir() || info.Size() == 0) {
+		switch info, err := c.root.Lstat(name); {
+		case err != nil && c.Phase == working && !slices.Contains(c.MovedGrants, name):
+			c.MovedGrants = append(c.MovedGrants, name)
+		case err == nil && (info.IsDir() || info.Size() == 0):
 			_ = c.root.Remove(name)
 		}
 		if c.has(excludeFile) {

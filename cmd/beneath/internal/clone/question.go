@@ -60,6 +60,10 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	}
 	q.Cautions = append(q.Cautions, reshaped...)
 	q.Cautions = append(q.Cautions, gone...)
+	for _, name := range c.MovedGrants {
+		const format = "A run has moved the folder of %q, which you had granted. So a commit may hold its contents, or an empty file in its place. Check each with: git log -p %s"
+		q.Cautions = append(q.Cautions, text.Sprintf(format, name, short(t.from.Start)+".."+short(t.work)))
+	}
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
 		if change.mode == modeSubmodule {
 			const format = "The work sets the submodule %q to %s. Check that this is meant and that you have that commit, or else undo it on the branch."
