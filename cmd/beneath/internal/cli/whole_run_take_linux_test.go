@@ -107,7 +107,8 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"an overlooked edit in a file that you have renamed": `run 'sed -i s/1/one/ a'; git mv a c; git commit -qm mv; git update-index --assume-unchanged c; echo local >> c
 			fails beneath run --take --yes; grep -q local c`,
 		"a granted file that moves with its folder": `mkdir conf; echo c > conf/c; git add conf; git commit -qm conf; echo k > conf/key; run 'echo x > x' --read conf/key; take
-			run 'git mv conf config; git add -A; git commit -qm mv' --read conf/key; fails take; said 'moved the folder of "conf/key"'`,
+			run 'git mv conf config; git add -A; git commit -qm mv; git rm -q --cached config/key; git commit -qm out; mv config conf' --read conf/key
+			said 'commits add config/key'; fails take; said 'adds "config/key"'`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

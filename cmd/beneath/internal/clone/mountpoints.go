@@ -46,6 +46,9 @@ func (c *Clone) MakeMountPoint(ctx context.Context, name string, isFolder bool) 
 	if !slices.Contains(c.MountPoints, name) {
 		c.MountPoints = append(c.MountPoints, name)
 	}
+	if path.Dir(name) != "." && !slices.Contains(c.Movable, name) {
+		c.Movable = append(c.Movable, name)
+	}
 	if err := errors.Join(c.save(c.Phase), c.editExcludes(func(rules string) string { return rules + ruleFor(name) })); err != nil {
 		return err
 	}
@@ -93,13 +96,22 @@ func (c *Clone) editExcludes(edit func(string) string) error {
 	return c.root.WriteFileAtomic(excludeFile, []byte(edit(string(rules))), 0o666)
 }
 
-// removeMountPoints removes those that are empty. It records each that a program has moved with its folder, and so from under its rule.
+// movedGrants returns the paths that some changes add, and that may be a grant which has moved with its folder, and so from under its rule.
+// A program cannot rename the grant itself.
+func (c *Clone) movedGrants(changes []Change) (names []string) {
+	for _, change := range changes {
+		hasName := func(grant string) bool { return slices.Contains(strings.Split(change.Path, "/"), path.Base(grant)) }
+		if change.Kind == 'A' && slices.ContainsFunc(c.Movable, hasName) {
+			names = append(names, change.Path)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// removeMountPoints removes those that are empty. At worst an empty file comes back, or an ignored one is named.
 func (c *Clone) removeMountPoints() {
 	for _, name := range slices.Backward(c.MountPoints) {
-		switch info, err := c.root.Lstat(name); {
-		case err != nil && c.Phase == working && !slices.Contains(c.MovedGrants, name):
-			c.MovedGrants = append(c.MovedGrants, name)
-		case err == nil && (info.IsDir() || info.Size() == 0):
+		if info, err := c.root.Lstat(name); err == nil && (info.IsDir() || info.Size() == 0) {
 			_ = c.root.Remove(name)
 		}
 		if c.has(excludeFile) {

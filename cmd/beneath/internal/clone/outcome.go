@@ -35,6 +35,7 @@ type Outcome struct {
 
 	BuildsOn string   // a branch that the user must take in first
 	InTheWay []string // the user's untracked files that it would replace
+	Granted  []string // the files in its commits that may be grants which have moved
 	Doubt    *Doubt
 }
 
@@ -97,7 +98,7 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	if err = errors.Join(errTake, err); err != nil {
 		return o, err
 	}
-	o.IsRewritten, o.InTheWay = !descends, t.inTheWay
+	o.IsRewritten, o.InTheWay, o.Granted = !descends, t.inTheWay, c.movedGrants(t.incoming)
 	if o.Doubt, err = c.doubtOf(ctx, t); err != nil {
 		return o, err
 	}

@@ -100,7 +100,7 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 	if tip != from.Start {
 		c.Delivered, c.IsUsers, c.Earlier = tip, true, c.ends()
 	} else {
-		c.BuildsOn, c.Former, c.MovedGrants, c.IsReshaped = "", nil, nil, false
+		c.BuildsOn, c.Former, c.IsReshaped = "", nil, false
 		if c.hasWork() && !start.hasDroppedAll { // otherwise the user may yet take in what was dropped
 			c.Earlier = nil
 		}

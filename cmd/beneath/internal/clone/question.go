@@ -60,9 +60,9 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	}
 	q.Cautions = append(q.Cautions, reshaped...)
 	q.Cautions = append(q.Cautions, gone...)
-	for _, name := range c.MovedGrants {
-		const format = "A run has moved the folder of %q, which you had granted. So a commit may hold its contents, or an empty file in its place. Check each with: git log -p %s"
-		q.Cautions = append(q.Cautions, text.Sprintf(format, name, short(t.from.Start)+".."+short(t.work)))
+	if moved := c.movedGrants(t.incoming); len(moved) > 0 {
+		const format = "A commit adds %q (%d in all), which may be what you have granted, moved with its folder. Check each commit with: git log -p %s"
+		q.Cautions = append(q.Cautions, text.Sprintf(format, moved[0], len(moved), short(t.from.Start)+".."+short(t.work)))
 	}
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
 		if change.mode == modeSubmodule {

@@ -44,7 +44,7 @@ type record struct {
 	Left        Leftovers         `json:"left"`
 	Submodules  map[string]string `json:"submodules,omitempty"`   // the commit that each was given, by path
 	MountPoints []string          `json:"mount_points,omitempty"` // made for grants, and no work
-	MovedGrants []string          `json:"moved_grants,omitempty"` // of those, since the work has started
+	Movable     []string          `json:"movable,omitempty"`      // each that has ever been made in a folder
 	Findings    []string          `json:"findings"`               // of an audit of From; null until there is one
 }
 
