@@ -105,7 +105,9 @@ func (b *builder) list(ctx context.Context, from *securefs.Root, rules *gitRules
 		at, top := "", ""
 		if rules != nil {
 			at = rules.pathOf(name)
-			top = rules.Top(at)
+			if top = rules.Top(filepath.Dir(at)); e.IsDir() { // a link to a checkout is none
+				top = rules.Top(at)
+			}
 		}
 		if top != "" && rules.Err(top) != nil {
 			return fmt.Errorf("cannot tell which files the checkout ships: %w", rules.Err(top))
@@ -195,20 +197,27 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 		})
 	}
 	wholly := slices.DeleteFunc(slices.Clone(untracked), func(skill string) bool {
-		return slices.ContainsFunc(shipped, func(name string) bool { return liesIn(path.Dir(skill), name) })
+		return rules.listsWithin(rules.pathOf(path.Dir(skill)))
 	})
+	isUntrackedSource := !rules.listsWithin(rules.source)
 	for _, name := range unshipped {
 		isInSkill := slices.Contains(untracked, name) || slices.ContainsFunc(wholly, func(skill string) bool { return liesIn(path.Dir(skill), name) })
 		switch {
 		case rules.ignores(rules.pathOf(name), false, lenient), isKeptOut && !isInSkill:
 			b.leaveOut(name, "is ignored by Git")
-		case isInSkill || len(shipped) == 0 && rules.Untracked(rules.pathOf(name)):
+		case isInSkill || isUntrackedSource && rules.Untracked(rules.pathOf(name)):
 			own = append(own, name)
 		default:
 			b.leaveOut(name, "is not tracked by Git")
 		}
 	}
 	return own
+}
+
+// listsWithin reports whether the index of a folder's own checkout has anything in it, on the disk or not.
+func (r *gitRules) listsWithin(dir string) bool {
+	top := r.Top(dir)
+	return top == "" || r.Ships(top, dir, true)
 }
 
 func loads(from *securefs.Root, file string) bool {
