@@ -108,7 +108,10 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			fails beneath run --take --yes; grep -q local c`,
 		"a granted file that moves with its folder": `mkdir conf; echo c > conf/c; git add conf; git commit -qm conf; echo k > conf/key; run 'echo x > x' --read conf/key; take
 			run 'git mv conf config; git add -A; git commit -qm mv; git rm -q --cached config/key; git commit -qm out; mv config conf' --read conf/key
-			said 'commits add config/key'; fails take; said 'adds "config/key"'`,
+			said 'commits write config/key'; fails take; said 'writes config/key'`,
+		"a granted file that moves onto a tracked one": `mkdir dev local; echo d > dev/key; git add dev; git commit -qm dev; echo k > local/key
+			run 'rm -r dev; mv local dev; git commit -qam mv' --read local/key; fails take; said 'writes dev/key'
+			git branch -qD beneath/work; run 'echo e > dev/key'; take`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

@@ -96,12 +96,12 @@ func (c *Clone) editExcludes(edit func(string) string) error {
 	return c.root.WriteFileAtomic(excludeFile, []byte(edit(string(rules))), 0o666)
 }
 
-// movedGrants returns the paths that some changes add, and that may be a grant which has moved with its folder, and so from under its rule.
+// movedGrants returns the paths that some changes write, and that may be a grant which has moved with its folder, and so from under its rule.
 // A program cannot rename the grant itself.
 func (c *Clone) movedGrants(changes []Change) (names []string) {
 	for _, change := range changes {
 		hasName := func(grant string) bool { return slices.Contains(strings.Split(change.Path, "/"), path.Base(grant)) }
-		if change.Kind == 'A' && slices.ContainsFunc(c.Movable, hasName) {
+		if change.Kind != 'D' && slices.ContainsFunc(c.Movable, hasName) {
 			names = append(names, change.Path)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/beneath/beneath/internal/text"
 )
@@ -61,8 +62,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	q.Cautions = append(q.Cautions, reshaped...)
 	q.Cautions = append(q.Cautions, gone...)
 	if moved := c.movedGrants(t.incoming); len(moved) > 0 {
-		const format = "A commit adds %q (%d in all), which may be what you have granted, moved with its folder. Check each commit with: git log -p %s"
-		q.Cautions = append(q.Cautions, text.Sprintf(format, moved[0], len(moved), short(t.from.Start)+".."+short(t.work)))
+		const format = "A commit writes %s, which may be what you have granted, moved with its folder. Check each commit with: git log -p %s"
+		q.Cautions = append(q.Cautions, text.Sprintf(format, text.Shorten(strings.Join(moved, ", "), 300), short(t.from.Start)+".."+short(t.work)))
 	}
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
 		if change.mode == modeSubmodule {
