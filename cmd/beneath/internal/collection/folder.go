@@ -178,14 +178,11 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 		info, err := from.Lstat(name)
 		return err != nil || !info.Mode().IsRegular() || !rules.Untracked(rules.pathOf(name)) || !loads(from, name)
 	})
-	isShippedSkill := func(name string) bool {
-		top := rules.Top(rules.pathOf(name))
-		return gate.IsSkillFile(name) && (top == rules.Top(rules.source) || rules.Superproject(top) != "")
-	}
 	isWanted := func(name string) bool { return !rules.ignores(rules.pathOf(name), false, false) }
 	// A home that ignores everything says nothing about one folder. A project that ignores a folder does.
+	isUntrackedSource := !rules.listsWithin(rules.source)
 	isInHome := state.ExposesHome(rules.Top(rules.source), rules.home)
-	lenient := len(untracked) > 0 && (isInHome || !slices.ContainsFunc(shipped, isShippedSkill)) && !slices.ContainsFunc(untracked, isWanted)
+	lenient := len(untracked) > 0 && (isInHome || isUntrackedSource) && !slices.ContainsFunc(untracked, isWanted)
 	isKeptOut := lenient && !isInHome
 	untracked = slices.DeleteFunc(untracked, func(skill string) bool { return rules.ignores(rules.pathOf(skill), false, lenient) })
 	if len(untracked) > 0 {
@@ -199,13 +196,16 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 	wholly := slices.DeleteFunc(slices.Clone(untracked), func(skill string) bool {
 		return rules.listsWithin(rules.pathOf(path.Dir(skill)))
 	})
-	isUntrackedSource := !rules.listsWithin(rules.source)
 	for _, name := range unshipped {
-		isInSkill := slices.Contains(untracked, name) || slices.ContainsFunc(wholly, func(skill string) bool { return liesIn(path.Dir(skill), name) })
+		// A clone in an untracked folder has its own index, which decides on its files.
+		isOwnOf := func(dir string) bool {
+			return liesIn(dir, name) && rules.Top(rules.pathOf(dir)) == rules.Top(rules.pathOf(path.Dir(name)))
+		}
+		isInSkill := slices.Contains(untracked, name) || slices.ContainsFunc(wholly, func(skill string) bool { return isOwnOf(path.Dir(skill)) })
 		switch {
 		case rules.ignores(rules.pathOf(name), false, lenient), isKeptOut && !isInSkill:
 			b.leaveOut(name, "is ignored by Git")
-		case isInSkill || isUntrackedSource && rules.Untracked(rules.pathOf(name)):
+		case isInSkill || isUntrackedSource && isOwnOf(".") && rules.Untracked(rules.pathOf(name)):
 			own = append(own, name)
 		default:
 			b.leaveOut(name, "is not tracked by Git")
@@ -217,7 +217,7 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 // listsWithin reports whether the index of a folder's own checkout has anything in it, on the disk or not.
 func (r *gitRules) listsWithin(dir string) bool {
 	top := r.Top(dir)
-	return top == "" || r.Ships(top, dir, true)
+	return top == "" || r.Ships(top, dir, true) || top != dir && !r.Untracked(dir) // which knows of skipped entries too
 }
 
 func loads(from *securefs.Root, file string) bool {
