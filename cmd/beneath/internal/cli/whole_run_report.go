@@ -153,7 +153,7 @@ func (s *wholeRun) sayTaking(o clone.Outcome) {
 		s.say("warning: the work would replace your untracked or ignored %s, so move that aside first", some(o.InTheWay))
 	}
 	if len(o.Granted) > 0 {
-		s.say("warning: its commits write %s, which may be what you have granted, moved with its folder", some(o.Granted))
+		s.say("warning: its commits write %s, which may be what you have granted", some(o.Granted))
 	}
 	if o.BuildsOn != "" {
 		s.say("It builds on %s, and leaves out what that holds. Merge or delete that branch first.", o.BuildsOn)

@@ -109,6 +109,7 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a granted file that moves with its folder": `mkdir conf; echo c > conf/c; git add conf; git commit -qm conf; echo k > conf/key; run 'echo x > x' --read conf/key; take
 			run 'git mv conf config; git add -A; git commit -qm mv; git rm -q --cached config/key; git commit -qm out; mv config conf' --read conf/key
 			said 'commits write config/key'; fails take; said 'writes config/key'`,
+		"a granted file that a new rule lets in": `echo k > k.json; run 'echo "!*.json" >> .gitignore; git add -A; git commit -qm rule' --read k.json; mv k.json ~; fails take; said 'writes k.json'`,
 		"a granted file that moves onto a tracked one": `mkdir dev local; echo d > dev/key; git add dev; git commit -qm dev; echo k > local/key
 			run 'rm -r dev; mv local dev; git commit -qam mv' --read local/key; fails take; said 'writes dev/key'
 			git branch -qD beneath/work; run 'echo e > dev/key'; take`,

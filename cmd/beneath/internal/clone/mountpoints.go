@@ -46,8 +46,8 @@ func (c *Clone) MakeMountPoint(ctx context.Context, name string, isFolder bool) 
 	if !slices.Contains(c.MountPoints, name) {
 		c.MountPoints = append(c.MountPoints, name)
 	}
-	if path.Dir(name) != "." && !slices.Contains(c.Movable, name) {
-		c.Movable = append(c.Movable, name)
+	if !slices.Contains(c.Granted, name) {
+		c.Granted = append(c.Granted, name)
 	}
 	if err := errors.Join(c.save(c.Phase), c.editExcludes(func(rules string) string { return rules + ruleFor(name) })); err != nil {
 		return err
@@ -96,16 +96,23 @@ func (c *Clone) editExcludes(edit func(string) string) error {
 	return c.root.WriteFileAtomic(excludeFile, []byte(edit(string(rules))), 0o666)
 }
 
-// movedGrants returns the paths that some changes write, and that may be a grant which has moved with its folder, and so from under its rule.
-// A program cannot rename the grant itself.
-func (c *Clone) movedGrants(changes []Change) (names []string) {
+// committedGrants returns the paths that any commit of some work writes, and that may be a grant. One in a folder may have moved with
+// that, and so from under its rule. A program cannot rename the grant itself.
+func (c *Clone) committedGrants(ctx context.Context, t takeover) (names []string, _ error) {
+	if len(c.Granted) == 0 {
+		return nil, nil
+	}
+	changes, err := c.user.changesAfter(ctx, t.now.Start, t.work)
 	for _, change := range changes {
-		hasName := func(grant string) bool { return slices.Contains(strings.Split(change.Path, "/"), path.Base(grant)) }
-		if change.Kind != 'D' && slices.ContainsFunc(c.Movable, hasName) {
+		parts := strings.Split(change.Path, "/")
+		mayBe := func(grant string) bool {
+			return parts[0] == grant || path.Dir(grant) != "." && slices.Contains(parts, path.Base(grant))
+		}
+		if change.Kind != 'D' && slices.ContainsFunc(c.Granted, mayBe) {
 			names = append(names, change.Path)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return slices.Compact(slices.Sorted(slices.Values(names))), err
 }
 
 // removeMountPoints removes those that are empty. At worst an empty file comes back, or an ignored one is named.

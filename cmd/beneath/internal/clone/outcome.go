@@ -35,7 +35,7 @@ type Outcome struct {
 
 	BuildsOn string   // a branch that the user must take in first
 	InTheWay []string // the user's untracked files that it would replace
-	Granted  []string // the files in its commits that may be grants which have moved
+	Granted  []string // the files in its commits that may be grants
 	Doubt    *Doubt
 }
 
@@ -98,7 +98,10 @@ func (c *Clone) Outcome(ctx context.Context) (o Outcome, err error) {
 	if err = errors.Join(errTake, err); err != nil {
 		return o, err
 	}
-	o.IsRewritten, o.InTheWay, o.Granted = !descends, t.inTheWay, c.movedGrants(t.incoming)
+	o.IsRewritten, o.InTheWay = !descends, t.inTheWay
+	if o.Granted, err = c.committedGrants(ctx, t); err != nil {
+		return o, err
+	}
 	if o.Doubt, err = c.doubtOf(ctx, t); err != nil {
 		return o, err
 	}

@@ -102,7 +102,7 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 	} else {
 		c.BuildsOn, c.Former, c.IsReshaped = "", nil, false
 		if !c.Left.holdsWork() {
-			c.Movable = nil
+			c.Granted = nil
 		}
 		if c.hasWork() && !start.hasDroppedAll { // otherwise the user may yet take in what was dropped
 			c.Earlier = nil

@@ -39,7 +39,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	stray, err := c.inEmptiedFolder(ctx, t)
 	reshaped, errReshaped := c.reshapedCautions(ctx, t)
 	gone, errGone := c.goneEditCautions(ctx, t)
-	if err = errors.Join(errDoubt, errBase, errReshaped, errGone, err); err != nil {
+	grants, errGrants := c.committedGrants(ctx, t)
+	if err = errors.Join(errGrants, errDoubt, errBase, errReshaped, errGone, err); err != nil {
 		return err
 	}
 	origin := cmp.Or(t.given.Branch, "a detached HEAD")
@@ -61,9 +62,9 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	}
 	q.Cautions = append(q.Cautions, reshaped...)
 	q.Cautions = append(q.Cautions, gone...)
-	if moved := c.movedGrants(t.incoming); len(moved) > 0 {
-		const format = "A commit writes %s, which may be what you have granted, moved with its folder. Check each commit with: git log -p %s"
-		q.Cautions = append(q.Cautions, text.Sprintf(format, text.Shorten(strings.Join(moved, ", "), 300), short(t.from.Start)+".."+short(t.work)))
+	if len(grants) > 0 {
+		const format = "A commit writes %s, which may be what you have granted. Check each with 'git log -p HEAD..%s'. If one holds that, take only the other files, with git."
+		q.Cautions = append(q.Cautions, text.Sprintf(format, text.Shorten(strings.Join(grants, ", "), 300), c.Branch))
 	}
 	for _, change := range t.incoming { // "git commit -a" records a submodule that is only behind
 		if change.mode == modeSubmodule {

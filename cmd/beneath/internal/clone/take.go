@@ -88,7 +88,7 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 		return cmp.Or(err, fmt.Errorf("the work builds on %s; merge or delete that branch first", base))
 	}
 	if len(t.inTheWay) > 0 {
-		return text.Errorf("the work would replace your untracked or ignored %q; move that aside first. If you have granted it, check too that no commit holds its contents", t.inTheWay[0])
+		return text.Errorf("the work would replace your untracked or ignored %q; move that aside first", t.inTheWay[0])
 	}
 	listing, err := c.user.Run(ctx, "ls-files", "-z", "-v")
 	if err != nil {
