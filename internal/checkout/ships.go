@@ -33,6 +33,12 @@ func (f *Finder) Ships(top, path string, isFolder bool) bool {
 	return listed || isFolder // a file that has taken a folder's place is not shipped
 }
 
+// ListsNothing reports whether a checkout's index can be read and is empty, as before the first git add.
+func (f *Finder) ListsNothing(top string) bool {
+	x, err := f.index(top)
+	return err == nil && len(x.entries) == 0
+}
+
 // Untracked reports whether path exists, and no index lists it in any spelling.
 func (f *Finder) Untracked(path string) bool {
 	nearest := f.Top(paths.Parent(path))

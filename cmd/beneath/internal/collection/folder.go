@@ -13,7 +13,6 @@ import (
 	"github.com/beneath/beneath/internal/frontmatter"
 	"github.com/beneath/beneath/internal/gate"
 	"github.com/beneath/beneath/internal/paths"
-	"github.com/beneath/beneath/internal/state"
 	"github.com/beneath/beneath/securefs"
 )
 
@@ -181,9 +180,9 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 	isWanted := func(name string) bool { return !rules.ignores(rules.pathOf(name), false, false) }
 	// A home that ignores everything says nothing about one folder. A project that ignores a folder does.
 	isUntrackedSource := !rules.listsWithin(rules.source)
-	isInHome := state.ExposesHome(rules.Top(rules.source), rules.home)
-	lenient := len(untracked) > 0 && (isInHome || isUntrackedSource) && !slices.ContainsFunc(untracked, isWanted)
-	isKeptOut := lenient && !isInHome
+	isSweeping := rules.ignoresAllOfHome()
+	isKeptOut := !isSweeping && len(untracked) > 0 && isUntrackedSource && !slices.ContainsFunc(untracked, isWanted)
+	lenient := isSweeping || isKeptOut
 	untracked = slices.DeleteFunc(untracked, func(skill string) bool { return rules.ignores(rules.pathOf(skill), false, lenient) })
 	if len(untracked) > 0 {
 		folders, ends := reachOf(rules, shipped)
@@ -212,12 +211,6 @@ func (b *builder) usersWork(from *securefs.Root, rules *gitRules, shipped, unshi
 		}
 	}
 	return own
-}
-
-// listsWithin reports whether the index of a folder's own checkout has anything in it, on the disk or not.
-func (r *gitRules) listsWithin(dir string) bool {
-	top := r.Top(dir)
-	return top == "" || r.Ships(top, dir, true) || top != dir && !r.Untracked(dir) // which knows of skipped entries too
 }
 
 func loads(from *securefs.Root, file string) bool {

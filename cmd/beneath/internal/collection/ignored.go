@@ -46,6 +46,21 @@ func (r *gitRules) isForeign(top string) bool {
 	return !state.ExposesHome(outer, r.home) || r.Ships(outer, r.source, true) || r.ignores(top, true, true)
 }
 
+// listsWithin reports whether the index of a folder's own checkout has anything in it, on the disk or not.
+func (r *gitRules) listsWithin(dir string) bool {
+	top := r.Top(dir)
+	if top == dir {
+		return !r.ListsNothing(top)
+	}
+	return top == "" || r.Ships(top, dir, true) || !r.Untracked(dir) // which knows of skipped entries too
+}
+
+// ignoresAllOfHome reports whether the source lies in a home that is a checkout, and that ignores even a name which no one has written down.
+func (r *gitRules) ignoresAllOfHome() bool {
+	top := r.Top(r.source)
+	return top != "" && state.ExposesHome(top, r.home) && r.ignores(filepath.Join(top, "beneath-any-name"), false, false)
+}
+
 // ignores reports whether the checkout around a path ignores it, or a folder on its way.
 func (r *gitRules) ignores(at string, isFolder, lenient bool) bool {
 	parent := filepath.Dir(at)
