@@ -112,7 +112,7 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a granted file that a new rule lets in": `echo k > k.json; run 'echo "!*.json" >> .gitignore; git add -A; git commit -qm rule' --read k.json; mv k.json ~; fails take; said 'writes k.json'`,
 		"a granted file that moves onto a tracked one": `mkdir dev local; echo d > dev/key; git add dev; git commit -qm dev; echo k > local/key
 			run 'rm -r dev; mv local dev; git commit -qam mv' --read local/key; fails take; said 'writes dev/key'
-			git branch -qD beneath/work; run 'echo e > dev/key'; take`,
+			old=$(git rev-parse beneath/work); git branch -qD beneath/work; run "git merge -q $old"; fails take; said 'writes dev/key'`,
 		"a submodule that is not staged inside": `git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git submodule -q add ../lib lib; git commit -qm sub; was=$(git rev-parse HEAD:lib)
 			run 'git -C lib commit -q --allow-empty -m more; echo x > x'; said 'nested repositories'; take; is $was git rev-parse HEAD:lib
 			run 'git commit -qam all'; fails take; said 'sets the submodule "lib"'`,

@@ -101,9 +101,6 @@ func (c *Clone) reset(ctx context.Context, from snapshot, tip string, start *Sta
 		c.Delivered, c.IsUsers, c.Earlier = tip, true, c.ends()
 	} else {
 		c.BuildsOn, c.Former, c.IsReshaped = "", nil, false
-		if !c.Left.holdsWork() {
-			c.Granted = nil
-		}
 		if c.hasWork() && !start.hasDroppedAll { // otherwise the user may yet take in what was dropped
 			c.Earlier = nil
 		}

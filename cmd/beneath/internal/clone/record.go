@@ -44,7 +44,7 @@ type record struct {
 	Left        Leftovers         `json:"left"`
 	Submodules  map[string]string `json:"submodules,omitempty"`   // the commit that each was given, by path
 	MountPoints []string          `json:"mount_points,omitempty"` // made for grants, and no work
-	Granted     []string          `json:"granted,omitempty"`      // each of those, while the clone may hold commits from then
+	Granted     []string          `json:"granted,omitempty"`      // each that there has been, since the clone keeps old commits
 	Findings    []string          `json:"findings"`               // of an audit of From; null until there is one
 }
 
