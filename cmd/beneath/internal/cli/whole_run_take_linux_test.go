@@ -110,6 +110,10 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 			run 'git mv conf config; git add -A; git commit -qm mv; git rm -q --cached config/key; git commit -qm out; mv config conf' --read conf/key
 			said 'commits write config/key'; fails take; said 'writes config/key'`,
 		"a granted file that a new rule lets in": `echo k > k.json; run 'echo "!*.json" >> .gitignore; git add -A; git commit -qm rule' --read k.json; mv k.json ~; fails take; said 'writes k.json'`,
+		"a file that you filter": `git config filter.crypt.clean base64; echo 'key filter=crypt' > .gitattributes; git add .; git commit -qm crypt
+			run 'echo x > x'; take; run 'echo k > key'; fails take; said 'without your filter "crypt"'`,
+		"a revert in a partial clone": `echo c > b; git commit -qam two; git config uploadpack.allowFilter true; git clone -q --filter=blob:none "file://$HOME/app" ~/w; cd ~/w
+			run 'git revert --no-edit HEAD'; fails take; said 'partial clone'; test -e a`,
 		"a granted file that moves onto a tracked one": `mkdir dev local; echo d > dev/key; git add dev; git commit -qm dev; echo k > local/key
 			run 'rm -r dev; mv local dev; git commit -qam mv' --read local/key; fails take; said 'writes dev/key'
 			old=$(git rev-parse beneath/work); git branch -qD beneath/work; run "git merge -q $old"; fails take; said 'writes dev/key'`,

@@ -40,7 +40,8 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 	reshaped, errReshaped := c.reshapedCautions(ctx, t)
 	gone, errGone := c.goneEditCautions(ctx, t)
 	grants, errGrants := c.committedGrants(ctx, t)
-	if err = errors.Join(errGrants, errDoubt, errBase, errReshaped, errGone, err); err != nil {
+	unlike, errUnlike := c.unlikeCautions(ctx, t)
+	if err = errors.Join(errUnlike, errGrants, errDoubt, errBase, errReshaped, errGone, err); err != nil {
 		return err
 	}
 	origin := cmp.Or(t.given.Branch, "a detached HEAD")
@@ -60,8 +61,7 @@ func (c *Clone) checkIsClear(ctx context.Context, t takeover, answer Answer) err
 			q.Cautions = append(q.Cautions, text.Sprintf("You have changed %s since the work left it for %s, which does not follow that.", name, c.Branch))
 		}
 	}
-	q.Cautions = append(q.Cautions, reshaped...)
-	q.Cautions = append(q.Cautions, gone...)
+	q.Cautions = slices.Concat(q.Cautions, reshaped, gone, unlike)
 	if len(grants) > 0 {
 		const format = "A commit writes %s, which may be what you have granted. Check each with 'git log -p HEAD..%s'. If one holds that, take only the other files, with git."
 		q.Cautions = append(q.Cautions, text.Sprintf(format, text.Shorten(strings.Join(grants, ", "), 300), c.Branch))
