@@ -112,6 +112,7 @@ func TestWorkOnYourLinesIsNotGuessed(t *testing.T) {
 		"a granted file that a new rule lets in": `echo k > k.json; run 'echo "!*.json" >> .gitignore; git add -A; git commit -qm rule' --read k.json; mv k.json ~; fails take; said 'writes k.json'`,
 		"a file that you filter": `git config filter.crypt.clean base64; echo 'key filter=crypt' > .gitattributes; git add .; git commit -qm crypt
 			run 'echo x > x'; take; run 'echo k > key'; fails take; said 'without your filter "crypt"'`,
+		"a filter's rule that comes with the work": `git config filter.crypt.clean base64; run 'echo "key filter=crypt" > .gitattributes; echo k > key'; fails take; said 'none of your filters'`,
 		"a revert in a partial clone": `echo c > b; git commit -qam two; git config uploadpack.allowFilter true; git clone -q --filter=blob:none "file://$HOME/app" ~/w; cd ~/w
 			run 'git revert --no-edit HEAD'; fails take; said 'partial clone'; test -e a`,
 		"a granted file that moves onto a tracked one": `mkdir dev local; echo d > dev/key; git add dev; git commit -qm dev; echo k > local/key

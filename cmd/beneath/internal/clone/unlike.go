@@ -2,6 +2,8 @@ package clone
 
 import (
 	"context"
+	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,12 +20,25 @@ func (c *Clone) unlikeCautions(ctx context.Context, t takeover) (cautions []stri
 	if len(t.incoming) == 0 {
 		return cautions, nil
 	}
-	out, err := c.user.Output(ctx, strings.Join(pathsOf(t.incoming), "\x00")+"\x00", "check-attr", "-z", "--stdin", "filter")
+	filters, err := c.filterCautions(ctx, pathsOf(t.incoming))
+	return append(cautions, filters...), err
+}
+
+// filterCautions names one changed file for each filter. The user's rules cannot speak for a file of rules that the work changes.
+func (c *Clone) filterCautions(ctx context.Context, names []string) (cautions []string, _ error) {
+	const harm = " A file may be stored unencrypted or outside Git LFS, or be a pointer. To filter it, copy it from the branch and commit it yourself."
+	hasFilter, errFilter := c.user.Is(ctx, "config", "--get-regexp", `^filter\.`)
+	if i := slices.IndexFunc(names, func(name string) bool { return path.Base(name) == ".gitattributes" }); i >= 0 && hasFilter {
+		cautions = append(cautions, text.Sprintf("The work changes %q, and none of your filters has acted on it."+harm, names[i]))
+	}
+	g := c.user.Runner
+	g.Options = []string{"-c", "core.sparseCheckout=false", "-c", "index.sparse=false"} // or rules outside the cone do not count
+	out, err := g.Output(ctx, strings.Join(names, "\x00")+"\x00", "check-attr", "-z", "--stdin", "filter")
+	isSaid := map[string]bool{"unspecified": true, "unset": true}
 	for entry := range slices.Chunk(strings.Split(out, "\x00"), 3) { // the path, "filter" and its value
-		if len(entry) == 3 && entry[2] != "unspecified" && entry[2] != "unset" {
-			const format = "The work changes %q without your filter %q. So it may be stored unencrypted or outside Git LFS, or be a pointer in place of its contents."
-			return append(cautions, text.Sprintf(format, entry[0], entry[2])), err
+		if len(entry) == 3 && !isSaid[entry[2]] {
+			cautions, isSaid[entry[2]] = append(cautions, text.Sprintf("The work changes %q without your filter %q."+harm, entry[0], entry[2])), true
 		}
 	}
-	return cautions, err
+	return cautions, errors.Join(errFilter, err)
 }
