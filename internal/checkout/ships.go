@@ -33,10 +33,10 @@ func (f *Finder) Ships(top, path string, isFolder bool) bool {
 	return listed || isFolder // a file that has taken a folder's place is not shipped
 }
 
-// ListsNothing reports whether a checkout's index can be read and is empty, as before the first git add.
+// ListsNothing reports whether a checkout's index can be read and is empty, and it has no commit, as before the first git add.
 func (f *Finder) ListsNothing(top string) bool {
 	x, err := f.index(top)
-	return err == nil && len(x.entries) == 0
+	return err == nil && len(x.entries) == 0 && head(x.dir) == ""
 }
 
 // Untracked reports whether path exists, and no index lists it in any spelling.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/beneath/beneath/internal/checkout"
 	"github.com/beneath/beneath/internal/paths"
@@ -56,9 +57,15 @@ func (r *gitRules) listsWithin(dir string) bool {
 }
 
 // ignoresAllOfHome reports whether the source lies in a home that is a checkout, and that ignores even a name which no one has written down.
+// If it lets the source's folder in again, its further rules there are meant.
 func (r *gitRules) ignoresAllOfHome() bool {
 	top := r.Top(r.source)
-	return top != "" && state.ExposesHome(top, r.home) && r.ignores(filepath.Join(top, "beneath-any-name"), false, false)
+	if top == "" || !state.ExposesHome(top, r.home) {
+		return false
+	}
+	rel, _ := paths.Rel(top, r.source)
+	first, _, _ := strings.Cut(filepath.ToSlash(rel), "/")
+	return r.ignores(filepath.Join(top, "beneath-any-name"), false, false) && r.ignores(filepath.Join(top, first), true, false)
 }
 
 // ignores reports whether the checkout around a path ignores it, or a folder on its way.
