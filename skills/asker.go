@@ -36,8 +36,11 @@ func (who caller) loads(op *scan.Op, r record) bool {
 //
 // Invariant: that is so only within one pinned, installed collection, and only if neither version is closed to the caller.
 func (c *Catalog) isOpenVersion(op *scan.Op, who caller, from record, folder string) bool {
+	if from.pinnedIn == "" || !paths.Within(from.pinnedIn, folder) {
+		return false
+	}
 	shelf, err := paths.Resolve(filepath.Join(c.plan.Home, ".agents", "collections"))
-	if err != nil || from.pinnedIn == "" || paths.Parent(from.pinnedIn) != shelf || !paths.Within(from.pinnedIn, folder) {
+	if err != nil || paths.Parent(from.pinnedIn) != shelf {
 		return false
 	}
 	entry, err := paths.Trace(folder)

@@ -1,9 +1,7 @@
 package clone
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/beneath/beneath/cmd/beneath/internal/git"
+	"github.com/beneath/beneath/internal/digest"
 	"github.com/beneath/beneath/internal/paths"
 	"github.com/beneath/beneath/internal/paths/spelling"
 	"github.com/beneath/beneath/securefs"
@@ -149,7 +148,7 @@ func (c *Clone) uncertainIn(ctx context.Context, e entries, dir string) (names [
 
 // convertedFiles returns those that a checkout may write otherwise than they are stored.
 func convertedFiles(ctx context.Context, g git.Runner, hasAttributes bool) ([]string, error) {
-	if hasFilter, err := g.Is(ctx, "config", "--get-regexp", `^filter\.`); err != nil || !hasFilter && !hasAttributes {
+	if isFiltered, err := hasFilter(ctx, g); err != nil || !isFiltered && !hasAttributes {
 		return nil, err
 	}
 	const plain = ":(exclude,attr:!filter !ident !working-tree-encoding "
@@ -190,19 +189,21 @@ func (c *Clone) isSameAs(project *securefs.Root, name string, users fs.FileInfo)
 		wanted, err := project.Readlink(name)
 		return errors.Join(errOurs, err) == nil && target == wanted
 	}
-	return ours.Size() == users.Size() && ours.Mode()&0o100 == users.Mode()&0o100 && bytes.Equal(sumOf(c.root, name), sumOf(project, name))
+	if ours.Size() != users.Size() || ours.Mode()&0o100 != users.Mode()&0o100 {
+		return false
+	}
+	sum, errOurs := digestOf(c.root, name)
+	wanted, err := digestOf(project, name)
+	return errors.Join(errOurs, err) == nil && sum == wanted
 }
 
-// sumOf returns a file's digest. Where it cannot be read, that equals no other root's.
-func sumOf(root *securefs.Root, name string) []byte {
-	sum := sha256.New()
+func digestOf(root *securefs.Root, name string) (string, error) {
 	f, err := root.Open(name)
-	if err == nil {
-		defer f.Close()
-		_, err = io.Copy(sum, f)
-	}
 	if err != nil {
-		return []byte(root.Name())
+		return "", err
 	}
-	return sum.Sum(nil)
+	defer f.Close()
+	sum := digest.New()
+	_, err = io.Copy(sum, f)
+	return sum.String(), err
 }

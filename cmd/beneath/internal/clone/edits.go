@@ -20,7 +20,10 @@ func (c *Clone) goneEditCautions(ctx context.Context, t takeover) ([]string, err
 	if !given.hasEdits() {
 		given = c.From
 	}
-	if isMerged, err := c.user.holds(ctx, t.now.Base, given.Start); err != nil || isMerged || !given.hasEdits() || given.Start == t.now.Start {
+	if !given.hasEdits() || given.Start == t.now.Start {
+		return nil, nil
+	}
+	if isMerged, err := c.user.holds(ctx, t.now.Base, given.Start); err != nil || isMerged {
 		return nil, err
 	}
 	name, err := c.goneEdit(ctx, given, t.now)

@@ -77,6 +77,11 @@ func settingsOf(ctx context.Context, g git.Runner) (map[string]string, error) {
 	return settings, err
 }
 
+// hasFilter reports whether the settings define any.
+func hasFilter(ctx context.Context, g git.Runner) (bool, error) {
+	return g.Is(ctx, "config", "--get-regexp", `^filter\.`)
+}
+
 // An Identity is whose commits are.
 type Identity struct{ Name, Email string }
 

@@ -28,7 +28,7 @@ func (c *Clone) isReshaped(ctx context.Context, work string) (bool, error) {
 	merges, errMerges := c.user.Run(ctx, "rev-list", "--merges", work, "--not", c.Tip, "--")
 	added, errAdded := c.user.changesAfter(ctx, c.Tip, work)
 	edits, err := c.user.between(ctx, c.From.Base, c.From.Start)
-	return merges != "" || takeover{incoming: added}.touches(pathsOf(edits)) != "", errors.Join(errMerges, errAdded, err)
+	return merges != "" || touchedBy(added, pathsOf(edits)) != "", errors.Join(errMerges, errAdded, err)
 }
 
 // maxShown is how many commits and files a caution lists.

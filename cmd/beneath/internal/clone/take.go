@@ -100,7 +100,7 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 			unseen = append(unseen, name)
 		}
 	}
-	if name := t.touches(unseen); name != "" {
+	if name := touchedBy(t.incoming, unseen); name != "" {
 		return text.Errorf("the work changes %q, whose edits beneath does not commit; set those aside, and use git", name)
 	}
 	if name, err := c.renamedAmong(ctx, t, unseen); err != nil || name != "" {
@@ -111,7 +111,7 @@ func (c *Clone) checkTakeable(ctx context.Context, t takeover) error {
 	}
 	staged, errStaged := changes(ctx, c.user.Runner, "diff-index", "--cached", "--ita-invisible-in-index", t.now.Base)
 	unsaved, err := changes(ctx, c.user.Runner, "diff-index", "--cached", t.now.Start)
-	if name := (takeover{incoming: staged}).touches(pathsOf(unsaved)); name != "" {
+	if name := touchedBy(staged, pathsOf(unsaved)); name != "" {
 		return text.Errorf("what you have staged of %q would be lost; commit or unstage it first", name)
 	}
 	return errors.Join(errStaged, err)
@@ -126,10 +126,10 @@ func (c *Clone) renamedAmong(ctx context.Context, t takeover, names []string) (s
 	ofKind := func(kind byte) []Change {
 		return slices.DeleteFunc(slices.Clone(users), func(change Change) bool { return change.Kind != kind })
 	}
-	if t.touches(pathsOf(ofKind('D'))) == "" {
+	if touchedBy(t.incoming, pathsOf(ofKind('D'))) == "" {
 		return "", err
 	}
-	return takeover{incoming: ofKind('A')}.touches(names), err
+	return touchedBy(ofKind('A'), names), err
 }
 
 func mayExist(path string) bool {

@@ -102,7 +102,7 @@ func (c *Clone) mustCommitEdits(ctx context.Context, t takeover) (bool, error) {
 	}
 	edits, err := c.user.between(ctx, t.now.Base, t.now.Start)
 	names := pathsOf(edits)
-	if err != nil || t.now.Start == t.from.Start || t.from.hasEdits() && !t.picks || t.touches(names) != "" {
+	if err != nil || t.now.Start == t.from.Start || t.from.hasEdits() && !t.picks || touchedBy(t.incoming, names) != "" {
 		return true, err
 	}
 	if t.isForward && !t.picks {
@@ -162,9 +162,9 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-// touches returns one of the paths that the work changes, or "". One counts too if the work changes a path above or beneath it.
-func (t takeover) touches(names []string) string {
-	isChanged, isAbove := setOf(pathsOf(t.incoming)), map[string]bool{}
+// touchedBy returns one of the paths that some changes touch, or "". One counts too if they change a path above or beneath it.
+func touchedBy(changes []Change, names []string) string {
+	isChanged, isAbove := setOf(pathsOf(changes)), map[string]bool{}
 	for name := range isChanged {
 		for dir := path.Dir(name); dir != "." && !isAbove[dir]; dir = path.Dir(dir) {
 			isAbove[dir] = true

@@ -27,8 +27,8 @@ func (c *Clone) unlikeCautions(ctx context.Context, t takeover) (cautions []stri
 // filterCautions names one changed file for each filter. The user's rules cannot speak for a file of rules that the work changes.
 func (c *Clone) filterCautions(ctx context.Context, names []string) (cautions []string, _ error) {
 	const harm = " A file may be stored unencrypted or outside Git LFS, or be a pointer. To filter it, copy it from the branch and commit it yourself."
-	hasFilter, errFilter := c.user.Is(ctx, "config", "--get-regexp", `^filter\.`)
-	if i := slices.IndexFunc(names, func(name string) bool { return path.Base(name) == ".gitattributes" }); i >= 0 && hasFilter {
+	isFiltered, errFilter := hasFilter(ctx, c.user.Runner)
+	if i := slices.IndexFunc(names, func(name string) bool { return path.Base(name) == ".gitattributes" }); i >= 0 && isFiltered {
 		cautions = append(cautions, text.Sprintf("The work changes %q, and none of your filters has acted on it."+harm, names[i]))
 	}
 	g := c.user.Runner
